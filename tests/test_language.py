@@ -1,5 +1,7 @@
 """Reading and printing rule text."""
 
+from hashlib import sha256
+
 import pytest
 from forms import decisions
 from hypothesis import given
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 import treerules
 from treerules.ir.values import Kind
+from treerules.language.provenance import rules_hash
 
 PLAIN = "IF (是否学生=是 AND 月收入>=27500) OR NOT (城市 IN (北京, 上海)) THEN 批准\nELSE 拒绝\n"
 
@@ -59,6 +62,15 @@ def test_types_follow_from_constants():
         Kind.ANY,
     ]
     assert [repr(verdict.decision) for verdict in file.verdicts] == ["1.0", "2.5"]
+
+
+def test_blank_words_are_kept_apart_from_codes_and_count_in_the_hash():
+    rules = treerules.parse('COLUMN x NUMBER MISSING ("未知", -9999, "NaN")\nIF x>1 THEN a')
+    column = rules.file.columns["x"]
+    assert (column.missing_codes, column.blank_words) == ((-9999,), ("未知", "NaN"))
+    assert rules.to_text().startswith('COLUMN x NUMBER MISSING (-9999, "未知", "NaN")\n')
+    plain = "COLUMN x NUMBER MISSING (-9999)\nIF x>1 THEN a\n"
+    assert rules_hash(rules.file) != rules_hash(treerules.parse(plain).file) == sha256(plain.encode()).hexdigest()
 
 
 def test_a_declared_text_column_keeps_a_constant_as_typed():
@@ -129,6 +141,11 @@ def test_a_declared_text_column_keeps_a_constant_as_typed():
         ("COLUMN income NUMBER\nIF incme>1 THEN a", "incme", "did you mean income?"),
         ('COLUMN age AS "年龄" NUMBER\nIF 年龄>1 THEN a', "年龄", "did you mean age?"),
         ("COLUMN x NUMBER MISSING (-1)\nIF x=-1 THEN a", "-1", "IS MISSING"),
+        ('COLUMN x NUMBER MISSING ("-9e3")\nIF x>1 THEN a', '"-9e3"', "drop the quotes"),
+        ('COLUMN x BOOLEAN MISSING ("true")\nIF x=TRUE THEN a', '"true"', "drop the quotes"),
+        ('COLUMN x NUMBER MISSING ("")\nIF x>1 THEN a', '""', "always missing"),
+        ("COLUMN x NUMBER MISSING (未知)\nIF x>1 THEN a", "未知", 'write "未知"'),
+        ('COLUMN x NUMBER MISSING ("未知")\nIF x=未知 THEN a', "未知", "IS MISSING"),
         ("COLUMN x NUMBR\nCOLUMN y TEXT\nIF x>1 THEN a", "NUMBR", "expected a type"),
         ("DECIDE d TEXT (approve, refuse)\nIF x>1 THEN aprove", "aprove", "did you mean approve?"),
         ("IF x>1 THEN a\nEXPECT x>2 THEN a", "x", "one value"),

@@ -9,7 +9,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from forms import decisions, python_module, reference
+from forms import decisions, python_module, reference, sqlite
 
 import treerules
 
@@ -40,6 +40,24 @@ def test_a_missing_value_passes_no_comparison_and_no_negation():
 def test_declared_codes_are_missing():
     text = "COLUMN x NUMBER MISSING (-9999)\nIF x<0 THEN low\nIF x IS MISSING THEN blank"
     assert decide(text, -1, -9999, -10000, None) == ["low", "blank", "low", "blank"]
+
+
+@pytest.mark.parametrize(("kind", "condition", "value"), [("NUMBER", "x!=1", 5), ("BOOLEAN", "x=TRUE", True)])
+def test_blank_words_are_missing_in_their_own_column_only(kind, condition, value):
+    rules = treerules.parse(
+        f"""COLUMN x {kind} MISSING ("未知", "it's {{0}}")\nCOLUMN y NUMBER
+        IF {condition} AND y>0 THEN yes\nIF x IS MISSING THEN blank\nELSE no"""
+    )
+    rows = [{"x": each, "y": 1} for each in (value, "未知", "it's {0}", "", None)]
+    wrong = [{"x": "IT'S {0}", "y": 1}, {"x": value, "y": "未知"}]
+    expected = ["yes", "blank", "blank", "blank", "blank"]
+    decide = python_module(rules.to_python())["decide"]
+    assert list(map(decide, rows)) == expected
+    for row in wrong:
+        with pytest.raises(TypeError):
+            decide(row)
+    for style in ("flat", "nested"):
+        assert [decision for decision, _, _ in sqlite(rules, rows + wrong, style)] == [*expected, None, None]
 
 
 def test_single_precision_columns_round_before_comparing():

@@ -42,6 +42,7 @@ class Dialect:
     exact_text: str
     number: str = "{0}"
     boolean: str = "{0}"
+    unless_among: str = "{0}"  # The column, or NULL for its blank `{words}`, where a number column can hold text.
     has_empty_text: bool = True
     any_missing: str | None = None  # Tests a column of unknown type.
     is_nan: str | None = None
@@ -111,6 +112,7 @@ _SQLITE = Dialect(
     exact_text="{0} COLLATE BINARY",
     number="NULLIF({0}, '')",
     boolean="NULLIF({0}, '')",
+    unless_among="CASE WHEN {0} COLLATE BINARY NOT IN ({words}) THEN {0} END",
     any_missing="COALESCE({0}, '') = ''",
     guards=(
         Guard(Kind.NUMBER, "typeof(NULLIF({0}, '')) IN ('text', 'blob')"),

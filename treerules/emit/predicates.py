@@ -31,6 +31,9 @@ class Predicates:
         self.dialect = dialect
         self.names = {name: qualifier + dialect.quoted(name) for name in rules.inputs}
         self.columns = {name: raw(column) for name, column in rules.inputs.items()}
+        for name, column in self.columns.items():
+            if words := ", ".join(map(dialect.text, column.blank_words)):
+                self.names[name] = dialect.unless_among.format(self.names[name], words=words)
         self.test = cache(self._test)
 
     def guards(self) -> Iterator[tuple[str, str]]:

@@ -38,7 +38,14 @@ def to_python(plan: Plan) -> str:
     writer = _Writer(plan)
     readers = {_READERS.get(column.kind, "_number") for column in plan.rules.inputs.values()}
     title = plan.rules.meta.get("title")
-    return template("python.py").render(lines=writer.lines(), readers=readers, title=title and literal(title))
+    blank_words = {
+        literal(name): ", ".join(map(literal, column.blank_words))
+        for name, column in plan.rules.inputs.items()
+        if column.blank_words
+    }
+    return template("python.py").render(
+        lines=writer.lines(), readers=readers, title=title and literal(title), blank_words=blank_words
+    )
 
 
 def literal(value: Value | None) -> str:

@@ -42,7 +42,8 @@ class Declaration(Statement):
 @dataclass(frozen=True)
 class Column(Declaration):
     optional: bool = False
-    missing_codes: tuple[Value, ...] = ()
+    missing_codes: tuple[Value, ...] = ()  # Values of the column's own type that stand for a blank.
+    blank_words: tuple[str, ...] = ()  # Text that does so in a column of numbers or booleans.
 
 
 @dataclass(frozen=True)

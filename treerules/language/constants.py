@@ -77,9 +77,33 @@ def read_constant(token: Token, owner: Declaration, strict: bool) -> Value:
     hint = "each condition compares one column with constants of its type"
     if token.type == "STRING" and re.fullmatch(r"[-+.\d]+|true|false", text, re.IGNORECASE):
         hint = "drop the quotes"
+    elif isinstance(owner, Column) and text in owner.blank_words:
+        hint = "it stands for a blank: write IS MISSING, or in EXPECT leave the column out"
     elif meant := [value for value, words in owner.known.items() if words == text]:
         hint = f"did you mean {value_text(meant[0])}?"
     raise Refusal(token, f"{_holds(owner)}, so it cannot be {token}", hint)
+
+
+def read_blank_word(token: Token, column: Column) -> str:
+    """Text in the MISSING list of a column of numbers or booleans."""
+    text = text_of(token)
+    if token.type != "STRING":
+        raise Refusal(token, f"{_holds(column)}, so a word for a blank needs quotes", f"write {quote(token)}")
+    if not text:
+        raise Refusal(token, f"{token} is no value", "empty text is always missing: drop it")
+    if _reads_as_number(text):
+        hint = "drop the quotes" if column.kind.numeric else "declare the column as NUMBER, or drop this code"
+        raise Refusal(token, f"{token} is a number, not a word for a blank", hint)
+    if column.kind is Kind.BOOLEAN and text.upper() in ("TRUE", "FALSE"):
+        raise Refusal(token, f"{token} is a boolean, not a word for a blank", "drop the quotes")
+    return text
+
+
+def _reads_as_number(text: str) -> bool:
+    try:
+        return not math.isnan(float(text))
+    except ValueError:
+        return False
 
 
 def _refuse_doubtful(token: Token, text: str, compared: bool) -> None:

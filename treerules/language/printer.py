@@ -131,8 +131,8 @@ def _declaration_pieces(declaration: Declaration) -> list[str]:
     pieces = _listed(f"{heading} {declaration.kind} ", entries) if entries else [f"{heading} {declaration.kind}"]
     if isinstance(declaration, Column):
         pieces += ["OPTIONAL"] if declaration.optional else []
-        if declaration.missing_codes:
-            pieces += _listed("MISSING ", [value_text(code) for code in declaration.missing_codes])
+        if blanks := [*map(value_text, declaration.missing_codes), *map(quote, declaration.blank_words)]:
+            pieces += _listed("MISSING ", blanks)
     return pieces
 
 

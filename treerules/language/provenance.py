@@ -26,7 +26,10 @@ def is_learned(rule: Rule) -> bool:
 
 def rules_hash(rules: RuleFile) -> str:
     """The SHA-256 of what decides: the rules, and the types and missing codes of their columns."""
-    columns = [Column(name, each.kind, missing_codes=each.missing_codes) for name, each in rules.inputs.items()]
+    columns = [
+        Column(name, each.kind, missing_codes=each.missing_codes, blank_words=each.blank_words)
+        for name, each in rules.inputs.items()
+    ]
     deciding = [replace(each, above=(), beside="") for each in (*rules.rules, *rules.each(Otherwise))]
     text = print_rules(RuleFile((*columns, *deciding), rules.columns, rules.outcome_kind))
     return hashlib.sha256(text.encode()).hexdigest()

@@ -16,6 +16,7 @@ from treerules.language.constants import (
     as_outcome,
     infer_kind,
     infer_outcome_kind,
+    read_blank_word,
     read_constant,
     require_known,
 )
@@ -109,15 +110,21 @@ class Resolver:
         owner = replace(owner, known={value: words for value, words in known.items() if value is not None})
         if not isinstance(owner, Column):
             return owner
-        values = [self._attempt(self._code, token, owner) for token in codes]
-        optional = any(isinstance(trait, Token) for trait in traits)
-        return replace(owner, optional=optional, missing_codes=tuple(each for each in values if each is not None))
+        blanks = [each for token in codes if (each := self._attempt(self._code, token, owner)) is not None]
+        return replace(
+            owner,
+            optional=any(isinstance(trait, Token) for trait in traits),
+            missing_codes=tuple(each for each in blanks if not (owner.kind.ordered and isinstance(each, str))),
+            blank_words=tuple(each for each in blanks if owner.kind.ordered and isinstance(each, str)),
+        )
 
     def _listed(self, token: Token, owner: Declaration) -> Value:
         value = read_constant(token, replace(owner, known={text_of(token): None}), strict=False)
         return as_outcome(token, value, owner.kind) if isinstance(owner, Decision) else value
 
     def _code(self, token: Token, column: Column) -> Value:
+        if column.kind.ordered and token.type in WORDS | {"STRING"}:
+            return read_blank_word(token, column)
         value = self._listed(token, column)
         if value in column.known:
             raise Refusal(token, f"{token} is listed both as a value and as MISSING", "keep one of them")
