@@ -1,16 +1,19 @@
 """`build`: every form of some rules, written to a folder and verified."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from treerules.analysis.findings import Finding
 from treerules.backups import protect_edits
 from treerules.errors import OptionError
-from treerules.files import StrPath, is_same_file, require_apart, write_text
+from treerules.files import StrPath, is_same_file, require_apart, write_file
 from treerules.language.parser import parse
 from treerules.learning import TrainedRules, train
+from treerules.report.contents import compose
+from treerules.report.pages import to_html
+from treerules.reporting import gather
 from treerules.review.engines import SQL_RUNNERS
 from treerules.review.verification import Verification
 from treerules.ruleset import RuleSet, load
@@ -46,29 +49,34 @@ def build(
 
     The forms are verified on generated rows, and on `data` or the training table.
     """
-    trained = None
+    trained, rules_file, is_training = None, Path(output, RULES_FILE), data is None
     if target is not None and not isinstance(source, RuleSet):
         training = open_table(source)
         trained = train(training, target, **options)
         # Read back from its text, so that the saved file is what gets compared with the tree.
-        rules = RuleSet(parse(trained.to_text(), str(Path(output, RULES_FILE))), trained.tree)
+        rules = RuleSet(parse(trained.to_text(), str(rules_file)), trained.tree)
         data = training if data is None else data
     else:
         rules = _given_rules(source, options)
+    in_place = trained is None and is_same_file(rules_file, source)
+    if not in_place:  # The report names the copy.
+        rules = RuleSet(rules.file, rules.tree)
     texts = {RULES_FILE: rules.to_text(), "policy.py": rules.to_python(), "policy.txt": rules.to_policy(lang)}
     for dialect in SQL_RUNNERS:
         texts[f"policy.{dialect}.sql"] = rules.to_sql(dialect, table=table).rstrip("\n") + "\n"
-    built = Build(rules, [Path(output, name) for name in texts], rules.check(), rules.verify(data), trained)
+    positive = options.get("positive", options.get("score")) if is_training else None
+    evidence = replace(gather(rules, data, positive=positive), name=RULES_FILE)
+    texts["report.html"] = to_html(compose(evidence, lang))
+    built = Build(rules, [Path(output, name) for name in texts], evidence.findings, evidence.verification, trained)
 
-    rules_file = Path(output, RULES_FILE)
-    if trained is None and is_same_file(rules_file, source):
+    if in_place:
         del texts[RULES_FILE]
     for name in texts:
         require_apart(Path(output, name), [getattr(each, "path", each) for each in (source, data)])
     if RULES_FILE in texts:
         protect_edits(rules_file, texts[RULES_FILE], Path(output, "policy.py") if trained is None else None)
     for name, text in texts.items():
-        write_text(Path(output, name), text)
+        write_file(Path(output, name), text)
     return built
 
 

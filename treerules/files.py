@@ -5,8 +5,10 @@ import math
 import os
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from charset_normalizer import from_bytes
 
@@ -17,22 +19,46 @@ StrPath = str | os.PathLike[str]
 ENCODINGS = ["utf_8", "gb18030", "utf_16", "cp1252"]
 
 
-def read_text(path: StrPath, encoding: str | None = None) -> str:
+@contextmanager
+def reading(path: StrPath) -> Iterator[None]:
     try:
-        data = Path(path).read_bytes()
-        if not encoding:
-            readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf, enable_fallback=False)
-            # They come best first, but valid UTF-8 is UTF-8, however odd its text looks.
-            best = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
-            if best is None:
-                raise TreeRulesError(f"{path}: this is not text in UTF-8, UTF-16, GBK or Windows-1252")
-            if (encoding := best.encoding) not in ("utf_8", "utf_16"):
-                notices.info(f"{path}: read as {encoding}")
-        return data.decode(encoding).removeprefix("\ufeff")
+        yield
     except OSError as error:
-        raise TreeRulesError(f"{path}: cannot read it: {error.strerror}") from error
+        raise TreeRulesError(f"{path}: cannot read it: {error.strerror or error}") from error
+
+
+def read_bytes(path: StrPath) -> bytes:
+    with reading(path):
+        return Path(path).read_bytes()
+
+
+def read_text(path: StrPath) -> str:
+    return decoded(read_bytes(path), path)
+
+
+def decoded(data: bytes, path: StrPath, encoding: str | None = None) -> str:
+    try:
+        return data.decode(encoding := encoding or encoding_of(data, path)).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise TreeRulesError(f"{path}: cannot read it as {encoding}: {error}") from error
+
+
+def encoding_of(data: bytes, path: StrPath) -> str:
+    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf, enable_fallback=False)
+    # They come best first, but valid UTF-8 is UTF-8, however odd its text looks.
+    best = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
+    if best is None:
+        raise TreeRulesError(f"{path}: this is not text in UTF-8, UTF-16, GBK or Windows-1252")
+    if best.encoding not in ("utf_8", "utf_16"):
+        notices.info(f"{path}: read as {best.encoding}")
+    return best.encoding
+
+
+def suffix_among(path: StrPath, suffixes: Collection[str]) -> str:
+    """The ending of an output's name, which says its format."""
+    if (suffix := Path(path).suffix.lower()) not in suffixes:
+        raise OptionError(f"{path}: the name must end in one of {', '.join(suffixes)}, to say what to write")
+    return suffix
 
 
 def is_same_file(path: StrPath, other: object) -> bool:
@@ -57,26 +83,33 @@ def back_up(path: Path) -> None:
     notices.warning(f"{path} may hold edits, so it was copied to {copy.name} before being replaced")
 
 
-def write_text(path: StrPath, text: str) -> None:
-    """Write UTF-8 through a temporary file, so that a failure leaves any previous file whole."""
+def write_file(path: StrPath, content: str | bytes) -> None:
+    """Text is written as UTF-8."""
+    with writing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def writing(path: StrPath) -> Iterator[BinaryIO]:
+    """Write through a temporary file, so that a failure leaves any previous file whole."""
     target = Path(path)
     try:
-        if target.exists() and not target.is_file():  # A device or a pipe cannot be replaced.
-            target.write_bytes(text.encode())
-        else:
-            _replace(target.resolve(), text.encode())
+        is_device = target.exists() and not target.is_file()  # A device or a pipe cannot be replaced.
+        with target.open("wb") if is_device else _replacing(target.resolve()) as file:
+            yield file
     except OSError as error:
-        raise TreeRulesError(f"{path}: cannot write it: {error.strerror}") from error
+        raise TreeRulesError(f"{path}: cannot write it: {error.strerror or error}") from error
 
 
-def _replace(target: Path, data: bytes) -> None:
+@contextmanager
+def _replacing(target: Path) -> Iterator[BinaryIO]:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

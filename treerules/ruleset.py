@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from treerules.compiler.plan import Program
-from treerules.emit.policy import to_policy
+from treerules.emit.notebook import to_table
+from treerules.emit.policy import Wording, to_policy
 from treerules.emit.python import to_python
 from treerules.emit.sql import to_sql
 from treerules.emit.tree import to_tree
 from treerules.errors import OptionError, Source, notices
-from treerules.files import StrPath, read_text, write_text
+from treerules.files import StrPath, decoded, read_bytes, write_file
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.tree import Tree
-from treerules.ir.values import Kind, Value
+from treerules.ir.values import Value
 from treerules.language import parser
 from treerules.language.printer import print_rules
 
@@ -26,9 +27,12 @@ if TYPE_CHECKING:
     from treerules.analysis.changes import Change
     from treerules.analysis.findings import Finding
     from treerules.emit.explanation import Explanation
+    from treerules.pictures.outline import Outline
+    from treerules.report.evidence import Evidence
+    from treerules.review.evaluation import Evaluation
+    from treerules.review.swaps import Swaps
     from treerules.review.verification import Verification
     from treerules.runtime.batch import Batch
-    from treerules.runtime.swaps import Swaps
     from treerules.tables.sources import Data
     from treerules.tables.table import Array
 
@@ -42,7 +46,8 @@ def parse(text: str) -> RuleSet:
 
 def load(path: StrPath) -> RuleSet:
     """Read a rule file. Raises `RuleFileError` with every mistake in it."""
-    return RuleSet(parser.parse(read_text(path), str(path)))
+    data = read_bytes(path)
+    return RuleSet(parser.parse(decoded(data, path), str(path)), saved=data)
 
 
 @dataclass(frozen=True)
@@ -55,10 +60,11 @@ class Diff:
 class RuleSet:
     """An ordered list of rules, where the first that matches decides."""
 
-    def __init__(self, file: RuleFile, tree: Tree | None = None) -> None:
+    def __init__(self, file: RuleFile, tree: Tree | None = None, saved: bytes | None = None) -> None:
         self.file = file
         self.program = Program(file)
         self.tree = tree  # What the rules were lowered from, while they are still in memory.
+        self.saved = saved  # The file that they were read from.
 
     def __len__(self) -> int:
         return len(self.file.rules)
@@ -85,7 +91,7 @@ class RuleSet:
         return print_rules(self.file)
 
     def save(self, path: StrPath) -> None:
-        write_text(path, self.to_text())
+        write_file(path, self.to_text())
 
     def to_python(self) -> str:
         """A module with `decide(row)` and `explain(row)` that needs only the standard library."""
@@ -113,6 +119,16 @@ class RuleSet:
 
     def to_tree(self) -> str:
         return to_tree(self.program.plan())
+
+    def to_dot(self, data: Data | None = None, *, max_depth: int | None = None, lang: str | None = None) -> str:
+        """The picture of `to_svg`, for Graphviz."""
+        return self._outline(data, max_depth, lang).to_dot()
+
+    def to_svg(self, data: Data | None = None, *, max_depth: int | None = None, lang: str | None = None) -> str:
+        """A picture of the decision logic, with the data's rows on each branch. A large one is cut at some depth."""
+        from treerules.pictures.logic import draw_logic
+
+        return draw_logic(self._outline(data, max_depth, lang)).to_svg()
 
     def predict(self, data: Data) -> pd.Series[Any]:
         """Each row's decision, on the frame's index, with None where there is none."""
@@ -196,13 +212,45 @@ class RuleSet:
         found, complete = changes(self.file, other.file, None if every_region else MOST_CHANGES)
         if data is None:
             return Diff(found, complete)
-        from treerules.runtime.swaps import swaps
+        from treerules.review.swaps import swaps
         from treerules.tables.sources import open_table
 
-        source = open_table(data)
-        before, after = (each._batch.verdicts(source.typed(each.file.inputs)) for each in (self, other))
-        outcomes = source.inferred([target], {target: Kind.TEXT}).columns.get(target) if target else None
-        return Diff(found, complete, swaps(self.file, before, other.file, after, outcomes, positive))
+        return Diff(found, complete, swaps(self.program, other.program, open_table(data), target, positive))
+
+    def evaluate(
+        self,
+        data: Data,
+        *,
+        target: str | None = None,
+        positive: Value | None = None,
+        by: str | None = None,
+        baseline: Data | None = None,
+    ) -> Evaluation:
+        """Figures for each rule, each decision and the whole, as DataFrames.
+
+        By default the target is the column that the rules were trained on, and the positive class is its rarest.
+        """
+        from treerules.review.evaluation import evaluate
+        from treerules.tables.sources import open_table
+
+        earlier = None if baseline is None else open_table(baseline)
+        return evaluate(self.program, open_table(data), target, positive, by, earlier)
+
+    def report(
+        self,
+        path: StrPath,
+        data: Data | None = None,
+        *,
+        target: str | None = None,
+        positive: Value | None = None,
+        protected: str | Sequence[str] = (),
+        previous: RuleSet | None = None,
+        lang: str | None = None,
+    ) -> Evidence:
+        """Check and verify the rules, and write the document for their review, as .html, .docx or .md."""
+        from treerules.reporting import write_report
+
+        return write_report(self, path, data, target, positive, protected, previous, lang)
 
     def explain(self, row: Mapping[str, Any] | pd.Series[Any], fixed: Collection[str] = ()) -> Explanation:
         """One row's decision, the conditions behind it, and the smallest changes that would give another."""
@@ -217,6 +265,20 @@ class RuleSet:
         require_columns(fixed, [*self.file.columns, *map(str, row.keys())], "the row")
         table = Frame(pd.DataFrame([dict(row)], dtype=object)).typed(self.file.inputs)
         return Explanation(**vars(explain(self.program, table, fixed)), file=self.file, row=table.row(0))
+
+    def _repr_html_(self) -> str:
+        return to_table(self.file)
+
+    def _outline(self, data: Data | None, max_depth: int | None, lang: str | None) -> Outline:
+        from treerules.pictures.outline import outline_of
+
+        rows = None
+        if data is not None:
+            from treerules.review.counting import count_leaves
+            from treerules.tables.sources import open_table
+
+            rows = count_leaves(open_table(data), self.program.plan())
+        return outline_of(self.program.plan(), Wording(self.file, lang), rows, max_depth)
 
     def _results(self, data: Data, fields: list[str]) -> dict[str, pd.Series[Any]]:
         import pandas as pd

@@ -13,6 +13,7 @@ from treerules.cli.editing import check, explain, fmt
 from treerules.cli.importing import import_model
 from treerules.cli.learning import build, compare, train
 from treerules.cli.output import print_error, without_passwords
+from treerules.cli.reviewing import evaluate, report
 from treerules.errors import TreeRulesError, notices
 
 
@@ -40,7 +41,21 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[build, train, compare, import_model, predict, explain, export, verify, check, fmt, diff],
+    commands=[
+        build,
+        train,
+        compare,
+        import_model,
+        predict,
+        explain,
+        export,
+        verify,
+        check,
+        fmt,
+        diff,
+        evaluate,
+        report,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="treerules")

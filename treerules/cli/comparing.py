@@ -17,8 +17,8 @@ from treerules.ruleset import load
 
 if TYPE_CHECKING:
     from treerules.analysis.changes import Change
+    from treerules.review.swaps import Swaps
     from treerules.ruleset import Diff
-    from treerules.runtime.swaps import Swaps
 
 SHOWN_CHANGES = 20
 SHOWN_EXCEPTIONS = 3
@@ -30,7 +30,7 @@ CHANGE_FIELDS = ("condition", "old", "new", "old_rule", "new_rule", "old_reason"
 @click.argument("new")
 @click.option("--data", metavar="FILE", help="Count this table's rows by old and new decision.")
 @click.option("--target", metavar="COL", help="Add this outcome's rate to each count.")
-@click.option("--positive", metavar="CLASS", help="The class whose rate is given. By default, the rarest.")
+@options.positive
 @click.option("-o", "--output", metavar="FILE", help="Write the table's changed rows here.")
 @options.reading
 @options.show_all
@@ -52,9 +52,13 @@ def diff(
     before, after = load(old), load(new)
     sheet = open_sheet(data, reading) if data else None
     found = before.diff(after, sheet, target=target, positive=positive, every_region=show_all)
-    if sheet and found.swaps and output:
-        added = verdict_columns(before, found.swaps.before, "old_") | verdict_columns(after, found.swaps.after, "new_")
-        deliver(sheet.with_columns(added, found.swaps.changed), output, [old, new, str(data)])
+    if sheet and output:
+        import numpy as np
+
+        old_rows, new_rows = before.verdicts(sheet), after.verdicts(sheet)
+        added = verdict_columns(before, old_rows, "old_") | verdict_columns(after, new_rows, "new_")
+        changed = [before.file.verdicts[a].effect != after.file.verdicts[b].effect for a, b in zip(old_rows, new_rows)]
+        deliver(sheet.with_columns(added, np.flatnonzero(changed)), output, [old, new, str(data)])
     if as_json:
         print_json(_as_json(found))
     else:
@@ -72,7 +76,7 @@ def _as_json(found: Diff) -> dict[str, object]:
     }
     if found.swaps:
         report["swaps"] = [asdict(cell) for cell in found.swaps.cells]
-        report |= {"changed_rows": len(found.swaps.changed), "positive": found.swaps.positive}
+        report |= {"changed_rows": found.swaps.changed_rows, "positive": found.swaps.positive}
     return report
 
 
@@ -109,7 +113,7 @@ def _verdict_text(verdict: Verdict) -> str:
 
 
 def _print_swaps(swaps: Swaps, target: str | None) -> None:
-    total = sum(cell.rows for cell in swaps.cells)
+    total = swaps.rows
     rows = [
         [
             *("no decision" if each is None else outcome_text(each) for each in (cell.old, cell.new)),
@@ -121,4 +125,4 @@ def _print_swaps(swaps: Swaps, target: str | None) -> None:
     ]
     click.echo()
     print_table(["old", "new", "rows", "share", *([f"{target}={swaps.positive}"] if target else [])], rows, labels=2)
-    click.echo(f"{len(swaps.changed):,} of {total:,} rows get another decision or reason.")
+    click.echo(f"{swaps.changed_rows:,} of {total:,} rows get another decision or reason.")

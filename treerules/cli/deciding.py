@@ -11,12 +11,22 @@ from treerules.cli import options
 from treerules.cli.output import deliver, open_sheet, print_json, print_table, progress, verdict_columns
 from treerules.emit.dialects import DIALECTS
 from treerules.emit.sql import STYLES
+from treerules.errors import OptionError
 from treerules.ruleset import load
 
 if TYPE_CHECKING:
     from treerules.review.verification import Verification
 
 SHOWN_MISMATCHES = 20
+
+_EXPORT_OPTIONS: dict[str, set[str]] = {
+    "python": set(),
+    "sql": {"dialect", "style", "table", "view", "dbt", "prefix"},
+    "policy": {"lang"},
+    "tree": set(),
+    "dot": {"data", "max_depth", "lang"},
+    "svg": {"data", "max_depth", "lang"},
+}
 
 _style = click.option("--style", type=click.Choice(STYLES), help="By default the SQL is flat for short files only.")
 
@@ -37,25 +47,26 @@ def predict(rules: str, data: str, output: str | None, **reading: str | None) ->
 
 @click.command()
 @options.rules_file
-@click.option("--to", "form", type=click.Choice(["python", "sql", "policy", "tree"]), required=True)
-@click.option("--dialect", type=click.Choice(list(DIALECTS)), default="sqlite", show_default=True)
+@click.option("--to", "form", type=click.Choice(list(_EXPORT_OPTIONS)), required=True)
+@click.option("--dialect", type=click.Choice(list(DIALECTS)), help="The default is sqlite.")
 @_style
 @options.table
 @click.option("--view", metavar="NAME", help="Write that SELECT as a CREATE VIEW.")
-@click.option("--dbt", is_flag=True, help="Write that SELECT as a dbt model.")
-@click.option("--prefix", metavar="TEXT", default="", help="Put this before the names decision, rule and reason.")
+@click.option("--dbt", is_flag=True, default=None, help="Write that SELECT as a dbt model.")
+@click.option("--prefix", metavar="TEXT", help="Put this before the names decision, rule and reason.")
 @options.lang
+@click.option("--data", metavar="FILE", help="Count this table's rows on each branch of a picture.")
+@click.option("--max-depth", type=int, metavar="N", help="Cut a picture here. By default, where it grows too large.")
+@options.reading
 @options.output
-def export(rules: str, form: str, lang: str | None, output: str | None, **sql: Any) -> None:
-    """Write the rules as Python, SQL, policy text or an indented tree."""
-    ruleset = load(rules)
-    writers = {
-        "python": ruleset.to_python,
-        "sql": lambda: ruleset.to_sql(**sql),
-        "policy": lambda: ruleset.to_policy(lang),
-        "tree": ruleset.to_tree,
-    }
-    deliver(writers[form](), output, [rules])
+def export(rules: str, form: str, output: str | None, **settings: Any) -> None:
+    """Write the rules as Python, SQL, policy text, an indented tree or a picture."""
+    ruleset, given = load(rules), options.given(settings)
+    for name in given.keys() - _EXPORT_OPTIONS[form]:
+        raise OptionError(f"--{name.replace('_', '-')} does not apply to --to {form}")
+    if "data" in given:
+        given["data"] = open_sheet(given["data"], settings)
+    deliver(getattr(ruleset, f"to_{form}")(**given), output, [rules, settings["data"]])
 
 
 @click.command()

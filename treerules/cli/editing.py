@@ -13,7 +13,7 @@ from treerules.analysis.findings import Finding
 from treerules.cli import options
 from treerules.cli.output import print_error, print_json
 from treerules.errors import OptionError, RuleFileError, Source, TreeRulesError, notices
-from treerules.files import write_text
+from treerules.files import write_file
 from treerules.language.printer import condition_text
 from treerules.ruleset import load, parse
 
@@ -67,7 +67,7 @@ def fmt(rules: Sequence[str], only_check: bool, simplify: bool) -> None:
         if text.encode() == Path(path).read_bytes():
             return False
         if not only_check:
-            write_text(path, text)
+            write_file(path, text)
         notices.info(f"{path}: {'would be rewritten' if only_check else 'rewritten'}")
         return only_check
 

@@ -20,6 +20,7 @@ table = click.option("--table", metavar="NAME", help="Write the SQL as a SELECT 
 data = click.option("--data", metavar="FILE", help="A table of real rows to run too.")
 rules_files = click.argument("rules", nargs=-1, required=True)
 show_all = click.option("--all", "show_all", is_flag=True, help="List everything, however much there is.")
+positive = click.option("--positive", metavar="CLASS", help="The class whose rate is given. By default, the rarest.")
 
 _READING = [
     click.option("--encoding", metavar="NAME", help="The table's encoding. By default it is detected."),

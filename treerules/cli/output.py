@@ -15,13 +15,15 @@ import click
 
 from treerules.backups import protect_edits
 from treerules.errors import MismatchError, RuleFileError, TreeRulesError, UndecidedError, visible
-from treerules.files import require_apart, write_text
+from treerules.files import require_apart, write_file
 from treerules.ir.rules import Verdict
 
 if TYPE_CHECKING:
     from treerules.ruleset import RuleSet
     from treerules.tables.delimited import Sheet
     from treerules.tables.table import Array
+
+UNFOLDED = 10_000  # A width at which no figure is ever broken in two.
 
 
 def open_sheet(path: str, options: Mapping[str, Any]) -> Sheet:
@@ -56,7 +58,7 @@ def deliver(text: str, output: str | None, inputs: Iterable[str] = ()) -> None:
         click.echo(text.encode(), nl=False)
         return
     require_apart(output, inputs)
-    write_text(output, text)
+    write_file(output, text)
 
 
 def deliver_rules(rules: RuleSet, output: str | None, inputs: Iterable[str | None]) -> None:
@@ -93,9 +95,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], label
         table.add_column(Text(visible(heading)), justify="left" if position < labels else "right", overflow="fold")
     for row in rows:
         table.add_row(*(Text(visible(f"{cell:,}" if isinstance(cell, int) else str(cell))) for cell in row))
-    console = Console(stderr=err)
-    console.width = console.width if console.is_terminal else 200
-    console.print(table)
+    Console(stderr=err, width=UNFOLDED).print(table)
 
 
 def progress(doing: str) -> AbstractContextManager[object]:

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
 
-from treerules.emit.rendering import template
+from treerules.emit.rendering import phrases, template
 from treerules.errors import OptionError, is_invisible
-from treerules.ir.conditions import ORDERINGS, And, Comparison, Condition, Not, Operator, Or, without_not
+from treerules.ir.conditions import ORDERINGS, And, Comparison, Condition, Operator, Or, without_not
 from treerules.ir.rules import Declaration, Rule, RuleFile
 from treerules.ir.values import Kind, Value, number_text
 from treerules.language.provenance import RECORD_KEYS
@@ -28,27 +27,12 @@ class Item:
 
 def to_policy(rules: RuleFile, lang: str | None = None) -> str:
     wording = Wording(rules, lang)
-    inputs = rules.inputs.values()
     return template("policy.txt").render(
         words=wording.words,
+        wording=wording,
         title=plain(rules.meta.get("title", "")),
         details={plain(key): plain(text) for key, text in rules.meta.items() if key not in {"title", *RECORD_KEYS}},
-        subject=rules.decision and wording.field(rules.decision),
         rules=[wording.rule(number, rule) for number, rule in enumerate(rules.rules, 1)],
-        otherwise=rules.otherwise and wording.result(rules.otherwise.outcome, rules.otherwise.reason),
-        codes=[
-            (wording.field(column), [wording.value(code, column) for code in column.missing_codes])
-            for column in inputs
-            if column.missing_codes
-        ],
-        has_text=any(column.kind is Kind.TEXT for column in inputs),
-        rounded=[wording.field(column) for column in inputs if column.kind is Kind.FLOAT32],
-        labelled=[
-            (wording.field(column), [wording.value(value, column) for value in column.known])
-            for column in inputs
-            if any(column.known.values())
-        ],
-        renamed=[(wording.field(column), wording.quoted(column.name)) for column in inputs if column.label],
     )
 
 
@@ -60,7 +44,7 @@ def language_of(rules: RuleFile) -> str:
 
 def plain(text: str) -> str:
     """The text on one line, with invisible characters spelt out in a way that no text can imitate."""
-    return "".join(f"⟨U+{ord(each):04X}⟩" if is_invisible(each) or each == "⟨" else each for each in text)
+    return "".join(f"⟨U+{ord(each):04X}⟩" if is_invisible(each) or each in "⟨\ufffe\uffff" else each for each in text)
 
 
 class Wording:
@@ -71,19 +55,56 @@ class Wording:
         if self.lang not in LANGUAGES:
             raise OptionError(f"there is no language {lang!r}; use zh or en")
         self.rules = rules
-        self.words: Any = template(f"words.{self.lang}").module
+        self.words = phrases(f"words.{self.lang}")
         self._titles = Counter(column.label or name for name, column in rules.inputs.items())
 
+    def subject(self) -> str | None:
+        """What is decided, unless its name says nothing."""
+        decision = self.rules.decision
+        return self.field(decision) if decision and (decision.label or decision.name != "decision") else None
+
+    def order(self) -> str:
+        return str(self.words.order(self.subject()))
+
     def rule(self, number: int, rule: Rule) -> Item:
-        condition = without_not(rule.condition)
+        every, parts = _parts_of(rule.condition)
         heading = {"number": number, "id": rule.id, **self.result(rule.outcome, rule.reason)}
-        parts = condition.parts if isinstance(condition, And | Or) else (condition,)
-        every = not isinstance(condition, Or)
         simple = all(isinstance(part, Comparison) and len(part.values) < 2 for part in parts)
         if len(parts) == 1 or (simple and len(parts) <= MOST_INLINE_CONDITIONS):
-            clauses = [item.text for item in self._items(parts)]
+            clauses = [item.text for item in self.items(parts)]
             return Item(self.words.short_rule(clauses=clauses, every=every, **heading))
-        return Item(self.words.long_rule(every=every, **heading), list(self._items(parts)))
+        return Item(self.words.long_rule(every=every, **heading), list(self.items(parts)))
+
+    def otherwise(self) -> str:
+        last = self.rules.otherwise
+        return str(self.words.otherwise(**self.result(last.outcome, last.reason)) if last else self.words.NO_DECISION)
+
+    def blanks(self) -> list[str]:
+        codes = (
+            self.words.codes(self.field(column), [self.value(code, column) for code in codes])
+            for column in self.rules.inputs.values()
+            if (codes := (*column.missing_codes, *column.blank_words))
+        )
+        return [self.words.BLANKS, *codes]
+
+    def readings(self) -> list[str]:
+        """What a reader must know of the fields, to compare them as the rules do."""
+        words, inputs = self.words, self.rules.inputs.values()
+        return [
+            *[words.EXACT_TEXT] * any(each.kind is Kind.TEXT for each in inputs),
+            *(
+                words.labels(self.field(each), [self.value(value, each) for value in each.known])
+                for each in inputs
+                if any(each.known.values())
+            ),
+            *(words.rounded(self.field(each)) for each in inputs if each.kind is Kind.FLOAT32),
+            *(words.renamed(self.field(each), self.quoted(each.name)) for each in inputs if each.label),
+        ]
+
+    def in_one_line(self, condition: Condition, inner: bool = False) -> str:
+        every, parts = _parts_of(condition)
+        texts = [self._clause_of(part) or self.in_one_line(part, inner=True) for part in parts]
+        return str(self.words.joined(texts, every, inner))
 
     def result(self, outcome: Value, reason: str | None) -> dict[str, str | None]:
         return {
@@ -100,34 +121,52 @@ class Wording:
         return str(self.words.clause(self.field(column), comparison.operator.name, values, or_blank))
 
     def field(self, declaration: Declaration) -> str:
+        return str(self.words.field(self.title(declaration)))
+
+    def title(self, declaration: Declaration) -> str:
         title = declaration.label or declaration.name
-        if declaration.label and self._titles[title] > 1:
-            title = f"{title} ({declaration.name})"
-        return str(self.words.field(plain(title)))
+        return plain(f"{title} ({declaration.name})" if declaration.label and self._titles[title] > 1 else title)
 
     def value(self, value: Value, owner: Declaration | None) -> str:
-        if isinstance(value, bool):
-            text = self.words.truth(value)
-        elif isinstance(value, str):
-            text = self.quoted(value)
-        else:
-            text = number_text(float(value))
-            text = f"{Decimal(text):f}" if 1e-20 < abs(value) < 1e20 else text
+        text = self.quoted(value) if isinstance(value, str) else self.brief(value)
         label = owner and owner.known.get(value)
         return str(self.words.labelled(self.quoted(label), text) if label else text)
+
+    def brief(self, value: Value | None, owner: Declaration | None = None) -> str:
+        """For a table or a picture, where a value needs no quotes. None is no decision."""
+        if value is None:
+            return str(self.words.UNDECIDED_LABEL)
+        value = (owner and owner.known.get(value)) or value
+        if isinstance(value, str):
+            return plain(value)
+        if isinstance(value, bool):
+            return str(self.words.truth(value))
+        text = number_text(float(value))
+        return f"{Decimal(text):f}" if 1e-20 < abs(value) < 1e20 else text
 
     def quoted(self, text: str) -> str:
         return "“" + plain(text).replace("”", "””") + "”"
 
-    def _items(self, parts: Sequence[Condition]) -> Iterator[Item]:
+    def items(self, parts: Sequence[Condition]) -> Iterator[Item]:
         for part in parts:
-            assert not isinstance(part, Not)
-            match part:
-                case Comparison():
-                    yield Item(self.clause(part))
-                case Or((Comparison() as first, Comparison(column, Operator.MISSING))) if (
-                    first.column == column and first.values
-                ):
-                    yield Item(self.clause(first, or_blank=True))
-                case _:
-                    yield Item(self.words.group(isinstance(part, And)), list(self._items(part.parts)))
+            if clause := self._clause_of(part):
+                yield Item(clause)
+            else:
+                every, inner = _parts_of(part)
+                yield Item(self.words.group(every), list(self.items(inner)))
+
+    def _clause_of(self, condition: Condition) -> str | None:
+        match condition:
+            case Comparison():
+                return self.clause(condition)
+            case Or((Comparison() as first, Comparison(column, Operator.MISSING))) if (
+                first.column == column and first.values
+            ):
+                return self.clause(first, or_blank=True)
+        return None
+
+
+def _parts_of(condition: Condition) -> tuple[bool, Sequence[Condition]]:
+    """Whether every part must hold, and the parts."""
+    condition = without_not(condition)
+    return not isinstance(condition, Or), condition.parts if isinstance(condition, And | Or) else (condition,)

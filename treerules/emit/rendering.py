@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
@@ -21,12 +21,18 @@ LONGEST_CHAIN = 100
 def template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("treerules.templates", ""),
+        autoescape=name.endswith((".html", ".svg")),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
     return environment.get_template(f"{name}.jinja")
+
+
+def phrases(name: str) -> Any:
+    """A template's variables and macros, as attributes."""
+    return template(name).module
 
 
 class Line(NamedTuple):

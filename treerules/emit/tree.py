@@ -1,66 +1,78 @@
-"""The plan as an indented tree."""
+"""The plan as a tree for people to read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 
-from treerules.compiler.formulas import all_of
-from treerules.compiler.plan import Arm, Plan
+from treerules.compiler.formulas import Formula, all_of
+from treerules.compiler.plan import Plan
 from treerules.compiler.spelling import spell
 from treerules.emit.rendering import template
+from treerules.ir.sets import ValueSet
 from treerules.language.printer import condition_text, outcome_text
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    test: Formula[ValueSet]
+    first_verdict: int  # Its own if it is a leaf, and otherwise the earliest below it.
+    rows: int = 0
+    branches: Sequence["Branch"] = ()
+    in_order: bool = False  # Whether its branches overlap, so that the first to fit is taken.
 
 
 def to_tree(plan: Plan) -> str:
     return template("tree.txt").render(lines=_lines(plan))
 
 
+def with_numbered_leaves(plan: Plan) -> Plan:
+    """A plan that gives each row's leaf in place of its verdict, since one rule may have several."""
+    numbers = iter(range(sum(map(len, plan.steps))))
+    steps = [[arm._replace(target=next(numbers)) if arm.final else arm for arm in arms] for arms in plan.steps]
+    return Plan(plan.rules, steps)
+
+
+def tree_of(plan: Plan, rows_by_leaf: Sequence[int] | None = None) -> Branch:
+    """Arms that give no decision are left out, and successive splits of one column become one with more branches."""
+    forks: dict[int, Branch] = {}
+    for index, numbered in reversed(list(enumerate(with_numbered_leaves(plan).steps))):
+        every = [
+            Branch(arm.test, arm.target, rows_by_leaf[leaf.target] if rows_by_leaf else 0)
+            if arm.final
+            else replace(forks.pop(arm.target), test=arm.test)
+            for arm, leaf in zip(plan.steps[index], numbered, strict=True)
+        ]
+        branches = [each for each in every if each.branches or plan.rules.verdicts[each.first_verdict].rule]
+        tests = [each.test for each in branches if not each.test.always]
+        in_order = any(not all_of(pair).never for pair in combinations(tests, 2))
+        if not in_order:
+            branches = [each for branch in branches for each in _spread(branch)]
+            branches.sort(key=lambda each: (each.test.always, each.first_verdict))
+        first = min(each.first_verdict for each in every)
+        forks[index] = Branch(Formula({}), first, sum(each.rows for each in every), branches, in_order)
+    return forks[0]
+
+
+def _spread(branch: Branch) -> Sequence[Branch]:
+    inner, columns = branch.branches, branch.test.sets.keys()
+    if not inner or branch.in_order or any(each.test.choices or each.test.sets.keys() != columns for each in inner):
+        return [branch]
+    return [replace(each, test=all_of([branch.test, each.test])) for each in inner]
+
+
 def _lines(plan: Plan) -> Iterator[dict[str, object]]:
-    rules, steps = plan.rules, _readable_steps(plan)
-
-    def below(step: int, margin: str) -> list[tuple[Arm, str, bool, bool]]:
-        arms, in_order = steps[step]
-        return [(arm, margin, arm is arms[-1], in_order and arm is not arms[0]) for arm in reversed(arms)]
-
-    stack = below(0, "")
+    rules, root = plan.rules, tree_of(plan)
+    stack = [(root, each, "") for each in reversed(root.branches)]
     while stack:
-        arm, margin, last, after_overlap = stack.pop()
-        decision, rule, _ = rules.verdicts[arm.target] if arm.final else (None, None, None)
+        parent, branch, margin = stack.pop()
+        decision, rule, _ = (None, None, None) if branch.branches else rules.verdicts[branch.first_verdict]
+        last = branch is parent.branches[-1]
         yield {
             "margin": margin,
             "last": last,
-            "after_overlap": after_overlap,
-            "test": None if arm.test.always else condition_text(spell(arm.test, rules.columns)),
+            "after_overlap": parent.in_order and branch is not parent.branches[0],
+            "test": None if branch.test.always else condition_text(spell(branch.test, rules.columns)),
             "decision": None if decision is None else outcome_text(decision),
             "rule": rule,
         }
-        if not arm.final:
-            stack += below(arm.target, margin + ("   " if last else "│  "))
-
-
-def _readable_steps(plan: Plan) -> dict[int, tuple[list[Arm], bool]]:
-    """Each step's arms, and whether their order matters.
-
-    Arms that give no decision are left out, and successive splits of one column become one with more branches.
-    """
-    steps: dict[int, tuple[list[Arm], bool]] = {}
-    first_rules: dict[int, int] = {}
-
-    def first_rule(arm: Arm) -> int:
-        return arm.target if arm.final else first_rules[arm.target]
-
-    for index in reversed(range(len(plan.steps))):
-        arms = [arm for arm in plan.steps[index] if not arm.final or plan.rules.verdicts[arm.target].rule]
-        tests = [arm.test for arm in arms if not arm.test.always]
-        in_order = any(not all_of(pair).never for pair in combinations(tests, 2))
-        if not in_order:
-            arms = [each for arm in arms for each in _spread(arm, steps)]
-            arms.sort(key=lambda arm: (arm.test.always, first_rule(arm)))
-        steps[index], first_rules[index] = (arms, in_order), min(map(first_rule, arms), default=0)
-    return steps
-
-
-def _spread(arm: Arm, steps: Mapping[int, tuple[list[Arm], bool]]) -> list[Arm]:
-    inner, in_order = ([], True) if arm.final else steps[arm.target]
-    if in_order or any(each.test.choices or each.test.sets.keys() != arm.test.sets.keys() for each in inner):
-        return [arm]
-    return [each._replace(test=all_of([arm.test, each.test])) for each in inner]
+        stack += [(branch, each, margin + ("   " if last else "│  ")) for each in reversed(branch.branches)]

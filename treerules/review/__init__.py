@@ -1,1 +1,1 @@
-"""Evidence that the emitted forms decide as the rules do."""
+"""Evidence about rules: that every form decides as they do, and what they do to a table's rows."""

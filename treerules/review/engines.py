@@ -1,8 +1,11 @@
 """Really running emitted code: Python in a fresh namespace, and SQL in its engine."""
 
 import math
+import platform
+import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from itertools import repeat
 from typing import Any
 
@@ -33,6 +36,14 @@ class Rows:
             for rows, blank in self.spellings
             for cell in values.take(rows).cells(blank if allowed(blank) else None)
         ]
+
+
+def engine_versions() -> dict[str, str]:
+    return {
+        "python": f"Python {platform.python_version()}",
+        "sqlite": f"SQLite {sqlite3.sqlite_version}",
+        "duckdb": f"DuckDB {version('duckdb')}",
+    }
 
 
 def run_python(source: str, rows: Rows) -> list[list[Result]]:

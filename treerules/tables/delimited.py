@@ -1,6 +1,7 @@
 """Delimited text files: finding the table in them, and writing it back with more columns."""
 
 import csv
+import hashlib
 import io
 import re
 from collections import Counter
@@ -13,9 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from treerules.errors import DataError, notices
-from treerules.files import StrPath, read_text
+from treerules.files import StrPath, decoded, read_bytes
 from treerules.ir.rules import Column
-from treerules.ir.values import Kind
+from treerules.ir.values import Kind, Value
 from treerules.tables.cells import Separators, TextColumn, is_number
 from treerules.tables.table import Array, Table, require_columns
 
@@ -31,7 +32,9 @@ class Sheet:
 
     def __init__(self, path: StrPath, encoding: str | None = None, decimal: str | None = None) -> None:
         self.path = path
-        self.text = read_text(path, encoding)
+        data = read_bytes(path)
+        self.sha256 = hashlib.sha256(data).hexdigest()
+        self.text = decoded(data, path, encoding)
         self.delimiter = max(DELIMITERS, key=self._regularity)
         self.separators = Separators(decimal, doubt_points=decimal is None and self.delimiter == ";")
         self.header_row, self.header = self._find_header()
@@ -56,6 +59,17 @@ class Sheet:
         require_columns(names, self.names, str(self.path))
         values = {name: self._column(name).infer(kinds.get(name)) for name in names}
         return Table(values, self.cells.num_rows, self.locate)
+
+    def parts(self) -> Iterator["Sheet"]:
+        yield self
+
+    def labels(self, name: str) -> tuple[list[Value], Array]:
+        return self._column(name).read_as(Column(name, Kind.TEXT)).classes()
+
+    def classes(self, name: str, labels: Sequence[Value]) -> list[Value | None]:
+        cells = TextColumn(name, pa.chunked_array([labels], pa.string()), lambda _: str(self.path), self.separators)
+        classes, positions = cells.infer(Kind.TEXT).classes()
+        return [None if position < 0 else classes[position] for position in positions]
 
     @property
     def booleans(self) -> list[str]:

@@ -1,8 +1,9 @@
 """pandas data frames to typed columns."""
 
+import hashlib
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -22,6 +23,8 @@ Locate = Callable[[int], str]
 class Frame:
     """A data frame, read by its own types or by the types that rules ask for. An array has columns x0, x1…"""
 
+    path = None
+
     def __init__(self, frame: pd.DataFrame | Array) -> None:
         if isinstance(frame, np.ndarray) and frame.ndim == 2:
             frame = pd.DataFrame(frame, copy=False).add_prefix("x")
@@ -29,7 +32,7 @@ class Frame:
             raise DataError(f"expected a pandas DataFrame or the path of a table, not {type(frame).__name__}")
         self.frame = frame
         self.names = [str(name) for name in frame.columns.tolist()]
-        self.labels = dict(zip(self.names, frame.columns.tolist(), strict=True))
+        self.keys = dict(zip(self.names, frame.columns.tolist(), strict=True))
 
     @property
     def categorical(self) -> list[str]:
@@ -38,7 +41,7 @@ class Frame:
 
     @property
     def booleans(self) -> list[str]:
-        return [name for name in self.names if pd.api.types.infer_dtype(self.frame[self.labels[name]]) == "boolean"]
+        return [name for name in self.names if pd.api.types.infer_dtype(self.frame[self.keys[name]]) == "boolean"]
 
     def locate(self, index: int) -> str:
         return f"row {self.frame.index[index : index + 1].tolist()[0]!r}"
@@ -59,12 +62,31 @@ class Frame:
                 values[name] = _read(series, name, self.locate)
         return Table(values, len(self.frame), self.locate)
 
+    def parts(self) -> Iterator["Frame"]:
+        yield self
+
+    def labels(self, name: str) -> tuple[list[Value], Array]:
+        """A column's distinct values, with dates as text, and each row's position among them or -1."""
+        [(_, series)] = self._series([name])
+        if _holds_dates(series):
+            series = series.astype(str).where(series.notna())
+        return _read(series, name, self.locate).classes()
+
+    def classes(self, name: str, labels: Sequence[Value]) -> list[Value | None]:
+        """The class that each label stands for. pandas makes floats of 0 and 1 as soon as one is missing."""
+        are_whole = all(isinstance(each, float) and each.is_integer() for each in labels)
+        return [int(each) if are_whole else each for each in labels]
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.frame.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
+
     def _series(self, names: Iterable[str]) -> Iterable[tuple[str, Series]]:
-        require_columns(names, self.labels)
+        require_columns(names, self.keys)
         for name in names:
-            if len(self.labels) < len(self.names) and self.names.count(name) > 1:
+            if len(self.keys) < len(self.names) and self.names.count(name) > 1:
                 raise DataError(f"the table has more than one column {name!r}")
-            yield name, self.frame[self.labels[name]]
+            yield name, self.frame[self.keys[name]]
 
 
 def _holds_dates(series: Series) -> bool:

@@ -1,0 +1,1 @@
+"""Pictures of rules and of their figures."""

@@ -1,0 +1,1 @@
+"""The document that a compliance reviewer signs."""

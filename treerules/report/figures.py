@@ -1,0 +1,140 @@
+"""The sections of a report with pictures, and with figures by class and by group."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+
+from treerules.emit.policy import plain
+from treerules.errors import OptionError, width
+from treerules.ir.values import Value
+from treerules.pictures.charts import Series, draw_bars
+from treerules.pictures.colours import colours_of
+from treerules.pictures.logic import draw_logic
+from treerules.pictures.outline import outline_of
+from treerules.report.blocks import PAGE_WIDTH, Block, Heading, Paragraph, Picture
+from treerules.report.opening import SUMMARY_DECISIONS, rules_by_column
+from treerules.report.writer import Row, Writer, records, texts
+from treerules.review.evaluation import Evaluation
+from treerules.tables.table import find_class
+
+PICTURE_LEAVES, PICTURE_DEPTH = 22, 4
+CHART_BARS = 21  # Two such charts fit on a page.
+MOST_BARS = 200
+TEXT_BAR = 20
+MOST_CLASSES = 8
+
+
+def pictures(writer: Writer) -> Iterator[Block]:
+    words, sample = writer.words, writer.evidence.sample
+    rows = sample.rows_by_leaf if sample else None
+    outline = outline_of(writer.evidence.program.plan(), writer.wording, rows, None, PICTURE_LEAVES, PICTURE_DEPTH)
+    is_cut, is_training = any(node.is_cut for node in outline.nodes), sample and sample.evaluation.on_training_rows
+    yield Picture(draw_logic(outline, PAGE_WIDTH), words.logic(is_cut, is_training), outline.lines())
+    if not sample:
+        return
+    yield from _charts(writer, sample.evaluation)
+    if (confusion := sample.evaluation.confusion) is not None and max(confusion.shape) <= MOST_CLASSES + 3:
+        decisions = [
+            words.decided(writer.decision(each), each is None) for each in sample.evaluation.decisions["decision"]
+        ]
+        headings = [words.ACTUAL, *decisions, words.PRECISION, words.RECALL]
+        cells = [
+            [writer.wording.brief(row["class"]), *texts(row, *confusion.columns[1:])] for row in records(confusion)
+        ]
+        yield Heading(words.CONFUSION, 2)
+        yield writer.figures(headings, cells, note=writer.basis())
+
+
+def protected(writer: Writer) -> Iterator[Block]:
+    words, users = writer.words, rules_by_column(writer.file)
+    for name, groups in writer.evidence.protected.items():
+        column = writer.file.columns.get(name)
+        field = writer.wording.field(column) if column else writer.wording.words.field(plain(name))
+        yield Heading(field, 2)
+        yield Paragraph(words.users(field, list(map(plain, users.get(name, [])))))
+        if groups is None:
+            yield Paragraph(words.NO_GROUPS)
+        else:
+            yield from _groups(writer, name, groups)
+    if writer.evidence.protected:
+        yield Paragraph(words.PROXIES)
+
+
+def _charts(writer: Writer, evaluation: Evaluation) -> Iterator[Block]:
+    words, colours = writer.words, colours_of(writer.file)
+    every = [row for row in records(evaluation.rules) if row["rule"] or row["rows"]]
+    largest = set(map(id, sorted(every, key=lambda row: -row["rows"])[:MOST_BARS]))
+    rows = [row for row in every if id(row) in largest]
+    [overall] = records(evaluation.overall)
+    columns = ["share", "rate"] if writer.outcome else ["share"]
+    longest = {column: max(row[column] or 0 for row in rows) for column in columns}
+    marks = {"rate": (overall["rate"], words.average(*texts(overall, "rate")))} if writer.outcome else {}
+    charts = -(-len(rows) // CHART_BARS)
+    for chart in range(charts):
+        part = rows[len(rows) * chart // charts : len(rows) * (chart + 1) // charts]
+        labels = [f"{writer.rule_name(row['rule'])} → {writer.decision(row['decision'])}" for row in part]
+        series = [
+            Series(
+                writer.headings[column],
+                [row[column] for row in part],
+                [texts(row, column)[0] for row in part],
+                longest[column],
+                marks.get(column),
+            )
+            for column in columns
+        ]
+        caption = words.bars(
+            writer.outcome, evaluation.on_training_rows, chart > 0, len(rows) < len(every) and len(rows)
+        )
+        drawing = draw_bars(caption, labels, [colours[row["decision"]].strong for row in part], series, PAGE_WIDTH)
+        yield Picture(drawing, caption, _text_bars(labels, series))
+
+
+def _text_bars(labels: Sequence[str], series: Sequence[Series]) -> list[str]:
+    columns = [["", *labels]]
+    for heading, values, figures, longest, _ in series:
+        bars = ("█" * round(TEXT_BAR * (value or 0) / (longest or 1)) for value in values)
+        columns.append([heading, *(f"{figure:>6} {bar}" for figure, bar in zip(figures, bars, strict=True))])
+    padded = [[cell + " " * (max(map(width, cells)) - width(cell)) for cell in cells] for cells in columns]
+    return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+
+
+def _groups(writer: Writer, name: str, groups: Evaluation) -> Iterator[Block]:
+    words = writer.words
+    by_group = [list(rows) for _, rows in groupby(records(groups.decisions), lambda row: row["segment"])]
+    given = [at for at in range(len(by_group[0])) if any(rows[at]["rows"] for rows in by_group)]
+    is_few = len(given) <= SUMMARY_DECISIONS + 1
+    headings = [words.GROUP, writer.headings["rows"]]
+    if is_few:
+        headings += [words.decided(writer.decision(each := by_group[0][at]["decision"]), each is None) for at in given]
+    else:
+        headings += [words.MEAN_DECISION] * _are_scores(by_group[0])
+    table = []
+    for overall, rows in zip(records(groups.overall), by_group, strict=True):
+        cells = [_group_name(writer, name, overall["segment"]), *texts(overall, "rows")]
+        if is_few:
+            cells += [texts(rows[at], "share")[0] for at in given]
+        elif _are_scores(rows):
+            cells.append(_mean_score(rows))
+        table.append(cells + (texts(overall, "rate") if writer.outcome else []))
+    yield writer.figures(headings + [writer.headings["rate"]] * bool(writer.outcome), table, note=writer.basis())
+
+
+def _are_scores(rows: Sequence[Row]) -> bool:
+    return not isinstance(rows[0]["decision"], str)
+
+
+def _mean_score(rows: Sequence[Row]) -> str:
+    scored = [(row["decision"], row["rows"]) for row in rows if row["decision"] is not None]
+    total = sum(count for _, count in scored)
+    return f"{sum(score * count for score, count in scored) / total:.4g}" if total else "–"
+
+
+def _group_name(writer: Writer, name: str, group: Value | None) -> str:
+    """A file's cells are text, so the cell 1 is looked up among the column's listed values to find its words."""
+    if group is None:
+        return str(writer.wording.words.BLANK)
+    if column := writer.file.columns.get(name):
+        with suppress(OptionError):
+            group = list(column.known)[find_class(group, list(column.known))]
+    return writer.wording.brief(group, column)

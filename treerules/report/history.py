@@ -1,0 +1,104 @@
+"""The section of a report on what changed since an earlier rule file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from treerules.analysis.changes import Change
+from treerules.emit.policy import Item, Wording, plain
+from treerules.ir.conditions import And
+from treerules.ir.rules import RuleFile, Verdict
+from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement
+from treerules.report.writer import Writer
+from treerules.review.sheets import figure_text
+from treerules.review.swaps import Swaps
+
+SHOWN_CHANGES = 30
+SHOWN_SWAPS = 40
+SHOWN_EXCEPTIONS = 3
+
+
+def changes(writer: Writer) -> Iterator[Block]:
+    previous, words = writer.evidence.previous, writer.words
+    if previous is None:
+        return
+    name = plain(previous.name) if previous.name else words.UNSAVED
+    yield writer.facts({words.PREVIOUS: name, words.RULES_HASH: Cell(previous.sha256, "code"), words.WHY_CHANGED: None})
+    yield from _edits(writer, previous.file)
+    yield Heading(words.EFFECT_HEADING, 2)
+    if previous.changes is None:
+        yield Paragraph(words.UNCOMPARED, "failure")
+    else:
+        yield Paragraph(words.regions(len(previous.changes), previous.complete, SHOWN_CHANGES))
+        yield from _regions(writer, previous.file, previous.changes[:SHOWN_CHANGES])
+    if previous.swaps:
+        yield from _swaps(writer, previous.swaps)
+
+
+def _edits(writer: Writer, old: RuleFile) -> Iterator[Block]:
+    """The rules whose wording differs, as they were and as they are."""
+    words, before, after = writer.words, Wording(old, writer.wording.lang), writer.wording
+    was, now = (
+        [(each.condition, repr(each.outcome), each.reason) for each in file.rules] for file in (old, writer.file)
+    )
+    edits = [each for each in SequenceMatcher(None, was, now).get_opcodes() if each[0] != "equal"]
+    removed = [at for _, start, stop, _, _ in edits for at in range(start, stop)]
+    added = [at for _, _, _, start, stop in edits for at in range(start, stop)]
+    for heading, own, other, positions in (words.WAS, before, after, removed), (words.IS, after, before, added):
+        items = [own.rule(at + 1, own.rules.rules[at]) for at in positions[:SHOWN_CHANGES]]
+        others = [own.otherwise(), *own.blanks()[1:]]
+        items += [Item(each) for each in others if each not in (other.otherwise(), *other.blanks())]
+        if items:
+            yield Heading(heading, 2)
+            yield from map(Statement, items)
+        if len(positions) > SHOWN_CHANGES:
+            yield Paragraph(words.more_rules(len(positions) - SHOWN_CHANGES))
+
+
+def _regions(writer: Writer, old: RuleFile, changes: Sequence[Change]) -> Iterator[Block]:
+    columns = {**old.columns, **writer.file.columns}
+    words, wording = writer.words, Wording(replace(writer.file, columns=columns), writer.wording.lang)
+
+    def told(verdict: Verdict, file: RuleFile) -> str:
+        decision, rule, reason = verdict
+        result = None if decision is None else wording.value(decision, file.decision)
+        return str(words.verdict(result, plain(rule or ""), reason and wording.quoted(reason)))
+
+    for number, change in enumerate(changes, 1):
+        region, exceptions = _region(change, SHOWN_EXCEPTIONS)
+        items = list(wording.items(region.parts if isinstance(region, And) else [region]))
+        items += [Item(words.exceptions(exceptions))] if exceptions else []
+        sentence = words.region(number, *map(told, change.verdicts, (old, writer.file)), len(items))
+        example = Paragraph(words.example(writer.row_text(change.example, columns)), "aside")
+        yield Statement(Item(sentence, items), example if change.example else None)
+
+
+def _swaps(writer: Writer, swaps: Swaps) -> Iterator[Block]:
+    words = writer.words
+    yield Heading(words.SWAPS_HEADING, 2)
+    largest = set(sorted(swaps.cells, key=lambda cell: -cell.rows)[:SHOWN_SWAPS])
+    yield Paragraph(words.swaps(swaps.changed_rows, swaps.rows, len(swaps.cells) > SHOWN_SWAPS and SHOWN_SWAPS))
+    figures = ["rows", "share", "rate"] if writer.outcome else ["rows", "share"]
+    rows = [
+        [
+            *map(writer.decision, (cell.old, cell.new)),
+            *(
+                figure_text(*each) or "–"
+                for each in zip(figures, (cell.rows, cell.rows / swaps.rows, cell.rate), strict=False)
+            ),
+        ]
+        for cell in swaps.cells
+        if cell in largest
+    ]
+    yield writer.figures(
+        [*words.SWAP_HEADINGS, *map(writer.headings.__getitem__, figures)], rows, labels=2, note=writer.basis()
+    )
+
+
+def _region(change, most):  # TEMP
+    from treerules.compiler.formulas import all_of, negation
+
+    region, exceptions = change._region
+    if len(exceptions) > most:
+        return change._space.describe(region), len(exceptions)
+    return change._space.describe(all_of([region, *map(negation, exceptions)])), 0

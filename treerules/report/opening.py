@@ -1,0 +1,135 @@
+"""The first sections of a report: which rules these are, in short, where they came from, and what they read."""
+
+from collections import Counter
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from treerules.emit.policy import plain
+from treerules.ir.conditions import comparisons
+from treerules.ir.rules import Column, RuleFile
+from treerules.ir.values import Value
+from treerules.language.provenance import RECORD_KEYS
+from treerules.report.blocks import Block, Cell, Heading, Paragraph, Table
+from treerules.report.writer import Writer, records, texts
+from treerules.review.origins import is_edited, training_rows
+
+IDENTITY_KEYS = ("title", "purpose", "owner", "version")
+SUMMARY_DECISIONS = 6
+SHOWN_VALUES = 30
+
+
+def identity(writer: Writer) -> Iterator[Block]:
+    evidence, words, meta = writer.evidence, writer.words, writer.file.meta
+    facts: dict[str, str | Cell | None] = {
+        words.META[key]: plain(meta.get(key, "")).strip() or None for key in IDENTITY_KEYS
+    }
+    facts[words.RULE_FILE] = plain(evidence.name) if evidence.name else words.UNSAVED
+    facts[words.RULES_HASH] = Cell(evidence.sha256, "code")
+    facts[words.DATA] = words.NO_DATA
+    if sample := evidence.sample:
+        facts[words.DATA] = plain(sample.name) if sample.name else words.FRAME
+        facts[words.DATA_HASH] = Cell(sample.sha256, "code")
+    facts[words.MADE] = words.made(evidence.day.isoformat(), version("treerules"))
+    yield writer.facts(facts)
+
+
+def summary(writer: Writer) -> Iterator[Block]:
+    file, words, evaluation = writer.file, writer.words, writer.evaluation
+    yield Paragraph(
+        words.sentences(
+            words.size(len(file.rules), len(file.inputs), writer.wording.subject()),
+            writer.wording.otherwise(),
+            words.EDITED[is_edited(file)],
+        )
+    )
+    if previous := writer.evidence.previous:
+        swaps = previous.swaps
+        if previous.changes is not None:
+            yield Paragraph(words.change_summary(bool(previous.changes), swaps and swaps.changed_rows))
+    given = Counter(rule.outcome for rule in file.rules)
+    if len(given) <= SUMMARY_DECISIONS:
+        yield decisions(writer)
+    else:
+        yield Paragraph(words.many_decisions(len(given)))
+    if evaluation:
+        [overall] = records(evaluation.overall)
+        accuracy, rate = (texts(overall, each)[0] if each in overall else None for each in ("accuracy", "rate"))
+        yield Paragraph(words.overall(accuracy, writer.outcome and writer.term, rate, overall.get("no_target")))
+        if overall["no_decision"] or overall["idle_rules"]:
+            yield Paragraph(words.attention(overall["no_decision"], overall["idle_rules"]), "warning")
+        yield Paragraph(writer.basis(), "aside")
+    yield Paragraph(words.SCOPE, "aside")
+
+
+def decisions(writer: Writer) -> Table:
+    file, words = writer.file, writer.words
+    counts = Counter[Value | None](rule.outcome for rule in file.rules)
+    given = {decision: f"{count:,}" for decision, count in counts.items()}
+    if last := file.otherwise:
+        given[last.outcome] = f"{given[last.outcome]} + ELSE" if last.outcome in given else "ELSE"
+    if not writer.evaluation:
+        rows = [[writer.decision(each), count] for each, count in given.items()]
+        return writer.figures([words.DECISION, words.RULE_COUNT], rows)
+    shown = [each for each in ("rows", "share", "rate", "recall") if each in writer.evaluation.decisions]
+    rows = [
+        [writer.decision(row["decision"]), given.get(row["decision"], "–"), *texts(row, *shown)]
+        for row in records(writer.evaluation.decisions)
+    ]
+    return writer.figures([words.DECISION, words.RULE_COUNT, *map(writer.headings.__getitem__, shown)], rows)
+
+
+def origin(writer: Writer) -> Iterator[Block]:
+    file, words, meta = writer.file, writer.words, writer.file.meta
+    way = "imported" if "imported_from" in meta else "learned" if "algorithm" in meta else "written"
+    yield Paragraph(words.sentences(words.ORIGINS[way], words.EDITED[is_edited(file)] if way != "written" else ""))
+    shown = [key for key in meta if key not in (*IDENTITY_KEYS, "rules_sha256")]
+    facts: dict[str, str | Cell | None] = {
+        words.META[key] if key in RECORD_KEYS else plain(key): plain(meta[key]) for key in shown
+    }
+    if way == "written":
+        facts[words.BASIS] = None
+    if evaluation := writer.evaluation:
+        facts[words.DATA_SOURCE] = None
+        if way != "written":
+            facts[words.OVERLAP] = words.TRAINING_ROWS if evaluation.on_training_rows else None
+    if (rows := training_rows(file)) is not None:
+        facts[words.META["training_rows"]] = f"{rows:,}"
+    yield writer.facts(facts)
+
+
+def dictionary(writer: Writer) -> Iterator[Block]:
+    file, words, wording = writer.file, writer.words, writer.wording
+    if not file.inputs:
+        return
+    users = rules_by_column(file)
+    rows = [
+        [
+            Cell(plain(name), "label"),
+            Cell(wording.title(column)) if column.label else writer.blank,
+            Cell(words.KINDS[column.kind]),
+            Cell(_values(writer, column)),
+            Cell(words.BLANKS_EXPECTED[column.optional]),
+            Cell(f"{len(users[name]):,}", "figure"),
+        ]
+        for name, column in file.inputs.items()
+    ]
+    *headings, last = words.DICTIONARY
+    yield Table([*map(Cell, headings), Cell(last, "figure")], rows, (2.2, 2.6, 1.4, 3, 1.6, 1))
+    if unread := [wording.field(column) for name, column in file.columns.items() if name not in file.inputs]:
+        yield Paragraph(words.unread(unread))
+    if readings := wording.readings():
+        yield Heading(wording.words.FIELDS_HEADING, 2)
+        yield from map(Paragraph, readings)
+
+
+def rules_by_column(file: RuleFile) -> dict[str, list[str]]:
+    users: dict[str, list[str]] = {name: [] for name in file.inputs}
+    for rule, verdict in zip(file.rules, file.verdicts, strict=False):
+        for name in {each.column for each in comparisons(rule.condition)}:
+            users[name].append(verdict.rule or "")
+    return users
+
+
+def _values(writer: Writer, column: Column) -> str:
+    values = [writer.wording.value(each, column) for each in list(column.known)[:SHOWN_VALUES]]
+    return str(writer.words.values(values, len(column.known) - len(values)))

@@ -1,0 +1,74 @@
+"""The sections of a report that state each rule, and the reason that it gives an applicant."""
+
+from collections.abc import Iterator
+
+from treerules.emit.policy import Item, plain
+from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement, Table
+from treerules.report.drafts import chief_conditions
+from treerules.report.writer import Row, Writer, records, texts
+from treerules.review.origins import is_edited, learned_rows
+
+
+def rules(writer: Writer) -> Iterator[Block]:
+    file, words, wording = writer.file, writer.words, writer.wording
+    notes = _notes(writer)
+    if file.rules:
+        yield Paragraph(wording.order())
+        overriding = [writer.rule_name(file.verdicts[at].rule) for at, each in enumerate(file.rules) if each.override]
+        if overriding:
+            yield Paragraph(words.overriding(overriding))
+        if writer.evaluation:
+            yield Paragraph(writer.basis(), "aside")
+            yield Paragraph(
+                words.definitions(writer.outcome and writer.term, "accuracy" in writer.evaluation.rules), "aside"
+            )
+    for number, (rule, note) in enumerate(zip(file.rules, notes, strict=False), 1):
+        yield Statement(wording.rule(number, rule), note)
+    yield Heading(wording.words.OTHERWISE_HEADING, 2)
+    yield Statement(Item(wording.otherwise()), notes[-1])
+    yield Heading(wording.words.BLANKS_HEADING, 2)
+    yield from map(Paragraph, wording.blanks())
+    yield Heading(words.UNKNOWN_HEADING, 2)
+    yield Paragraph(words.UNKNOWN)
+
+
+def reasons(writer: Writer) -> Iterator[Block]:
+    file, words, wording = writer.file, writer.words, writer.wording
+    chief = chief_conditions(writer.evidence.program)
+    drafts = [words.draft(wording.in_one_line(each), is_whole) for each, is_whole in chief] + [words.ELSE_DRAFT]
+    given: dict[tuple[str, str, bool], list[str]] = {}
+    for (decision, rule, reason), draft in zip(file.verdicts, drafts, strict=True):
+        if rule:
+            given.setdefault((writer.decision(decision), plain(reason or "") or draft, not reason), []).append(rule)
+    yield Paragraph(words.reasons(sum(len(names) for (*_, is_draft), names in given.items() if is_draft)))
+    rows = [
+        [
+            Cell(words.listed(list(map(plain, names)))),
+            Cell(decision),
+            Cell(text),
+            Cell(words.DRAFT, "blank") if is_draft else Cell(words.AS_WRITTEN),
+        ]
+        for (decision, text, is_draft), names in given.items()
+    ]
+    yield Table(list(map(Cell, words.REASONS)), rows, (0.9, 1.2, 6, 1.1))
+
+
+def _notes(writer: Writer) -> list[Paragraph | None]:
+    """The figures under each rule, and then those of the rows that match none."""
+    file = writer.file
+    if writer.evaluation:
+        return [_note(writer, row) for row in records(writer.evaluation.rules)]
+    counts = list(map(learned_rows, file.rules)) if is_edited(file) is False else [None] * len(file.rules)
+    return [None if rows is None else Paragraph(writer.words.learned(rows), "aside") for rows in [*counts, None]]
+
+
+def _note(writer: Writer, row: Row) -> Paragraph:
+    words = writer.words
+    if not row["rows"]:
+        return Paragraph(words.NEVER_FIRES, "warning") if row["note"] else Paragraph(words.NO_ROWS, "aside")
+    shown = [
+        each for each in ("rows", "share", "only", "accuracy", "rate", "lift", "recall") if row.get(each) is not None
+    ]
+    figures = list(zip(map(writer.headings.__getitem__, shown), texts(row, *shown), strict=True))
+    assert writer.evaluation
+    return Paragraph(words.figures(figures, writer.evaluation.on_training_rows), "warning" if row["note"] else "aside")

@@ -1,0 +1,75 @@
+"""What the sections of a report share: its language, and figures as cells."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from treerules.emit.policy import Wording, plain
+from treerules.emit.rendering import phrases
+from treerules.ir.rules import Declaration
+from treerules.ir.values import Value
+from treerules.report.blocks import Cell, Table
+from treerules.report.evidence import Evidence
+from treerules.review.sheets import cells_of, figure_text
+
+Row = dict[str, Any]
+
+
+class Writer:
+    def __init__(self, evidence: Evidence, lang: str | None) -> None:
+        self.evidence = evidence
+        self.file = evidence.program.rules
+        self.wording = Wording(self.file, lang)
+        self.words = phrases(f"report.{self.wording.lang}")
+        # A class is only called bad if the user chose it.
+        self.term: str = self.words.TERMS[bool(evidence.sample and evidence.sample.is_chosen)]
+        self.headings = {name: each.format(self.term).capitalize() for name, each in self.words.FIGURES.items()}
+        self.evaluation = evidence.sample.evaluation if evidence.sample else None
+        self.blank = Cell(self.words.TO_COMPLETE, "blank")
+        self.outcome: str | None = None  # The class whose rate is given.
+        if self.evaluation and self.evaluation.positive is not None:
+            self.outcome = f"{plain(self.evaluation.target or '')} = {self.wording.brief(self.evaluation.positive)}"
+
+    def decision(self, value: Value | None) -> str:
+        return self.wording.brief(value, self.file.decision)
+
+    def rule_name(self, rule: str | None) -> str:
+        return plain(rule) if rule else str(self.words.NO_RULE)
+
+    def facts(self, facts: Mapping[str, str | Cell | None]) -> Table:
+        """None is for a person to fill in."""
+        cells = {name: Cell(each) if isinstance(each, str) else each or self.blank for name, each in facts.items()}
+        return Table((), [[Cell(name, "label"), cell] for name, cell in cells.items()], (1, 3.2))
+
+    def figures(self, headings: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1, note: str = "") -> Table:
+        """The first `labels` columns are words, and the rest are figures."""
+
+        def cells(texts: Sequence[str]) -> list[Cell]:
+            return [Cell(text, "plain" if at < labels else "figure") for at, text in enumerate(texts)]
+
+        widths = [1.5 if at < labels else 1 for at in range(len(headings))]
+        return Table(cells(headings), list(map(cells, rows)), widths, note)
+
+    def basis(self) -> str:
+        """Which rows the figures beside it come from."""
+        assert self.evaluation
+        rows = int(self.evaluation.overall["rows"][0])
+        return str(self.words.basis(rows, self.evaluation.on_training_rows, self.term, self.outcome))
+
+    def row_text(self, row: Mapping[str, Any], columns: Mapping[str, Declaration] | None = None) -> str:
+        """An input, as an example."""
+        columns, wording = columns or self.file.columns, self.wording
+
+        def shown(value: Any) -> str:
+            return str(wording.words.BLANK) if pd.isna(value) or value == "" else wording.value(value, None)
+
+        return str(self.words.cells([(wording.title(columns[name]), shown(value)) for name, value in row.items()]))
+
+
+def records(table: pd.DataFrame) -> list[Row]:
+    return [dict(zip(table.columns, row, strict=True)) for row in cells_of(table)]
+
+
+def texts(row: Row, *columns: str) -> list[str]:
+    return [figure_text(column, row[column]) or "–" for column in columns]
