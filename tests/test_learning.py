@@ -251,3 +251,68 @@ def test_sizes_may_be_shares(credit):
 def test_bins_with_thousands_separators_are_refused(cli, examples):
     arguments = ["--target", "是否批准", "--algorithm", "id3", "--bins", "月收入=15,000,35,000"]
     assert "no thousands separators" in cli("train", examples / "loans.csv", *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"prune": "none", "max_features": 2}, {"algorithm": "id3"}, {"algorithm": "c45"}]
+)
+def test_the_order_of_columns_does_not_change_the_rules(credit, options):
+    frame = credit.assign(
+        twin=credit["负债率"], a=pd.Categorical(credit["逾期次数"]), b=pd.Categorical(credit["逾期次数"])
+    )
+    forwards, backwards = (treerules.train(each, "结果", **options) for each in (frame, frame.iloc[:, ::-1]))
+    assert forwards.to_text() == backwards.to_text()
+
+
+def test_j48_and_the_estimator_give_a_tie_to_the_earlier_column():
+    frame = pd.DataFrame({"b": [1, 2, 3, 7, 8, 9], "a": [1, 2, 3, 7, 8, 9], "y": list("nnnyyy")})
+    assert list(treerules.train(frame, "y").file.inputs) == ["a"]
+    assert list(treerules.train(frame, "y", algorithm="j48").file.inputs) == ["b"]
+    assert list(treerules.TreeClassifier().fit(frame[["b", "a"]], frame["y"]).to_rules().file.inputs) == ["b"]
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("prune", PRUNINGS)
+def test_the_pruning_curve_runs_from_the_root_through_the_chosen_tree(credit, algorithm, prune):
+    frame = credit.dropna()
+    rules = treerules.train(frame, "结果", algorithm=algorithm, prune=prune)
+    curve = rules.pruning_curve
+    leaves, training, held_out = zip(*curve.points, strict=True)
+    assert (curve.loss, leaves[0], list(leaves)) == ("errors", 1, sorted(set(leaves)))
+    assert 5 < len(leaves) <= 200
+    assert training[0] == pytest.approx((frame["结果"] == "违约").mean(), abs=0.001)
+    assert leaves[curve.chosen] >= len(rules) / 2
+    if prune != "reduced-error":  # That tree grew on two thirds of the rows.
+        assert training[curve.chosen] == pytest.approx((rules.predict(frame) != frame["结果"]).mean())
+    if prune in ("none", "pessimistic"):
+        assert set(held_out) == {None}
+    else:
+        assert held_out[0] == pytest.approx(training[0], abs=0.001)
+        assert held_out[curve.chosen] < held_out[-1]
+    if prune == "cost-complexity":
+        assert held_out[curve.chosen] == pytest.approx(1 - rules.summary.figures["accuracy"][1])
+
+
+@pytest.mark.parametrize(
+    ("options", "loss"),
+    [
+        ({"score": "违约"}, "log loss"),
+        ({"positive": "违约", "cutoff": LADDER}, "cutoffs"),
+        ({"ccp_alpha": 0.002}, "errors"),
+        ({"max_rules": 3}, "errors"),
+    ],
+)
+def test_the_pruning_curve_follows_the_options(credit, options, loss):
+    rules = treerules.train(credit, "结果", **options)
+    curve = rules.pruning_curve
+    assert curve.loss == loss
+    assert curve.points[curve.chosen].leaves == (rules._model.nodes.columns < 0).sum()
+    assert (np.diff([each.training_loss for each in curve.points]) < 1e-9).all()
+
+
+def test_the_pruning_curve_of_a_bare_root_and_of_a_long_path():
+    assert treerules.train(pd.DataFrame({"y": [0, 0, 0, 1]}), "y").pruning_curve.points == ((1, 0.25, None),)
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame({"x": random.random(9000), "w": random.random(9000), "y": random.integers(0, 2, 9000)})
+    curve = treerules.train(noise, "y", sample_weight="w", prune="none").pruning_curve
+    assert 100 < len(curve.points) == curve.chosen + 1 <= 200

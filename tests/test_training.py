@@ -139,3 +139,27 @@ def test_ranges_are_folded_and_branches_merged():
     merged = grown({"c": list("uvwuvw"), "y": list("abaaba")}, algorithm="id3")
     assert len(merged) == 2
     assert "IF c IN (u, w) THEN a" in merged.to_text()
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_missing_codes_are_blanks_in_every_form(examples, algorithm):
+    frame = pd.read_csv(examples / "credit.csv", nrows=300)
+    frame.loc[::7, "职业"] = frame.loc[::50, "结果"] = None
+    coded = frame.fillna({"月收入": -9999, "职业": "未知", "结果": "?"})
+    rules, plain = (
+        grown(each, "结果", algorithm=algorithm, max_depth=4, missing=codes)
+        for each, codes in ((coded, ["?", -9999.0, "未知"]), (frame, ()))
+    )
+    assert decisions(rules, records(coded)) == decisions(rules, records(frame)) == decisions(plain, records(frame))
+    codes = {name: column.missing_codes for name, column in rules.file.columns.items()}
+    assert codes["年龄"] == codes["月收入"] == (-9999.0,)
+    assert codes["职业"] == codes["住房"] == ("?", "-9999", "未知")
+    assert rules.verify(coded).ok
+
+
+@pytest.mark.parametrize("options", [{}, {"categorical": "x"}, {"algorithm": "id3"}, {"fallback": "majority"}])
+def test_a_cut_may_fall_on_a_missing_code(options):
+    rules = grown({"x": [-1, -1, 0, 1, 1], "flag": [True] * 5, "y": list("aaabb")}, missing=0, **options)
+    assert decisions(rules, [{"x": each} for each in (-1, 0, None, 1)]) == list("aaab")
+    assert rules.file.columns["flag"].missing_codes == ()
+    assert rules.verify().ok

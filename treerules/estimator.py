@@ -133,10 +133,8 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         require_columns([*settings.categorical, *(settings.bins or ())], frame.names)
         table = frame.inferred(frame.names, {})
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
-        outcomes = [plain_cell(each)[1] for each in classes.tolist()]
-        return Problem(
-            table, name, ["" if each is None else each for each in outcomes], labels, weights, settings
-        ), classes
+        outcomes = ["" if value is None else value for _, value in map(plain_cell, classes.tolist())]
+        return Problem(table, name, outcomes, labels, weights, settings, keeps_order=True), classes
 
     def _frame(self, X: Any, reset: bool) -> Frame:
         is_frame = isinstance(X, pd.DataFrame)

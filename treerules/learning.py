@@ -9,6 +9,7 @@ import pandas as pd
 
 from treerules.errors import DataError, OptionError
 from treerules.learn.comparison import contend
+from treerules.learn.curve import PruningCurve, pruning_curve
 from treerules.learn.fitting import FOLDS, Fitter
 from treerules.learn.model import Model
 from treerules.learn.preparing import prepare
@@ -33,11 +34,17 @@ class TrainedRules(RuleSet):
         """Accuracy and recall, on the training rows and on unseen ones, and the columns' importances."""
         return summarise(self._model, self._problem, self._test)
 
+    @cached_property
+    def pruning_curve(self) -> PruningCurve:
+        """The training and held-out loss of each subtree along the pruning path, and which one was chosen."""
+        return pruning_curve(Fitter(self._model.settings, self._model.goal), self._model.fit)
+
     def trace(self) -> list[Step]:
-        """What each column offered at each of the first nodes."""
+        """What each column offered at each of the first nodes, in the table's order."""
         problem, dataset = self._problem, self._problem.dataset()
         classes = problem.classes if problem.positive is None else ["others", problem.classes[problem.positive]]
-        return trace(dataset, Fitter(problem.settings, problem.goal()).growth_settings(dataset), classes)
+        settings = Fitter(problem.settings, problem.goal()).growth_settings(dataset)
+        return trace(dataset, settings, classes, list(problem.table.columns))
 
 
 def train(data: Data, target: str, *, sample_weight: object = None, **options: Any) -> TrainedRules:

@@ -11,6 +11,7 @@ from treerules.errors import OptionError
 from treerules.ir.rules import Column
 from treerules.ir.sets import Numbers, ValueSet, fold
 from treerules.ir.values import Kind, Value
+from treerules.learn.blanks import codes_for
 from treerules.learn.settings import Settings
 from treerules.learn.thresholds import short_cuts
 from treerules.tables.table import Array, Values
@@ -57,7 +58,9 @@ class Feature:
 
 def feature_of(name: str, values: Values, settings: Settings) -> Feature:
     missing, edges = values.missing, (settings.bins or {}).get(name)
-    column = Column(name, Kind.NUMBER, optional=bool(missing.any()))
+    column = Column(
+        name, Kind.NUMBER, optional=bool(missing.any()), missing_codes=codes_for(values.kind, settings.missing)
+    )
     if not values.kind.numeric or name in settings.categorical:
         if edges is not None:
             raise OptionError(f"{name} holds categories, so it cannot be binned")

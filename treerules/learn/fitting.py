@@ -40,6 +40,9 @@ RATE_LEAF_ROWS = 50
 
 class Fit(NamedTuple):
     nodes: Nodes
+    grown: Nodes  # Before pruning.
+    path_losses: Array | None = None  # The held-out loss at each price of the grown tree's path, if rows were held out.
+    loss: float | None = None  # That of `nodes`.
     held_out: Tally | None = None  # From the pruning folds, where there were any.
 
 
@@ -53,18 +56,13 @@ class Fitter:
         if settings.holds_rows_out and not _has_distinct_rows(dataset, FEWEST_TO_HOLD_OUT):
             return Fitter(replace(settings, prune="none"), self.goal).fit(dataset)
         if method.prune == "reduced-error":
-            growing, held = map(dataset.take, dataset.holdout(REDUCED_ERROR_SHARE, settings.random_state))
-            full = self.grow(growing)
-            to_leaf = needless(full, self._losses(full, self._tally(full, held)))
-            full = self._recounted(full, dataset) if settings.by_rate else full
-            return Fit(full.pruned(self._sparing(full, to_leaf)))
+            return self._reduced_error(dataset)
         full = self.grow(dataset)
         if settings.holds_rows_out:
             return self._cross_validated(full, dataset)
         if settings.ccp_alpha:
-            points = collapse_points(full, impurities(full.counts, method.criterion))
-            return Fit(full.pruned(points <= settings.ccp_alpha))
-        return Fit(self._pessimistic(full, dataset) if method.prune == "pessimistic" else full)
+            return Fit(full.pruned(self.points(full) <= settings.ccp_alpha), full)
+        return Fit(self._pessimistic(full, dataset) if method.prune == "pessimistic" else full, full)
 
     def grow(self, dataset: Dataset) -> Nodes:
         nodes = grow(dataset, self.growth_settings(dataset))
@@ -89,6 +87,27 @@ class Fitter:
             fitting, too_many = (middle, too_many) if fits(first(middle)) else (fitting, middle)
         return first(fitting)
 
+    def points(self, nodes: Nodes) -> Array:
+        """The pruning path: for each split, the price of a leaf from which it is pruned away."""
+        if self.settings.ccp_alpha:
+            return collapse_points(nodes, impurities(nodes.counts, self.settings.method.criterion))
+        return self._points(nodes)
+
+    def losses(self, nodes: Nodes, counts: Array, power: int = 1) -> Array:
+        """What these rows would lose at each node, if it were a leaf."""
+        return (counts * self.goal.losses(nodes.shares) ** power).sum(axis=1)  # type: ignore[no-any-return]
+
+    def _reduced_error(self, dataset: Dataset) -> Fit:
+        growing, held = map(dataset.take, dataset.holdout(REDUCED_ERROR_SHARE, self.settings.random_state))
+        full = self.grow(growing)
+        counts = self._tally(full, held)
+        losses = self.losses(full, counts)
+        to_leaf = needless(full, losses)
+        full = self._recounted(full, dataset) if self.settings.by_rate else full
+        to_leaf, points, shares = self._sparing(full, to_leaf), self._points(full), losses / counts[0].sum()
+        path_losses = along_path(full, points, shares, prices_of(points))
+        return Fit(full.pruned(to_leaf), full, path_losses, float(shares[0] - _saved(full, to_leaf, shares)))
+
     def _pessimistic(self, full: Nodes, dataset: Dataset) -> Nodes:
         confidence = self.settings.confidence or DEFAULT_CONFIDENCE
         if not self.settings.method.release8:
@@ -100,33 +119,35 @@ class Fitter:
 
     def _cross_validated(self, full: Nodes, dataset: Dataset) -> Fit:
         points = self._points(full)
-        steps = np.unique(np.append(points, 0))
-        prices = np.sqrt(steps[:-1] * steps[1:])  # One inside each step of the path, short of the bare root.
-        if not len(prices):
-            return Fit(full.pruned(points <= 0))
+        prices = prices_of(points)
+        if len(prices) == 1:
+            return Fit(full.pruned(points <= 0), full)
         repeats = int(np.clip(ENOUGH_HELD_OUT // len(dataset), 1, MOST_REPEATS))
         folds, sums = [], np.zeros((2, len(prices)))  # Of the held-out losses, and of their squares.
         for training, held in dataset.folds(FOLDS, self.settings.random_state, repeats):
             nodes = self.grow(dataset.take(training))
             own_points, counts = self._points(nodes), self._tally(nodes, dataset.take(held))
-            sums += [_along_path(nodes, own_points, self._losses(nodes, counts, power), prices) for power in (1, 2)]
+            sums += [along_path(nodes, own_points, self.losses(nodes, counts, power), prices) for power in (1, 2)]
             folds.append((nodes, own_points, counts))
-        mean, mean_square = sums / sum(counts[0].sum() for _, _, counts in folds)
+        weight = sum(counts[0].sum() for _, _, counts in folds)
+        mean, mean_square = sums[:, :-1] / weight  # The bare root is never chosen.
         error = np.sqrt(np.maximum(mean_square - mean**2, 0) / len(dataset))[mean.argmin()]
         # Rates gain little against a rare class's noise, so any slack would prune their segments away.
         slack = 0 if self.settings.by_rate else STANDARD_ERRORS * error
-        price = prices[mean <= mean.min() + slack + 1e-12].max()
+        price = prices[:-1][mean <= mean.min() + slack + 1e-12].max()
 
         class_weights = 1 if self.settings.by_rate else np.where(dataset.class_weights, dataset.class_weights, 1)
         # Every cutoff keeps a segment if the folds bear such segments out. Otherwise two decisions will do.
         for decisions in dict.fromkeys([self.goal.decisions_wanted, 2]):
-            tally = Tally(dataset.classes)
+            tally, loss = Tally(dataset.classes), 0.0
             for nodes, own_points, counts in folds:
-                leaves = nodes.leaves_of(self._sparing(nodes, own_points <= price, decisions))
+                to_leaf = self._sparing(nodes, own_points <= price, decisions)
+                leaves, losses = nodes.leaves_of(to_leaf), self.losses(nodes, counts)
+                loss += float((losses[0] - _saved(nodes, to_leaf, losses)) / weight)
                 tally.add(self.goal.outcomes(nodes.shares[leaves]), counts[leaves] / class_weights / repeats)
             if not self.goal.doubts(tally):
                 break
-        return Fit(full.pruned(self._sparing(full, points <= price, decisions)), tally)
+        return Fit(full.pruned(self._sparing(full, points <= price, decisions)), full, sums[0] / weight, loss, tally)
 
     def _sparing(self, nodes: Nodes, to_leaf: Array, decisions: int = 2) -> Array:
         """The pruning, less the splits that it takes to keep this many different decisions.
@@ -150,11 +171,8 @@ class Fitter:
 
     def _points(self, nodes: Nodes) -> Array:
         impurity = impurities(nodes.counts, self.settings.method.criterion)
-        costs = (1 - IMPURITY_SHARE) * self._losses(nodes, nodes.counts) + IMPURITY_SHARE * impurity
+        costs = (1 - IMPURITY_SHARE) * self.losses(nodes, nodes.counts) + IMPURITY_SHARE * impurity
         return collapse_points(nodes, costs)
-
-    def _losses(self, nodes: Nodes, counts: Array, power: int = 1) -> Array:
-        return (counts * self.goal.losses(nodes.shares) ** power).sum(axis=1)  # type: ignore[no-any-return]
 
     def _tally(self, nodes: Nodes, dataset: Dataset) -> Array:
         return nodes.tally(dataset, dataset.sample_weights if self.settings.by_rate else dataset.weights)
@@ -164,7 +182,18 @@ class Fitter:
         return replace(nodes, counts=self._tally(nodes, dataset))
 
 
-def _along_path(nodes: Nodes, points: Array, losses: Array, prices: Array) -> Array:
+def prices_of(points: Array) -> Array:
+    """A price inside each step of the path. The last leaves the bare root."""
+    steps = np.unique(np.append(points, 0))
+    return np.append(np.sqrt(steps[:-1] * steps[1:]), np.inf)
+
+
+def _saved(nodes: Nodes, to_leaf: Array, losses: Array) -> float:
+    """By the splits that a pruning keeps."""
+    return float(nodes.savings(losses)[nodes.kept_by(to_leaf) & ~to_leaf].sum())
+
+
+def along_path(nodes: Nodes, points: Array, losses: Array, prices: Array) -> Array:
     """The loss of the tree that each price leaves."""
     by_last_price = np.bincount(np.searchsorted(prices, points), nodes.savings(losses), len(prices) + 1)
     return losses[0] - np.cumsum(by_last_price[::-1])[-2::-1]  # type: ignore[no-any-return]

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,6 +16,8 @@ SURPRISE = 0.01
 
 
 class Goal(ABC):
+    loss: ClassVar[str]  # What `losses` measures.
+
     @property
     def decisions_wanted(self) -> int:
         return 2
@@ -37,6 +40,7 @@ class Goal(ABC):
 
 @dataclass(frozen=True)
 class Majority(Goal):
+    loss = "errors"
     classes: Sequence[Value]
 
     def choices(self, shares: Array) -> Array:
@@ -53,6 +57,7 @@ class Majority(Goal):
 class Cutoffs(Goal):
     """Class 1 is the positive one. Each decision starts at its rate, and the first rate is 0."""
 
+    loss = "cutoffs"
     rates: Sequence[float]
     decisions: Sequence[Value]
 
@@ -93,6 +98,8 @@ class Cutoffs(Goal):
 @dataclass(frozen=True)
 class Score(Goal):
     """The share of class 1, judged by log loss, which also tells low risks apart."""
+
+    loss = "log loss"
 
     def choices(self, shares: Array) -> Array:
         return shares[:, 1]

@@ -26,7 +26,7 @@ class Model:
         self.settings, self.goal = problem.settings, problem.goal()
         self.features = dataset.take(NO_ROWS).features
         fitter = Fitter(self.settings, self.goal)
-        self.nodes, self.held_out = fitter.fit(dataset)
+        self.fit = fitter.fit(dataset)
         if most := self.settings.max_rules:
 
             def fits(nodes: Nodes) -> bool:
@@ -35,9 +35,13 @@ class Model:
             # Merging leaves fewer rules than leaves, but hardly fewer than a quarter.
             limited = fitter.largest(self.nodes, fits, 4 * most)
             if len(limited) < len(self.nodes):
-                self.nodes, self.held_out = limited, None
+                self.fit = self.fit._replace(nodes=limited, loss=None, held_out=None)
         self.lean_nodes = self._lean(self.nodes)  # These decide the same, without the splits that change nothing.
         self.census = Census.of(self.lean_nodes, dataset)
+
+    @property
+    def nodes(self) -> Nodes:
+        return self.fit.nodes
 
     @cached_property
     def tree(self) -> Tree:

@@ -34,6 +34,10 @@ class Nodes:
     def __len__(self) -> int:
         return len(self.parents)
 
+    @property
+    def weight(self) -> float:
+        return float(self.counts[0].sum())
+
     @cached_property
     def reached(self) -> Array:
         return np.asarray(self.counts.any(axis=1))

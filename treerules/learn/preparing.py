@@ -6,6 +6,7 @@ import numpy as np
 
 from treerules.errors import DataError, notices
 from treerules.ir.values import Kind
+from treerules.learn.blanks import blanked
 from treerules.learn.problem import Problem, checked_weights
 from treerules.learn.screening import unfit_because
 from treerules.learn.settings import Settings
@@ -26,10 +27,10 @@ def prepare(source: TableSource, target: str, settings: Settings, sample_weight:
     table = source.inferred([name for name in source.names if name in roles or name not in settings.drop], kinds)
     if absent := [name for name in (*roles, *wanted) if name not in table.columns and name not in settings.drop]:
         raise DataError(f"{absent[0]} cannot be used as it is; turn it into numbers or text")
-    columns = {name: values for name, values in table.columns.items() if name not in roles}
+    columns = {name: blanked(values, settings.missing) for name, values in table.columns.items() if name not in roles}
 
     weights = table.columns[sample_weight].cells() if isinstance(sample_weight, str) else sample_weight
-    classes, labels = _whole(table.columns[target]).classes()
+    classes, labels = _whole(blanked(table.columns[target], settings.missing)).classes()
     if not classes:
         raise DataError(f"no row has a class in the target {target!r}")
     problem = Problem(
@@ -39,7 +40,7 @@ def prepare(source: TableSource, target: str, settings: Settings, sample_weight:
         labels,
         None if weights is None else checked_weights(weights, table.rows),
         settings.with_categorical(
-            [name for name in source.categorical if name in columns and columns[name].kind.numeric]
+            sorted(name for name in source.categorical if name in columns and columns[name].kind.numeric)
         ),
     )
     if (blank := labels < 0).any():

@@ -27,6 +27,7 @@ class Problem:
     labels: Array
     weights: Array | None
     settings: Settings
+    keeps_order: bool = False  # Whether ties between columns go by the table's order, rather than by name.
 
     def take(self, rows: Array) -> "Problem":
         weights = None if self.weights is None else self.weights[rows]
@@ -45,11 +46,9 @@ class Problem:
             raise DataError(
                 f"the target {self.target!r} has {len(self.classes):,} classes; the limit is {MOST_CLASSES:,}"
             )
-        features = [
-            feature_of(name, values, self.settings)
-            for name, values in self.table.columns.items()
-            if not values.missing.all()
-        ]
+        columns = self.table.columns
+        names = list(columns) if self.keeps_order or self.settings.method.release8 else sorted(columns)
+        features = [feature_of(name, columns[name], self.settings) for name in names if not columns[name].missing.all()]
         dataset = Dataset(features, self.learned_labels, self._class_weights(), self.weights)
         if dataset.weights is None or dataset.weights.all():
             return dataset

@@ -1,13 +1,13 @@
 """The options of learning, and the algorithms as settings of the one grower."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
 from treerules.errors import OptionError, nearest
-from treerules.ir.values import Value
+from treerules.ir.values import Value, number_text
 
 CRITERIA = ("gini", "entropy")
 PRUNINGS = ("none", "pessimistic", "reduced-error", "cost-complexity")
@@ -62,6 +62,7 @@ class Settings:
     keep: Sequence[str] = ()
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
+    missing: Sequence[str] = ()
     bins: Mapping[str, Sequence[float]] | None = None
     n_bins: int | None = None
     test_size: float | None = None
@@ -77,6 +78,8 @@ class Settings:
         given = {name: value for name, value in options.items() if value is not None}
         for name in given.keys() & {"drop", "keep", "categorical", "numeric"}:
             given[name] = tuple(map(str, [given[name]] if isinstance(given[name], str | int) else given[name]))
+        if "missing" in given:
+            given["missing"] = _code_texts(given["missing"])
         if isinstance(given.get("cutoff"), Mapping):  # NumPy's scalars become Python's.
             given["cutoff"] = {
                 rate: getattr(each, "item", lambda each=each: each)() for rate, each in given["cutoff"].items()
@@ -182,6 +185,19 @@ class Settings:
         }
         for message in filter(clashes.get, clashes):
             raise OptionError(message)
+
+
+def _code_texts(given: object) -> tuple[str, ...]:
+    """Empty text and NaN are blanks already. Sorting gives a set of codes the same record on every run."""
+    codes: list[Any] = (
+        list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping) else [given]
+    )
+    if not all(isinstance(code, str | Real) and not isinstance(code, bool) for code in codes):
+        raise OptionError(f"missing must be a list of texts or numbers, not {given!r}")
+    texts = [
+        str(code) if isinstance(code, str | Integral) else number_text(float(code)) for code in codes if code == code
+    ]
+    return tuple(dict.fromkeys(filter(None, sorted(texts) if isinstance(given, set | frozenset) else texts)))
 
 
 def _is_among(value: object, choices: Collection[str]) -> bool:

@@ -32,8 +32,8 @@ def summarise(model: Model, problem: Problem, test: Problem | None) -> Summary:
     training = model.tally(problem)
     if test is not None:
         unseen, source = model.tally(test), f"{test.table.rows:,} test rows"
-    elif model.held_out:
-        unseen, source = model.held_out, "the pruning folds"
+    elif model.fit.held_out:
+        unseen, source = model.fit.held_out, "the pruning folds"
     else:
         folds = (fitted.tally(held) for fitted, held in cross_validated(problem, FOLDS))
         unseen, source = sum(folds, Tally(training.classes)), f"{FOLDS}-fold cross-validation"

@@ -47,13 +47,14 @@ class Step:
     chosen: str | None
 
 
-def trace(dataset: Dataset, settings: Settings, classes: Sequence[Value]) -> list[Step]:
+def trace(dataset: Dataset, settings: Settings, classes: Sequence[Value], order: Sequence[str]) -> list[Step]:
     """The first nodes that growing tried to split, level by level. Pruning comes later."""
+    shown_first = sorted(range(len(dataset.features)), key=lambda at: order.index(dataset.features[at].column.name))
     seen: dict[int, list[Candidate]] = {}
 
     def observe(level: Level, splits: Array, groups: Array) -> None:
         for at, node in enumerate(level.nodes[: MOST_NODES - len(seen)].tolist()):
-            columns = np.flatnonzero(splits["branches"][:, at]).tolist()
+            columns = [column for column in shown_first if splits["branches"][column, at]]
             seen[node] = [_candidate(dataset, settings, level, at, each, splits[each, at], groups) for each in columns]
 
     nodes = grow(dataset, settings, observe)
