@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-servers engines lint wheel benchmark benchmark-sql
+.PHONY: demo test test-servers test-viewers engines lint wheel benchmark benchmark-sql
 
 demo: .venv/installed
 	$(BIN)/treerules build examples/credit.csv --target 结果 -o out
@@ -12,6 +12,11 @@ test: .venv/installed-dev
 # The SQL tests again, on PostgreSQL, MySQL, MariaDB, Spark and ClickHouse.
 test-servers: .venv/installed-engines
 	.ci/with-servers $(BIN)/pytest -q -m servers
+
+# Opens the documents and pictures in Chromium, LibreOffice and Graphviz.
+test-viewers: .venv/installed-dev
+	.ci/apt-install chromium libreoffice-writer libreoffice-calc poppler-utils graphviz
+	$(BIN)/pytest -q -m viewers
 
 # Needs Debian or Ubuntu, root or sudo, and micromamba.
 engines: .venv/installed-engines

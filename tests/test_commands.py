@@ -10,7 +10,7 @@ import pytest
 import treerules
 
 ONE_RULE = "IF 是否学生=是 AND 月收入>27500 THEN 批准\n"
-BUILT = {"policy.rules", "policy.py", "policy.txt", "policy.sqlite.sql", "policy.duckdb.sql"}
+BUILT = {"policy.rules", "policy.py", "policy.txt", "policy.sqlite.sql", "policy.duckdb.sql", "report.html"}
 
 
 def contents(folder):
@@ -92,7 +92,9 @@ def test_the_same_input_gives_the_same_bytes(tmp_path, examples):
             "-o",
             seed,
         ]
-        subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
+        subprocess.run(
+            command, cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": seed, "SOURCE_DATE_EPOCH": "0"}, check=True
+        )
     assert contents(tmp_path / "1") == contents(tmp_path / "2")
 
 

@@ -11,7 +11,7 @@ import pytest
 import treerules
 
 ROOT = Path(__file__).parent.parent
-PAGES = ["README.md", "docs/learning.md", "docs/editing.md", "docs/exporting.md"]
+PAGES = ["README.md", "docs/learning.md", "docs/editing.md", "docs/exporting.md", "docs/review.md"]
 
 
 def blocks(page, language):

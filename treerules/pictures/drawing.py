@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from treerules.emit.rendering import template
+from treerules.files import StrPath, suffix_among, write_file
 from treerules.pictures import fonts
 
 TEXT_SIZE = 11
 INK, FAINT, RULED, PAPER = "#1f2933", "#5f6b7a", "#b8c1cc", "#f4f6f8"
+SUFFIXES = (".svg", ".png")
 PNG_ZOOM = 2.5
 
 
@@ -48,6 +50,14 @@ class Drawing:
     lines: list[Line] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     texts: list[Text] = field(default_factory=list)
+
+    def place(self, part: "Drawing", left: float, top: float) -> None:
+        self.lines += [each._replace(points=[(left + x, top + y) for x, y in each.points]) for each in part.lines]
+        self.boxes += [each._replace(x=left + each.x, y=top + each.y) for each in part.boxes]
+        self.texts += [each._replace(x=left + each.x, y=top + each.y) for each in part.texts]
+
+    def save(self, path: StrPath) -> None:
+        write_file(path, self.to_png() if suffix_among(path, SUFFIXES) == ".png" else self.to_svg())
 
     def to_svg(self, embed_font: bool = True) -> str:
         font_face = fonts.font_face("".join(each.text for each in self.texts)) if embed_font else ""
