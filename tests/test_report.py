@@ -135,7 +135,7 @@ def test_protected_groups_get_their_words_and_bands(cli, write):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_users_text_stays_text(tmp_path, form):
-    path, frame = tmp_path / f"r.{form}", pd.DataFrame({text: MARKUP for text in MARKUP})
+    path, frame = tmp_path / f"r.{form}", pd.DataFrame(dict.fromkeys(MARKUP, MARKUP))
     previous = treerules.parse(MARKUP_RULES.replace("OVERRIDE IF", "IF NOT"))
     treerules.parse(MARKUP_RULES).report(path, frame, target=MARKUP[0], protected=MARKUP[2], previous=previous)
     texts = texts_of(path)
@@ -188,7 +188,7 @@ def test_a_large_picture_is_cut(make):
 
 def test_jupyter_shows_a_table(tmp_path):
     rules = treerules.parse(MARKUP_RULES)
-    evaluation = rules.evaluate(pd.DataFrame({text: MARKUP for text in MARKUP}))
+    evaluation = rules.evaluate(pd.DataFrame(dict.fromkeys(MARKUP, MARKUP)))
     for shown in (rules, evaluation):
         (tmp_path / "cell.html").write_text(shown._repr_html_(), encoding="utf-8")
         page = page_of(tmp_path / "cell.html")

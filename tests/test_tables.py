@@ -1,5 +1,10 @@
 """Tables as people save them."""
 
+import gzip
+import subprocess
+import sys
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -39,7 +44,17 @@ def test_an_ordinary_file_reads_as_the_clean_one(write, content):
         (CLEAN.replace("200,否", '200,"否'), "row 3: a quote is not closed"),
         (CLEAN.replace("批准", "收入"), "two columns are called '收入'"),
         ("", "the file is empty"),
-        (b"PK\x03\x04\x00\x81 \x08\xff\x01\x02" * 21, "not text in UTF-8"),
+        (b"\x00\x81 \x08\xff\x01\x02" * 21, "not text in UTF-8"),
+        (b"PK\x03\x04\x00\x81", "or it is damaged"),
+        (b"PAR1\x15\x00\x81", "cannot read it as Parquet"),
+        ("<html><table><tr><td>收入", "this is a web page"),
+        (CLEAN.replace("批准\n", "批准\n,（元）,\n"), "row 2: '（元）' in column '收入' looks like a row of units"),
+        (CLEAN.replace("批准\n", "批准\n,thousand,\n"), "row 2: 'thousand' in column '收入'.*a row of units"),
+        (CLEAN.replace("北京,300", "小计,300,\n北京,300"), "row 4: '小计' in column '城市' looks like a row of totals"),
+        (CLEAN + "Total,1000,\n\n", "row 6: 'Total' in column '城市' looks like a row of totals"),
+        (CLEAN + CLEAN, "row 6: the column names come again"),
+        (CLEAN.partition("\n")[2], "row 1: this looks like data; name the columns with --names"),
+        (CLEAN.replace("上海", "#REF!"), "row 3: '#REF!' in column '城市' is not a value"),
     ],
 )
 def test_a_doubtful_file_is_refused_with_the_place_and_cause(write, content, said):
@@ -70,6 +85,10 @@ def test_rows_with_no_target_are_counted(caplog):
     [
         ("gbk", "是否"),
         ("gbk", "男女"),
+        ("gbk", ["女", "x"]),
+        ("gbk", ["拒绝", "x"]),
+        ("gbk", ["违约", "硕士"]),
+        ("cp1252", ["Köln", "São Paulo"]),
         ("cp1252", ["Müller", "café"]),
         ("utf-8", ["€5", "£3"]),
         ("utf-8", ["准ñ收“月", "ж"]),
@@ -95,10 +114,90 @@ def test_separators_need_the_decimal_mark(cli, write):
 
 
 def test_a_row_of_totals_is_not_an_applicant(write):
-    with pytest.raises(treerules.DataError, match="row 6: '合计' looks like a row of totals"):
+    with pytest.raises(treerules.DataError, match="row 6: '合计' in column '城市' looks like a row of totals"):
         RULES.predict(write("t.csv", CLEAN + "合计,1000,\n"))
 
 
 def test_blanks_in_a_file_of_one_column(write):
     rules = treerules.parse("IF x IS MISSING THEN a\nELSE b")
     assert rules.predict(write("t.csv", 'x\n1\n\n""\nNA\n2\n\n')).tolist() == list("baaab")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "导出时间,2026-01-05\n制表,风险部\n\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        ",申请信息,\n" + CLEAN,
+        CLEAN.replace("否\n", "否,\n").replace("是\n", "是,\n"),
+        CLEAN.replace("批准\n", "批准,,\n"),
+        "".join(f",{line}\n" for line in ["", *CLEAN.splitlines()]),
+        "".join(",".join(line.split(",")[::-1]) + "\n" for line in CLEAN.splitlines()),
+        CLEAN.replace("北京", '="北京"').replace(",是", ', "是"'),
+        gzip.compress(CLEAN.encode("gbk")),
+    ],
+)
+def test_other_layouts_give_the_same_file_of_rules(write, content):
+    path = write("saved.csv" if isinstance(content, str) else "saved.csv.gz", content)
+    assert RULES.predict(path).tolist() == ["否", "否", "是", "否"]
+    assert treerules.train(path, "批准") == treerules.train(write("clean.csv", CLEAN), "批准")
+
+
+def test_a_table_with_no_header(cli, write):
+    write("bare.txt", CLEAN.partition("\n")[2]), write("clean.csv", CLEAN)
+    clean = cli("train", "clean.csv", "--target", "批准").stdout
+    for arguments in (["bare.txt"], ["clean.csv"], ["clean.csv", "--header"]):
+        assert cli("train", *arguments, "--names", "城市,收入,批准", "--target", "批准").stdout == clean
+    assert "IF x1<=250 THEN 否" in cli("train", "bare.txt", "--no-header", "--target", "x2").stdout
+    assert "has 3 columns" in cli("train", "bare.txt", "--names", "a,b", "--target", "b", status=2).stderr
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "city,2025,y", "a,b,c"])
+def test_names_are_not_taken_for_data(write, header):
+    path = write("t.csv", header + "\n" + CLEAN.partition("\n")[2])
+    assert len(treerules.train(path, header[-1])) == 2
+
+
+def test_the_public_tables_load(cli, reference_data):
+    adult = reference_data / "credit" / "adult.data"
+    assert "this looks like data" in cli("train", adult, "--target", "<=50K", status=2).stderr
+    rules = treerules.train(treerules.TableFile(adult, header=False), "x14", missing="?", max_depth=3)
+    assert rules.file.meta["training_rows"] == "32561"
+    assert "?" not in rules.file.columns["x1"].known and rules.file.columns["x1"].missing_codes == ("?",)
+    for path in (reference_data / "textbook").iterdir():
+        bare, lines = path.name.startswith("loan16"), path.read_text(encoding="utf-8").split()
+        target = "x4" if bare else lines[0].split(",")[-1]
+        learned = treerules.train(treerules.TableFile(path, header=not bare and None), target)
+        assert int(learned.file.meta["training_rows"]) == len(lines) - (not bare)
+
+
+def test_missing_words_are_recorded_so_that_scoring_needs_no_option(cli, write):
+    write("t.csv", "收入,城市,y\n100,北京,a\n未知,未知,b\n-9999,上海,b\n300,北京,a\n")
+    cli("train", "t.csv", "--target", "y", "--missing", "未知", "--missing", "-9999", "-o", "a.rules")
+    rules = treerules.load("a.rules")
+    assert 'COLUMN 收入 NUMBER OPTIONAL MISSING (-9999, "未知")' in rules.to_text()
+    assert rules.predict("t.csv").tolist() == list("abba")
+    by_income = treerules.parse('COLUMN x NUMBER MISSING (-9999, "未知")\nIF x IS MISSING THEN b\nELSE a')
+    assert by_income.predict(pd.DataFrame({"x": [1, "未知", -9999]})).tolist() == list("abb")
+    assert by_income.predict(write("u.csv", "x\n1\n未知\n-9999.0\n")).tolist() == list("abb")
+    assert by_income.predict(
+        treerules.TableFile(write("v.csv", "x\n1\n-\n-1.0\n"), missing=["-", -1])
+    ).tolist() == list("abb")
+
+
+def test_a_stray_word_in_a_target_of_numbers_is_refused(write):
+    with pytest.raises(treerules.DataError, match="row 4: 'x' in column 'y'"):
+        treerules.train(write("t.csv", "a,y\n1,0\n2,1\n3,x\n4,1\n"), "y")
+
+
+def test_standard_input(write):
+    command = [sys.executable, "-m", "treerules", "predict", write("a.rules", RULES.to_text()), "-"]
+    decided = subprocess.run(command, input=CLEAN.encode("gbk"), capture_output=True, check=True).stdout.decode()
+    assert decided.splitlines()[3] == "北京,300,是,是,#1,"
+
+
+def test_output_for_excel_s_users_has_the_mark(cli, write):
+    write("a.rules", RULES.to_text())
+    for encoding, mark in (("gbk", "\ufeff"), ("utf-8-sig", "\ufeff"), ("utf-8", "")):
+        cli("predict", "a.rules", write("t.csv", CLEAN.encode(encoding)), "-o", "out.csv")
+        assert Path("out.csv").read_text(encoding="utf-8").startswith(mark + "城市,")

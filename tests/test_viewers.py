@@ -16,7 +16,8 @@ pytestmark = pytest.mark.viewers
 
 OVERFLOWING = """() => {
     const boxes = [...document.querySelectorAll("svg rect[rx='3']")].map(each => each.getBoundingClientRect());
-    const within = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1 && a.top >= b.top - 2 && a.bottom <= b.bottom + 2;
+    const within = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1
+        && a.top >= b.top - 2 && a.bottom <= b.bottom + 2;
     const texts = [...document.querySelector("svg").querySelectorAll("text")];
     const outside = texts.filter(text => !boxes.some(box => within(text.getBoundingClientRect(), box)));
     const wide = [...document.querySelectorAll("td, th, p")].filter(each => each.scrollWidth > each.clientWidth + 1);

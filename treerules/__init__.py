@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from treerules.importing import from_pmml, from_sklearn
     from treerules.learning import compare, train
     from treerules.ruleset import RuleSet, load, parse
+    from treerules.tables.file import TableFile
 
 __all__ = [
     "DataError",
@@ -27,6 +28,7 @@ __all__ = [
     "OptionError",
     "RuleFileError",
     "RuleSet",
+    "TableFile",
     "TreeRulesError",
     "UndecidedError",
     "build",
@@ -49,6 +51,7 @@ _HOMES = {
     "from_pmml": "importing",
     "build": "building",
     "TreeClassifier": "estimator",
+    "TableFile": "tables.file",
 }
 
 

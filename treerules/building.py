@@ -20,6 +20,7 @@ from treerules.ruleset import RuleSet, load
 from treerules.tables.sources import Data, open_table
 
 RULES_FILE = "policy.rules"
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def build(
     """
     trained, rules_file, is_training = None, Path(output, RULES_FILE), data is None
     if target is not None and not isinstance(source, RuleSet):
-        training = open_table(source)
+        training = open_table(source, [target])
         trained = train(training, target, **options)
         # Read back from its text, so that the saved file is what gets compared with the tree.
         rules = RuleSet(parse(trained.to_text(), str(rules_file)), trained.tree)
@@ -72,7 +73,7 @@ def build(
     if in_place:
         del texts[RULES_FILE]
     for name in texts:
-        require_apart(Path(output, name), [getattr(each, "path", each) for each in (source, data)])
+        require_apart(Path(output, name), [source, data])
     if RULES_FILE in texts:
         protect_edits(rules_file, texts[RULES_FILE], Path(output, "policy.py") if trained is None else None)
     for name, text in texts.items():
@@ -81,7 +82,7 @@ def build(
 
 
 def _given_rules(source: Data | RuleSet, options: dict[str, Any]) -> RuleSet:
-    is_rules = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() not in (".csv", ".tsv")
+    is_rules = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() not in TABLE_SUFFIXES
     if not (is_rules or isinstance(source, RuleSet)):
         raise OptionError("to learn from a table, name the column to decide with --target")
     if options:

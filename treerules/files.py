@@ -4,8 +4,9 @@ import itertools
 import math
 import os
 import shutil
+import sys
 import uuid
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -36,15 +37,27 @@ def read_text(path: StrPath) -> str:
     return decoded(read_bytes(path), path)
 
 
-def decoded(data: bytes, path: StrPath, encoding: str | None = None) -> str:
+def decoded(data: bytes, path: StrPath) -> str:
+    return data.decode(encoding_of(data, path)).removeprefix("\ufeff")
+
+
+@contextmanager
+def decoding(path: StrPath, encoding: str) -> Iterator[None]:
     try:
-        return data.decode(encoding := encoding or encoding_of(data, path)).removeprefix("\ufeff")
+        yield
     except (UnicodeError, LookupError) as error:
-        raise TreeRulesError(f"{path}: cannot read it as {encoding}: {error}") from error
+        cause = (
+            f"it has the bytes {error.object[error.start : error.end]!r}"
+            if isinstance(error, UnicodeDecodeError)
+            else error
+        )
+        raise TreeRulesError(
+            f"{path}: cannot read it as {encoding}: {cause}; name its encoding with --encoding"
+        ) from error
 
 
-def encoding_of(data: bytes, path: StrPath) -> str:
-    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf, enable_fallback=False)
+def encoding_of(data: bytes, path: StrPath, candidates: Sequence[str] = ENCODINGS) -> str:
+    readings = from_bytes(data, cp_isolation=list(candidates), threshold=math.inf, enable_fallback=False)
     # They come best first, but valid UTF-8 is UTF-8, however odd its text looks.
     best = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
     if best is None:
@@ -63,6 +76,7 @@ def suffix_among(path: StrPath, suffixes: Collection[str]) -> str:
 
 def is_same_file(path: StrPath, other: object) -> bool:
     """`other` may be anything that a user gives as an input."""
+    other = other if isinstance(other, str | os.PathLike) else getattr(other, "path", None)
     if not isinstance(other, str | os.PathLike):
         return False
     return Path(path).is_file() and Path(other).exists() and Path(path).samefile(other)
@@ -91,7 +105,11 @@ def write_file(path: StrPath, content: str | bytes) -> None:
 
 @contextmanager
 def writing(path: StrPath) -> Iterator[BinaryIO]:
-    """Write through a temporary file, so that a failure leaves any previous file whole."""
+    """Write through a temporary file, so that a failure leaves any previous file whole. "-" is standard output."""
+    if path == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
     target = Path(path)
     try:
         is_device = target.exists() and not target.is_file()  # A device or a pipe cannot be replaced.

@@ -20,7 +20,7 @@ from treerules.review.engines import engine_versions
 from treerules.review.groups import evaluate_groups
 from treerules.review.swaps import swaps
 from treerules.ruleset import RuleSet
-from treerules.tables.sources import Data, TableSource, open_table
+from treerules.tables.sources import Data, TableSource, open_for
 
 FORMATS: dict[str, Callable[[Document], str | bytes]] = {".html": to_html, ".docx": to_word, ".md": to_markdown}
 
@@ -36,7 +36,7 @@ def write_report(
     lang: str | None,
 ) -> Evidence:
     write = FORMATS[suffix_among(path, FORMATS)]
-    require_apart(path, [rules.file.source.name, getattr(data, "path", data)])
+    require_apart(path, [rules.file.source.name, data])
     evidence = gather(rules, data, target, positive, [protected] if isinstance(protected, str) else protected, previous)
     write_file(path, write(compose(evidence, lang)))
     return evidence
@@ -54,10 +54,10 @@ def gather(
         raise OptionError("a target or a positive class needs --data")
     if not isinstance(previous, RuleSet | None):
         raise OptionError(f"previous takes rules, not {type(previous).__name__}; use treerules.load or parse")
-    source, sample = None if data is None else open_table(data), None
+    source, sample = None if data is None else open_for(rules.file, data), None
     if source is not None:
         evaluation = rules.evaluate(source, target=target, positive=positive)
-        name = None if source.path is None else Path(source.path).name
+        name = None if source.path is None else Path(source.name).name
         sample = Sample(
             name, source.sha256, evaluation, count_leaves(source, rules.program.plan()), positive is not None
         )

@@ -13,8 +13,8 @@ from treerules.emit.policy import Wording, to_policy
 from treerules.emit.python import to_python
 from treerules.emit.sql import to_sql
 from treerules.emit.tree import to_tree
-from treerules.errors import OptionError, Source, notices
-from treerules.files import StrPath, decoded, read_bytes, write_file
+from treerules.errors import OptionError, Source
+from treerules.files import StrPath, decoded, read_bytes, require_apart, write_file
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.tree import Tree
 from treerules.ir.values import Value
@@ -33,8 +33,7 @@ if TYPE_CHECKING:
     from treerules.review.swaps import Swaps
     from treerules.review.verification import Verification
     from treerules.runtime.batch import Batch
-    from treerules.tables.sources import Data
-    from treerules.tables.table import Array
+    from treerules.tables.sources import Data, TableSource
 
 
 def parse(text: str) -> RuleSet:
@@ -140,17 +139,12 @@ class RuleSet:
 
         return pd.DataFrame(self._results(data, list(Verdict._fields)))
 
-    def verdicts(self, data: Data) -> Array:
-        """Each row's position in `file.verdicts`. Rows with no decision are counted in a notice."""
-        from treerules.runtime.results import undecided_causes
-        from treerules.tables.sources import open_table
+    def save_decisions(self, data: Data, path: StrPath) -> None:
+        """Write the table's rows as they were, then decision, rule and reason. It need not fit in memory."""
+        from treerules.runtime.streams import write_decisions
 
-        table = open_table(data).typed(self.file.inputs)
-        verdicts = self._batch.verdicts(table)
-        if causes := undecided_causes(self.file, table, verdicts):
-            listed = "".join(f"\n  {count:,}: {cause}" for cause, count in causes.items())
-            notices.warning(f"no decision for {sum(causes.values()):,} of {table.rows:,} rows{listed}")
-        return verdicts
+        require_apart(path, [data, self.file.source.name])
+        write_decisions(self._batch, self._open(data), path)
 
     def verify(
         self,
@@ -167,11 +161,10 @@ class RuleSet:
         from treerules.review.stored import verify_table
         from treerules.review.verification import emitted_forms, verify, verify_on
         from treerules.tables.databases import connected
-        from treerules.tables.sources import open_table
 
         if table is not None and (database is None or data is not None):
             raise OptionError("--table goes with --database, and without --data")
-        rows = None if data is None else open_table(data).typed(self.file.inputs)
+        rows = None if data is None else self._open(data).typed(self.file.inputs)
         if database is None:
             return verify(self.program, emitted_forms(self.program, self.tree, style), rows)
         with connected(database, read_only=table is not None) as connection:
@@ -200,22 +193,32 @@ class RuleSet:
         *,
         target: str | None = None,
         positive: Value | None = None,
+        output: StrPath | None = None,
         every_region: bool = False,
     ) -> Diff:
-        """What changes from these rules to the other ones, on every possible input and on the data."""
+        """What changes from these rules to the other ones, on every possible input and on the data.
+
+        `output` gets the rows of the data that change.
+        """
         from treerules.analysis.diff import MOST_CHANGES, changes
 
         if not isinstance(other, RuleSet):
             raise OptionError(f"diff takes other rules, not {type(other).__name__}; use treerules.load or parse")
         if (target and data is None) or (positive is not None and not target):
             raise OptionError("a positive class needs a target, and a target needs data")
+        if output is not None and data is None:
+            raise OptionError("-o writes a table's changed rows, so it needs --data")
         found, complete = changes(self.file, other.file, None if every_region else MOST_CHANGES)
         if data is None:
             return Diff(found, complete)
         from treerules.review.swaps import swaps
-        from treerules.tables.sources import open_table
+        from treerules.runtime.streams import write_changes
 
-        return Diff(found, complete, swaps(self.program, other.program, open_table(data), target, positive))
+        source = self._open(data)
+        if output is not None:
+            require_apart(output, [data, self.file.source.name, other.file.source.name])
+            write_changes(self._batch, other._batch, source, output)
+        return Diff(found, complete, swaps(self.program, other.program, source, target, positive))
 
     def evaluate(
         self,
@@ -231,10 +234,9 @@ class RuleSet:
         By default the target is the column that the rules were trained on, and the positive class is its rarest.
         """
         from treerules.review.evaluation import evaluate
-        from treerules.tables.sources import open_table
 
-        earlier = None if baseline is None else open_table(baseline)
-        return evaluate(self.program, open_table(data), target, positive, by, earlier)
+        earlier = None if baseline is None else self._open(baseline)
+        return evaluate(self.program, self._open(data), target, positive, by, earlier)
 
     def report(
         self,
@@ -269,23 +271,30 @@ class RuleSet:
     def _repr_html_(self) -> str:
         return to_table(self.file)
 
+    def _open(self, data: Data) -> TableSource:
+        from treerules.tables.sources import open_for
+
+        return open_for(self.file, data)
+
     def _outline(self, data: Data | None, max_depth: int | None, lang: str | None) -> Outline:
         from treerules.pictures.outline import outline_of
 
         rows = None
         if data is not None:
             from treerules.review.counting import count_leaves
-            from treerules.tables.sources import open_table
 
-            rows = count_leaves(open_table(data), self.program.plan())
+            rows = count_leaves(self._open(data), self.program.plan())
         return outline_of(self.program.plan(), Wording(self.file, lang), rows, max_depth)
 
     def _results(self, data: Data, fields: list[str]) -> dict[str, pd.Series[Any]]:
+        import numpy as np
         import pandas as pd
 
         from treerules.runtime.results import spread
+        from treerules.runtime.streams import decided_parts
 
-        verdicts = self.verdicts(data)
+        parts = [verdicts for _, verdicts in decided_parts(self._batch, self._open(data))]
+        verdicts = parts[0] if len(parts) == 1 else np.concatenate(parts)
         index = data.index if isinstance(data, pd.DataFrame) else None
         columns = {field: spread([getattr(each, field) for each in self.file.verdicts], verdicts) for field in fields}
         return {field: pd.Series(cells, index, cells.dtype, field, copy=False) for field, cells in columns.items()}

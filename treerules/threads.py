@@ -1,9 +1,14 @@
 """Spreading a kernel that releases the GIL over the processor's cores."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 # Below this many cells, handing work to a thread costs more than it saves.
 THREADED_CELLS = 100_000
@@ -22,6 +27,22 @@ def in_parallel(work: Callable[[int, int], object], count: int, cells: int) -> N
     work(*bounds[:2])
     for other in others:
         other.result()
+
+
+def map_in_parallel(work: Callable[[T], R], items: Sequence[T], cells: int) -> list[R]:
+    """Where several fail, the error is that of the first."""
+    is_small = cells < THREADED_CELLS or CORES == 1
+    return list(map(work, items) if is_small else _pool(os.getpid()).map(work, items))
+
+
+def ahead(items: Iterable[T]) -> Iterator[T]:
+    """Makes the next item in another thread, while the caller works on this one."""
+    source = iter(items)
+    with ThreadPoolExecutor(1, thread_name_prefix="treerules-ahead") as thread:
+        coming = thread.submit(list, islice(source, 1))
+        while ready := coming.result():
+            coming = thread.submit(list, islice(source, 1))
+            yield ready.pop()
 
 
 @cache

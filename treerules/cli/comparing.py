@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from treerules.cli import options
-from treerules.cli.output import deliver, open_sheet, print_json, print_table, verdict_columns
-from treerules.errors import OptionError
+from treerules.cli.output import print_json, print_table, progress
 from treerules.ir.rules import Verdict
 from treerules.language.printer import outcome_text, row_text
 from treerules.language.tokens import quote
@@ -44,21 +43,12 @@ def diff(
     output: str | None,
     show_all: bool,
     as_json: bool,
-    **reading: str | None,
+    **reading: Any,
 ) -> None:
     """Prove that two files always decide alike, or list where they do not."""
-    if output and not data:
-        raise OptionError("-o writes a table's changed rows, so it needs --data")
-    before, after = load(old), load(new)
-    sheet = open_sheet(data, reading) if data else None
-    found = before.diff(after, sheet, target=target, positive=positive, every_region=show_all)
-    if sheet and output:
-        import numpy as np
-
-        old_rows, new_rows = before.verdicts(sheet), after.verdicts(sheet)
-        added = verdict_columns(before, old_rows, "old_") | verdict_columns(after, new_rows, "new_")
-        changed = [before.file.verdicts[a].effect != after.file.verdicts[b].effect for a, b in zip(old_rows, new_rows)]
-        deliver(sheet.with_columns(added, np.flatnonzero(changed)), output, [old, new, str(data)])
+    before, after, table = load(old), load(new), options.table_file(data, reading)
+    with progress("comparing"):
+        found = before.diff(after, table, target=target, positive=positive, output=output, every_region=show_all)
     if as_json:
         print_json(_as_json(found))
     else:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from treerules.cli import options
-from treerules.cli.output import deliver, open_sheet, print_json, print_table, progress, verdict_columns
+from treerules.cli.output import deliver, print_json, print_table, progress
 from treerules.emit.dialects import DIALECTS
 from treerules.emit.sql import STYLES
 from treerules.errors import OptionError
@@ -34,15 +34,13 @@ _style = click.option("--style", type=click.Choice(STYLES), help="By default the
 @click.command()
 @options.rules_file
 @click.argument("data")
-@options.output
+@click.option("-o", "--output", metavar="FILE", help="Write here, as text, .xlsx or .parquet, not to standard output.")
 @options.reading
-def predict(rules: str, data: str, output: str | None, **reading: str | None) -> None:
+def predict(rules: str, data: str, output: str | None, **reading: Any) -> None:
     """Decide each row: writes its columns, then decision, rule and reason."""
     ruleset = load(rules)
     with progress("deciding"):
-        sheet = open_sheet(data, reading)
-        text = sheet.with_columns(verdict_columns(ruleset, ruleset.verdicts(sheet)))
-    deliver(text, output, [rules, data])
+        ruleset.save_decisions(options.table_file(data, reading), output or "-")
 
 
 @click.command()
@@ -65,7 +63,7 @@ def export(rules: str, form: str, output: str | None, **settings: Any) -> None:
     for name in given.keys() - _EXPORT_OPTIONS[form]:
         raise OptionError(f"--{name.replace('_', '-')} does not apply to --to {form}")
     if "data" in given:
-        given["data"] = open_sheet(given["data"], settings)
+        given["data"] = options.table_file(given["data"], settings)
     deliver(getattr(ruleset, f"to_{form}")(**given), output, [rules, settings["data"]])
 
 
@@ -84,12 +82,12 @@ def verify(
     table: str | None,
     style: str | None,
     as_json: bool,
-    **reading: str | None,
+    **reading: Any,
 ) -> None:
     """Run the emitted Python and SQL, and compare them with the rules."""
     ruleset = load(rules)
     with progress("verifying"):
-        sheet = open_sheet(data, reading) if data else None
+        sheet = options.table_file(data, reading)
         verification = ruleset.verify(sheet, database=database, table=table, style=style)
     if as_json:
         print_json(verification_json(verification))

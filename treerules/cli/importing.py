@@ -7,7 +7,7 @@ import click
 
 import treerules
 from treerules.cli import options
-from treerules.cli.output import deliver_rules, open_sheet, progress
+from treerules.cli.output import deliver_rules, progress
 from treerules.errors import OptionError, notices
 
 
@@ -25,7 +25,7 @@ def import_model(model: str, output: str | None, data: str | None, trust: bool, 
 
     given = options.given(settings)
     with progress("importing"):
-        sheet = open_sheet(data, settings) if data else None
+        sheet = options.table_file(data, settings)
         if Path(model).suffix.lower() not in (".pmml", ".xml"):
             rules = treerules.from_sklearn(load_model(model, trust), data=sheet, **given)
         elif given:

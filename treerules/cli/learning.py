@@ -11,7 +11,7 @@ import treerules
 from treerules.cli import options
 from treerules.cli.deciding import print_verification, verification_json
 from treerules.cli.editing import finding_json, print_findings
-from treerules.cli.output import deliver_rules, open_sheet, print_json, print_table, progress
+from treerules.cli.output import deliver_rules, print_json, print_table, progress
 from treerules.errors import OptionError, visible
 from treerules.ir.values import number_text
 from treerules.language.printer import condition_text
@@ -40,7 +40,7 @@ def train(data: str, target: str, output: str | None, trace: bool, as_json: bool
     if as_json and not output:
         raise OptionError("--json puts the summary on standard output, so the rules need -o")
     with progress("learning"):
-        rules = treerules.train(open_sheet(data, settings), target, **options.given(settings))
+        rules = treerules.train(options.table_file(data, settings), target, **options.given(settings))
         summary = rules.summary
     for step in rules.trace() if trace else ():
         _print_step(step)
@@ -67,9 +67,9 @@ def build(source: str, output: str, data: str | None, as_json: bool, **settings:
     """From a table or a rule file to every form, checked and verified."""
     with progress("building"):
         built = treerules.build(
-            open_sheet(source, settings) if settings["target"] else source,
+            options.table_file(source, settings) if settings["target"] else source,
             output,
-            data=open_sheet(data, settings) if data else None,
+            data=options.table_file(data, settings),
             **options.given(settings),
         )
         summary = built.trained.summary if built.trained else None
@@ -105,7 +105,7 @@ def build(source: str, output: str, data: str | None, as_json: bool, **settings:
 def compare(data: str, target: str, as_json: bool, **settings: Any) -> None:
     """Cross-validate the algorithms side by side."""
     with progress("comparing"):
-        frame = treerules.compare(open_sheet(data, settings), target, **options.given(settings))
+        frame = treerules.compare(options.table_file(data, settings), target, **options.given(settings))
     frame = frame.astype(object).where(frame.notna(), None)
     if as_json:
         print_json(frame.to_dict("index"))

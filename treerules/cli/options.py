@@ -1,16 +1,21 @@
 """Options that several commands share, so that each has one name and one description."""
 
+import csv
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import fields
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 import click
 
 from treerules.emit.policy import LANGUAGES
 from treerules.learn.settings import ALGORITHMS, CRITERIA, FALLBACKS, PRUNINGS
+from treerules.tables.file import TableFile
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_TABLE_OPTIONS = [field.name for field in fields(TableFile) if field.kw_only]
 
 rules_file = click.argument("rules")
 output = click.option("-o", "--output", metavar="FILE", help="Write here instead of to standard output.")
@@ -22,9 +27,18 @@ rules_files = click.argument("rules", nargs=-1, required=True)
 show_all = click.option("--all", "show_all", is_flag=True, help="List everything, however much there is.")
 positive = click.option("--positive", metavar="CLASS", help="The class whose rate is given. By default, the rarest.")
 
+
+def _names(context: click.Context, option: click.Option, text: str | None) -> list[str] | None:
+    return None if text is None else next(csv.reader([text if "," in text else text.replace("，", ",")]), [])
+
+
 _READING = [
     click.option("--encoding", metavar="NAME", help="The table's encoding. By default it is detected."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark, to read 1,234.5."),
+    click.option("--sheet", metavar="NAME|N", help="The workbook's sheet. By default, the one with the columns."),
+    click.option("--header/--no-header", default=None, help="Whether the first row is names. With none: x0, x1…"),
+    click.option("--names", metavar="COL,COL", callback=_names, help="The columns of a table with no header."),
+    click.option("--missing", metavar="TEXT", multiple=True, help="A cell that stands for a blank, such as -9999."),
 ]
 
 
@@ -122,10 +136,15 @@ rates = _all_of(_RATES)
 learning = _all_of(_LEARNING)
 
 
-def given(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that the user set. The defaults of the rest live in one place, with the learner."""
-    return {
-        name: value
-        for name, value in options.items()
-        if value not in (None, ()) and name not in ("encoding", "decimal")
-    }
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that the user set, but for those of reading a table. The defaults of the rest live in one place."""
+    return {name: value for name, value in options.items() if value not in (None, ()) and name not in _TABLE_OPTIONS}
+
+
+@overload
+def table_file(path: str, options: Mapping[str, Any]) -> TableFile: ...
+@overload
+def table_file(path: str | None, options: Mapping[str, Any]) -> TableFile | None: ...
+def table_file(path: str | None, options: Mapping[str, Any]) -> TableFile | None:
+    chosen = {name: options[name] for name in _TABLE_OPTIONS if options[name] is not None}
+    return None if path is None else TableFile(path, **chosen)

@@ -3,42 +3,27 @@
 from __future__ import annotations
 
 import json
+import logging
 import math
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from treerules.backups import protect_edits
-from treerules.errors import MismatchError, RuleFileError, TreeRulesError, UndecidedError, visible
+from treerules.errors import MismatchError, RuleFileError, TreeRulesError, UndecidedError, steps, visible
 from treerules.files import require_apart, write_file
-from treerules.ir.rules import Verdict
 
 if TYPE_CHECKING:
     from treerules.ruleset import RuleSet
-    from treerules.tables.delimited import Sheet
-    from treerules.tables.table import Array
 
+QUIET_SECONDS = 3
 UNFOLDED = 10_000  # A width at which no figure is ever broken in two.
-
-
-def open_sheet(path: str, options: Mapping[str, Any]) -> Sheet:
-    from treerules.tables.delimited import Sheet
-
-    return Sheet(path, options["encoding"], options["decimal"])
-
-
-def verdict_columns(rules: RuleSet, verdicts: Array, prefix: str = "") -> dict[str, Array]:
-    """Each row's decision, rule and reason, as cells."""
-    from treerules.runtime.results import spread
-    from treerules.tables.cells import cell_text
-
-    fields = zip(Verdict._fields, zip(*rules.file.verdicts, strict=True), strict=True)
-    return {prefix + field: spread(list(map(cell_text, each)), verdicts) for field, each in fields}
 
 
 def without_passwords(message: str) -> str:
@@ -52,13 +37,10 @@ def print_error(error: TreeRulesError) -> int:
     return 1 if isinstance(error, UndecidedError | MismatchError) else 2
 
 
-def deliver(text: str, output: str | None, inputs: Iterable[str] = ()) -> None:
+def deliver(text: str, output: str | None, inputs: Iterable[object] = ()) -> None:
     text = text if text.endswith("\n") else text + "\n"
-    if output in (None, "-"):
-        click.echo(text.encode(), nl=False)
-        return
-    require_apart(output, inputs)
-    write_file(output, text)
+    require_apart(output or "-", inputs)
+    write_file(output or "-", text)
 
 
 def deliver_rules(rules: RuleSet, output: str | None, inputs: Iterable[str | None]) -> None:
@@ -98,9 +80,32 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], label
     Console(stderr=err, width=UNFOLDED).print(table)
 
 
-def progress(doing: str) -> AbstractContextManager[object]:
-    if not sys.stderr.isatty():
-        return nullcontext()
-    from rich.console import Console
+@contextmanager
+def progress(doing: str) -> Iterator[None]:
+    """A terminal shows a spinner with the rows read so far. A log gets them as a line every few seconds."""
+    status = None
+    if sys.stderr.isatty():
+        from rich.console import Console
 
-    return Console(stderr=True).status(doing)
+        status = Console(stderr=True).status(doing)
+    handler = _Progress(doing, status)
+    steps.addHandler(handler)
+    try:
+        with status or nullcontext():
+            yield
+    finally:
+        steps.removeHandler(handler)
+
+
+class _Progress(logging.Handler):
+    def __init__(self, doing: str, status: Any) -> None:
+        super().__init__()
+        self.doing, self.status, self.last = doing, status, time.monotonic()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        line = visible(f"{self.doing}: {record.getMessage()}")
+        if self.status:
+            self.status.update(line.replace("[", "\\["))
+        elif time.monotonic() >= self.last + QUIET_SECONDS:
+            self.last = time.monotonic()
+            click.echo(line, err=True)

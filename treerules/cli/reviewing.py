@@ -10,7 +10,7 @@ import click
 from treerules.cli import options
 from treerules.cli.deciding import print_verification, verification_json
 from treerules.cli.editing import finding_json, print_findings
-from treerules.cli.output import open_sheet, print_json, print_table, progress
+from treerules.cli.output import print_json, print_table, progress
 from treerules.errors import visible
 from treerules.files import require_apart, suffix_among
 from treerules.ruleset import load
@@ -46,8 +46,8 @@ def evaluate(rules: str, data: str, baseline: str | None, output: str | None, as
         require_apart(output, [rules, data, baseline])
     ruleset = load(rules)
     with progress("evaluating"):
-        earlier = open_sheet(baseline, settings) if baseline else None
-        evaluation = ruleset.evaluate(open_sheet(data, settings), baseline=earlier, **options.given(settings))
+        earlier = options.table_file(baseline, settings)
+        evaluation = ruleset.evaluate(options.table_file(data, settings), baseline=earlier, **options.given(settings))
     if output:
         evaluation.save(output)
     if not as_json:
@@ -79,7 +79,7 @@ def report(rules: str, output: str, data: str | None, previous: str | None, as_j
     with progress("reporting"):
         evidence = ruleset.report(
             output,
-            open_sheet(data, settings) if data else None,
+            options.table_file(data, settings),
             previous=load(previous) if previous else None,
             **options.given(settings),
         )

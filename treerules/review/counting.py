@@ -13,7 +13,7 @@ from treerules.errors import DataError
 from treerules.ir.values import Value
 from treerules.runtime.batch import Batch
 from treerules.tables.sources import TableSource
-from treerules.tables.table import find_class, require_columns
+from treerules.tables.table import find_class
 
 MOST_LABELS = 1000
 
@@ -23,7 +23,7 @@ Counts = Counter[tuple[Any, ...]]
 def count_rows(source: TableSource, programs: Sequence[Program], target: str | None, by: str | None = None) -> Counts:
     """Keyed by each program's verdict, then the target's class, then the segment. None is a blank, or no column."""
     names = [name for name in (target, by) if name is not None]
-    require_columns(names, source.names, str(source.path or "the table"))
+    source.require(names)
     counted = _count_parts(source, programs, names)
     labels = list({key[len(programs)] for key in counted} - {None}) if target is not None else []
     classes = dict(zip(labels, source.classes(target, labels), strict=True)) if target and labels else {}
@@ -38,8 +38,8 @@ def _count_parts(source: TableSource, programs: Sequence[Program], names: Sequen
     batches = [Batch(program.plan()) for program in programs]
     counts: Counts = Counter()
     seen: list[set[Value]] = [set() for _ in names]
-    for part in source.parts():
-        tables = {id(each.rules.columns): each.rules.inputs for each in programs}  # Each reading is made once.
+    tables = {id(each.rules.columns): each.rules.inputs for each in programs}  # Each reading is made once.
+    for part in source.parts({*names}.union(*tables.values())):
         typed = {key: part.typed(columns) for key, columns in tables.items()}
         codes = [batch.verdicts(typed[id(each.rules.columns)]) for batch, each in zip(batches, programs, strict=True)]
         labels: list[Sequence[object]] = [range(len(each.rules.verdicts)) for each in programs]
@@ -59,7 +59,10 @@ def _count_parts(source: TableSource, programs: Sequence[Program], names: Sequen
 def count_leaves(source: TableSource, plan: Plan) -> list[int]:
     """The rows that end at each leaf of the plan."""
     batch, size = Batch(with_numbered_leaves(plan)), sum(map(len, plan.steps))
-    counts = (np.bincount(batch.verdicts(part.typed(plan.rules.inputs)), minlength=size) for part in source.parts())
+    counts = (
+        np.bincount(batch.verdicts(part.typed(plan.rules.inputs)), minlength=size)
+        for part in source.parts(plan.rules.inputs)
+    )
     return list(sum(counts, np.zeros(size, np.int64)).tolist())
 
 

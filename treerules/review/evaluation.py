@@ -214,7 +214,7 @@ def _reversed(file: RuleFile) -> RuleFile:
 
 def _require_rows(counts: Counts, source: TableSource) -> Counts:
     if not counts:
-        raise DataError(f"{source.path or 'the table'} has no rows")
+        raise DataError(f"{source.name} has no rows")
     return counts
 
 

@@ -5,12 +5,12 @@ import io
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
-import xlsxwriter
 
 from treerules.errors import width
 from treerules.files import StrPath, suffix_among, write_file
 from treerules.ir.values import Value
 from treerules.tables.cells import cell_text
+from treerules.tables.excel import add_sheet, workbook
 
 SUFFIXES = (".csv", ".xlsx")
 SHARES = frozenset({"share", "baseline_share", "accuracy", "rate", "precision", "recall"})
@@ -47,19 +47,15 @@ def _csv(table: pd.DataFrame) -> str:
 
 def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
     file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
-        heading = book.add_format({"bold": True, "bottom": 1})
-        alert = book.add_format({"font_color": "#9a3412", "bg_color": "#ffedd5"})
+    with workbook(file) as book:
         patterns = dict.fromkeys(SHARES, "0.0%") | {name: "0." + "0" * digits for name, digits in DECIMALS.items()}
         formats = {name: book.add_format({"num_format": pattern}) for name, pattern in patterns.items()}
+        formats["note"] = book.add_format({"font_color": "#c2410c", "bold": True})
         for name, table in tables.items():
-            sheet, rows = book.add_worksheet(name), cells_of(table)
-            sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-            sheet.write_row(0, 0, table.columns, heading)
-            sheet.freeze_panes(1, 0)
+            sheet, rows = add_sheet(book, name, list(table.columns)), cells_of(table)
             for position, column in enumerate(table.columns):
-                cells = [row[position] for row in rows]
-                sheet.write_column(1, position, cells, alert if column == "note" else formats.get(column))
-                widest = max(width(figure_text(column, cell)) for cell in [column, *cells])
-                sheet.set_column(position, position, min(widest + 2, WIDEST_COLUMN))
+                widest = max(width(figure_text(column, cell)) for cell in [column, *(row[position] for row in rows)])
+                sheet.set_column(position, position, min(widest + 2, WIDEST_COLUMN), formats.get(column))
+            for number, row in enumerate(rows, 1):
+                sheet.write_row(number, 0, row)
     return file.getvalue()

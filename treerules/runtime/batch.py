@@ -18,6 +18,7 @@ class Batch:
     """The plan as a walker's tests. Steps are assembled last to first, so each target already exists."""
 
     def __init__(self, plan: Plan) -> None:
+        self.rules = plan.rules
         self._columns: dict[str, int] = {}
         self._codes: dict[str, dict[str, int]] = {}
         self._tests: list[tuple[float, int, int, int]] = []

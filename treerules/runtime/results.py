@@ -1,12 +1,15 @@
 """From each row's verdict to what users read: columns of results, and why rows got no decision."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
-from treerules.ir.rules import RuleFile
+from treerules.errors import notices
+from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.values import Value
 from treerules.tables.table import Array, Table
+from treerules.tables.writing import Added
 
 SHOWN_VALUES = 3
 
@@ -20,31 +23,46 @@ def spread(choices: Sequence[Value | None], verdicts: Array) -> Array:
     return np.array([known if choice is None else choice for choice in choices]).take(verdicts)
 
 
-def undecided_causes(rules: RuleFile, table: Table, verdicts: Array) -> dict[str, int]:
-    """The rows with no decision, counted by cause."""
-    if rules.otherwise:
-        return {}
-    undecided = table.take(np.flatnonzero(verdicts == len(rules.rules)))
-    left = np.ones(undecided.rows, bool)
-    causes = {}
-    for cause, rows in _suspects(rules, undecided):
-        if count := int((rows & left).sum()):
-            causes[cause] = count
+def verdict_columns(rules: RuleFile, verdicts: Array, prefix: str = "") -> Added:
+    fields = zip(Verdict._fields, zip(*rules.verdicts, strict=True), strict=True)
+    return {prefix + field: (values, verdicts) for field, values in fields}
+
+
+class Undecided:
+    """The rows with no decision, counted by cause. The unexpected causes come first."""
+
+    def __init__(self, rules: RuleFile) -> None:
+        self.rules, self.rows = rules, 0
+        self.counts: Counter[tuple[str, str]] = Counter()
+        self.examples: dict[str, list[Value]] = {name: [] for name in rules.known_values}
+
+    def add(self, table: Table, verdicts: Array) -> None:
+        rules = self.rules
+        self.rows += table.rows
+        if rules.otherwise or verdicts.max(initial=0) < len(rules.rules):
+            return
+        table = table.take(np.flatnonzero(verdicts == len(rules.rules)))
+        suspects, blanks = {}, {}
+        for name, column in sorted(rules.inputs.items(), key=lambda item: item[1].optional):
+            distinct, positions = table.columns[name].classes()
+            blanks[name, "blank"] = np.array([*(each in column.missing_codes for each in distinct), True])[positions]
+            if (known := rules.known_values.get(name)) is not None:
+                suspects[name, "unknown"] = np.array([*(each not in known for each in distinct), False])[positions]
+                found = dict.fromkeys([*self.examples[name], *(each for each in distinct if each not in known)])
+                self.examples[name] = list(found)[: SHOWN_VALUES + 1]
+        left = np.ones(table.rows, bool)
+        for cause, rows in (suspects | blanks | {("", "unmatched"): left.copy()}).items():
+            self.counts[cause] += int((rows & left).sum())
             left &= ~rows
-    return causes
 
+    def report(self) -> None:
+        if total := self.counts.total():
+            listed = "".join(f"\n  {count:,}: {self._told(*cause)}" for cause, count in self.counts.items() if count)
+            notices.warning(f"no decision for {total:,} of {self.rows:,} rows{listed}")
 
-def _suspects(rules: RuleFile, table: Table) -> Iterator[tuple[str, Array]]:
-    """The unexpected causes first."""
-    blanks = {}
-    for name, column in rules.inputs.items():
-        cells = table.columns[name].cells()
-        blanks[name] = np.array([cell is None or cell in column.missing_codes for cell in cells], bool)
-        if name in rules.known_values:
-            unknown = np.array([cell not in rules.known_values[name] for cell in cells], bool)
-            examples = list(dict.fromkeys(cells[index] for index in np.flatnonzero(unknown)))
-            shown = ", ".join(map(repr, examples[:SHOWN_VALUES])) + (", …" if len(examples) > SHOWN_VALUES else "")
-            yield f"{name} has a value that the rules do not know ({shown})", unknown
-    for name in sorted(blanks, key=lambda name: rules.columns[name].optional):
-        yield f"{name} is blank", blanks[name]
-    yield "no rule matches", np.ones(table.rows, bool)
+    def _told(self, name: str, cause: str) -> str:
+        if cause != "unknown":
+            return f"{name} is blank" if cause == "blank" else "no rule matches"
+        examples = self.examples[name]
+        shown = ", ".join(map(repr, examples[:SHOWN_VALUES])) + ", …" * (len(examples) > SHOWN_VALUES)
+        return f"{name} has a value that the rules do not know ({shown})"

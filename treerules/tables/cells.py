@@ -1,14 +1,15 @@
 """A file's text cells to typed columns."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treerules.errors import DataError, notices
+from treerules.errors import DataError
 from treerules.ir.rules import Column
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double
 from treerules.tables.table import Array, Values
@@ -17,8 +18,15 @@ NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 # What people write for a number, though it is not safe to read as one: 1,234 or ¥12 or 5% or 2万.
 NUMBER_LIKE = r"^[-+(']?\p{Sc}?\s?[-+]?\d[\d.,'’\s\x{a0}\x{202f}]*\s?(%|\p{Sc}|万|元|万元)?[-)]?$"
 GROUPED = r"^[-+]?[1-9]\d{{0,2}}({}\d{{3}})+{}"
-CODE = r"^(0\d+|\d{17,})$"
+CODE_DIGITS = 17
 BLANK_NUMBERS = ("", "na", "n/a", "nan", "null", "?", "#n/a")
+UNCALCULATED = "#UNCALCULATED"
+SAMPLE = 100
+
+_USUAL_BLANKS = ("", "NA", "N/A", "null", "NULL", "?", "#N/A")
+_SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", UNCALCULATED})
+# Excel's way of keeping 007, and quotes that a space after the delimiter has hidden from the parser.
+_WRAPPED = re.compile(r'(?:=| +)"([^"]*)" *')
 
 
 def is_number(text: str) -> bool:
@@ -34,94 +42,97 @@ def cell_text(value: Value | None) -> str:
     return "" if value is None else str(value)
 
 
-class Separators(NamedTuple):
+class Spelling(NamedTuple):
+    """How one file writes its numbers and blanks."""
+
     decimal: str | None = None  # Once it is known, the other mark may group thousands.
     doubt_points: bool = False  # Whether 12.000 could be twelve thousand.
+    blanks: Sequence[str] = ()
 
 
 def typed_value(text: str, column: Column) -> Value | None:
     """One value that was typed by hand."""
-    cells = TextColumn(column.name, pa.chunked_array([[text]]), lambda _: f"{column.name}={text}", Separators())
+    cells = TextColumn(column.name, pa.array([text]), lambda _: f"{column.name}={text}", Spelling())
     value: Value | None = cells.read_as(column).cells()[0]
     return value
 
 
 class TextColumn:
-    def __init__(self, name: str, cells: Any, locate: Callable[[int], str], separators: Separators) -> None:
-        self.separators = separators
-        self.name = name
-        self.raw = cells.combine_chunks()
-        self.cells = pc.utf8_trim_whitespace(self.raw)
-        self.locate = locate
+    """A column of plain numbers is converted at once. Any other is judged by its distinct cells."""
+
+    def __init__(self, name: str, cells: Any, locate: Callable[[int], str], spelling: Spelling) -> None:
+        self.name, self.raw, self.locate, self.spelling = name, cells, locate, spelling
+        self.code: str | None = None  # The cell, such as 007, for whose sake `infer` kept numbers as text.
 
     @property
     def holds_booleans(self) -> bool:
-        lower = pc.utf8_lower(self.cells)
-        truths = _among(lower, ("true", "false"))
-        return bool(truths.any() and (truths | _among(lower, BLANK_NUMBERS)).all())
+        truths = among(pc.utf8_lower(self._trimmed), ("true", "false"))
+        return bool(truths.any() and (truths | self._blank).all())
 
     def read_as(self, column: Column) -> Values:
+        self.spelling = self.spelling._replace(blanks=(*self.spelling.blanks, *column.blank_words))
         if column.kind.numeric:
             return self._numbers()
         if column.kind is Kind.BOOLEAN:
             return self._booleans(("false", "0"), ("true", "1"))
         if column.kind is Kind.ANY:
-            blank = _among(pc.utf8_lower(self.cells), BLANK_NUMBERS)
-            if not blank.all() and _matching(self._plain(), f"{NUMBER}|^(?i:true|false)$")[~blank].all():
-                return Values.of_presence(blank)
-        encoded = pc.dictionary_encode(self.raw)
-        # Spaces around a cell are dropped, unless the rules know the value with its spaces.
-        texts = (text if text in column.known else text.strip() for text in encoded.dictionary.to_pylist())
-        return Values.of_texts(encoded.indices.to_numpy(), texts)
+            blank = self._blank
+            if not blank.all() and _matching(self._plain, f"{NUMBER}|^(?i:true|false)$")[~blank].all():
+                return Values.of_presence(blank[self._rows])
+        return self.texts(column)
+
+    def texts(self, column: Column | None = None) -> Values:
+        """Spaces around a cell are dropped, unless the rules know the value with its spaces."""
+        known = column.known if column else {}
+        texts = [text if text in known else _bare(text) for text in self._encoded.dictionary.to_pylist()]
+        if errors := _SPREADSHEET_ERRORS.intersection(texts).difference(known, self.spelling.blanks):
+            raise self._refusal(np.isin(texts, list(errors)), "a value")
+        blanks = set(self.spelling.blanks)
+        return Values.of_texts(self._rows, [None if text in blanks else text for text in texts] if blanks else texts)
 
     def infer(self, kind: Kind | None) -> Values:
         """`kind` is NUMBER to insist on numbers, or TEXT to accept words among numbers."""
         if kind is Kind.NUMBER:
             return self._numbers()
-        lower = pc.utf8_lower(self.cells)
-        filled = ~_among(lower, BLANK_NUMBERS)
+        if (numbers := self._at_once()) is not None and not np.isnan(numbers).all() and not _codes(self.raw).any():
+            return self._whole_or_not(Values(Kind.NUMBER, self._checked(numbers)), self.raw, ~np.isnan(numbers))
         if self.holds_booleans:
             return self._booleans(("false",), ("true",))
-        folded = self._plain()
-        numbers = _matching(folded, NUMBER)
-        if (codes := _matching(folded, CODE)).any():
-            if kind is None and numbers[filled].all():
-                example = self.cells[int(codes.argmax())]
-                notices.warning(
-                    f"{self.name} is read as text, since {example} looks like a code; --numeric reads numbers"
-                )
-        elif filled.any() and numbers[filled].all():
-            values = self._numbers()
-            return Values(Kind.INTEGER, values.data) if _matching(folded, r"^[-+]?\d+$")[filled].all() else values
-        elif kind is None and 2 * (numbers | _matching(folded, NUMBER_LIKE)).sum() > filled.sum():
-            raise self._refusal(
-                filled & ~numbers, "a number", "; if the column holds categories, name it with --categorical"
+        filled, are_numbers = ~self._blank, _matching(self._plain, NUMBER)
+        if (codes := _codes(self._plain)).any():
+            self.code = (
+                self._trimmed[int(codes.argmax())].as_py() if kind is None and are_numbers[filled].all() else None
             )
-        return self.read_as(Column(self.name, Kind.TEXT))
+        elif filled.any() and are_numbers[filled].all():
+            return self._whole_or_not(self._numbers(), self._plain, filled)
+        elif kind is None:
+            alike = filled & (are_numbers | _matching(self._plain, NUMBER_LIKE))
+            if 2 * alike[self._rows].sum() > filled[self._rows].sum():
+                fix = "; if the column holds categories, name it with --categorical"
+                raise self._refusal(filled & ~are_numbers, "a number", fix)
+        return self.texts()
 
-    def _numbers(self) -> Values:
-        cells = self._plain()
-        blank = _among(pc.utf8_lower(cells), BLANK_NUMBERS)
-        if self.separators.doubt_points:
-            grouped = _matching(cells, GROUPED.format("[.]", "$"))
-            if grouped.any() and (grouped | blank | _matching(cells, r"^[-+]?\d{1,3}$")).all():
-                raise self._refusal(grouped, "clearly one number")
-        try:
-            numbers = pc.cast(pc.if_else(blank, None, cells), pa.float64()).to_numpy(zero_copy_only=False)
-        except pa.ArrowInvalid as error:
-            raise self._refusal(~blank & ~_matching(cells, NUMBER), "a number") from error
-        for index in np.flatnonzero(np.abs(numbers) >= EXACT_INTEGERS).tolist():
-            text = cells[index].as_py()
-            if text.lstrip("+-").isdigit() and not (len(text) < 400 and fits_double(int(text))):
-                raise DataError(
-                    f"{self.locate(index)}: {text} in column {self.name!r} has too many digits to be "
-                    "compared exactly as a number; an id or a card number is text"
-                )
-        return Values(Kind.NUMBER, numbers)
+    @cached_property
+    def _encoded(self) -> Any:
+        return pc.dictionary_encode(self.raw.combine_chunks() if isinstance(self.raw, pa.ChunkedArray) else self.raw)
 
+    @cached_property
+    def _rows(self) -> Array:
+        """Each row's position among the distinct cells."""
+        return np.asarray(self._encoded.indices)
+
+    @cached_property
+    def _trimmed(self) -> Any:
+        return pc.utf8_trim_whitespace(self._encoded.dictionary)
+
+    @cached_property
+    def _blank(self) -> Array:
+        return among(pc.utf8_lower(self._trimmed), BLANK_NUMBERS) | among(self._trimmed, self.spelling.blanks)
+
+    @cached_property
     def _plain(self) -> Any:
-        """The cells with ordinary digits and, where the decimal mark is known, without separators."""
-        cells, decimal = _narrowed(self.cells), self.separators.decimal
+        """With ordinary digits and, where the decimal mark is known, without separators."""
+        cells, decimal = _narrowed(self._trimmed), self.spelling.decimal
         if decimal is None:
             return cells
         group = r"[ '’\x{a0}\x{202f}" + ("." if decimal == "," else ",") + "]"
@@ -130,25 +141,86 @@ class TextColumn:
         # Where the mark is a comma, a point that is left is no part of a number.
         return pc.replace_substring(pc.replace_substring(cells, ".", "·"), ",", ".") if decimal == "," else cells
 
+    def _at_once(self) -> Array | None:
+        """The numbers, if every cell is a plain one or a usual blank."""
+        if self.spelling.decimal == "," or self.spelling.doubt_points:
+            return None
+        blanks = pa.array([*_USUAL_BLANKS, *self.spelling.blanks])
+        try:
+            for cells in (self.raw[:SAMPLE], self.raw):  # Failing is slow, so text should fail on a few cells.
+                blank = pc.is_in(cells, blanks)
+                numbers = pc.cast(pc.if_else(blank, None, cells) if pc.any(blank).as_py() else cells, pa.float64())
+        except pa.ArrowInvalid:
+            return None
+        return np.asarray(numbers)
+
+    def _numbers(self) -> Values:
+        if (numbers := self._at_once()) is None:
+            cells, blank = self._plain, self._blank
+            if self.spelling.doubt_points:
+                grouped = _matching(cells, GROUPED.format("[.]", "$"))
+                if grouped.any() and (grouped | blank | _matching(cells, r"^[-+]?\d{1,3}$")).all():
+                    raise self._refusal(grouped, "clearly one number")
+            if (wrong := ~blank & ~_matching(cells, NUMBER)).any():
+                raise self._refusal(wrong, "a number")
+            numbers = np.asarray(pc.cast(pc.if_else(blank, None, cells), pa.float64()))[self._rows]
+        return Values(Kind.NUMBER, self._checked(numbers))
+
+    def _checked(self, numbers: Array) -> Array:
+        for index in np.flatnonzero(np.abs(numbers) >= EXACT_INTEGERS).tolist():
+            text = self._plain[int(self._rows[index])].as_py()
+            if text.lstrip("+-").isdigit() and not (len(text) < 400 and fits_double(int(text))):
+                raise DataError(
+                    f"{self.locate(index)}: {text} in column {self.name!r} has too many digits to be "
+                    "compared exactly as a number; an id or a card number is text"
+                )
+        return Values(Kind.NUMBER, numbers).without(self.spelling.blanks).data
+
+    @staticmethod
+    def _whole_or_not(values: Values, cells: Any, filled: Array) -> Values:
+        """INTEGER, where no number is written with a point or an exponent."""
+        for rows in (slice(SAMPLE), slice(None)):
+            if not np.asarray(pc.ascii_is_decimal(pc.ascii_ltrim(cells[rows], "+-")))[filled[rows]].all():
+                return values
+        return Values(Kind.INTEGER, values.data)
+
     def _booleans(self, false: tuple[str, ...], true: tuple[str, ...]) -> Values:
-        lower = pc.utf8_lower(self.cells)
-        blank = _among(lower, BLANK_NUMBERS)
-        if (wrong := ~blank & ~_among(lower, false + true)).any():
+        lower = pc.utf8_lower(self._trimmed)
+        if (wrong := ~self._blank & ~among(lower, false + true)).any():
             raise self._refusal(wrong, "TRUE or FALSE")
-        return Values(Kind.BOOLEAN, np.where(blank, np.nan, _among(lower, true)))
+        return Values(Kind.BOOLEAN, np.where(self._blank, np.nan, among(lower, true))[self._rows])
 
     def _refusal(self, wrong: Array, wanted: str, other_fix: str = "") -> DataError:
-        index = int(wrong.argmax())
-        more = f" (nor are {wrong.sum() - 1} more cells)" if wrong.sum() > 1 else ""
-        fix = "correct it, or leave it empty if it is missing"
-        if _matching(self.cells[index : index + 1], NUMBER_LIKE)[0]:
-            fix = (
-                "write numbers plainly, as in 1234.5; for a table with separators, name its decimal mark with --decimal"
-            )
-        cell = self.cells[index].as_py()
+        """`wrong` marks distinct cells."""
+        rows = wrong[self._rows]
+        index = int(rows.argmax())
+        cell = self._trimmed[int(self._rows[index])].as_py()
+        more = f" (nor are {rows.sum() - 1:,} more cells)" if rows.sum() > 1 else ""
+        fix = "correct it or, if it stands for a blank, name it with --missing"
+        if cell == UNCALCULATED:
+            fix, other_fix = "it is a formula with no result; open the workbook in a spreadsheet, and save it", ""
+        elif _matching(pa.array([cell]), NUMBER_LIKE)[0]:
+            fix = "write numbers plainly, as in 1234.5; for separators, name the table's decimal mark with --decimal"
+        elif not index and not more:
+            fix += "; if this is a row of units, delete it"
         return DataError(
             f"{self.locate(index)}: {cell!r} in column {self.name!r} is not {wanted}{more}; {fix}{other_fix}"
         )
+
+
+def among(cells: Any, texts: Sequence[str]) -> Array:
+    return np.asarray(pc.is_in(cells, pa.array(texts, pa.string())))
+
+
+def _bare(text: str) -> str:
+    return match[1] if '"' in text and (match := _WRAPPED.fullmatch(text)) else text.strip()
+
+
+def _codes(cells: Any) -> Array:
+    """Digits that are no quantity: 007, or an id too long for one."""
+    lengths = np.asarray(pc.binary_length(cells))
+    suspects = (lengths >= CODE_DIGITS) | ((lengths > 1) & np.asarray(pc.starts_with(cells, "0")))
+    return np.asarray(suspects & np.asarray(pc.ascii_is_decimal(cells)) if suspects.any() else suspects)
 
 
 def _narrowed(cells: Any) -> Any:
@@ -158,10 +230,6 @@ def _narrowed(cells: Any) -> Any:
     for wide, narrow in zip("０１２３４５６７８９．－−", "0123456789.--", strict=True):
         cells = pc.replace_substring(cells, wide, narrow)
     return cells
-
-
-def _among(cells: Any, texts: tuple[str, ...]) -> Array:
-    return np.asarray(pc.is_in(cells, pa.array(texts)))
 
 
 def _matching(cells: Any, pattern: str) -> Array:

@@ -3,83 +3,88 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from treerules.errors import DataError, notices
 from treerules.ir.rules import Column
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double
+from treerules.tables.source import Part, TableSource
 from treerules.tables.table import Array, Table, Values, require_columns
 
 Series: TypeAlias = "pd.Series[Any]"
 Locate = Callable[[int], str]
 
 
-class Frame:
-    """A data frame, read by its own types or by the types that rules ask for. An array has columns x0, x1…"""
+class Frame(TableSource, Part):
+    """A data frame. An array has the columns x0, x1 and so on."""
 
-    path = None
-
-    def __init__(self, frame: pd.DataFrame | Array) -> None:
+    def __init__(self, frame: pd.DataFrame | Array, place: str = "", missing: Sequence[str] = ()) -> None:
         if isinstance(frame, np.ndarray) and frame.ndim == 2:
             frame = pd.DataFrame(frame, copy=False).add_prefix("x")
         if not isinstance(frame, pd.DataFrame):
             raise DataError(f"expected a pandas DataFrame or the path of a table, not {type(frame).__name__}")
-        self.frame = frame
+        self.frame, self.place, self.missing = frame, place, missing
         self.names = [str(name) for name in frame.columns.tolist()]
         self.keys = dict(zip(self.names, frame.columns.tolist(), strict=True))
 
     @property
     def categorical(self) -> list[str]:
-        """The columns that are categories even if they hold numbers."""
         return [name for name, dtype in zip(self.names, self.frame.dtypes, strict=True) if dtype == "category"]
 
     @property
     def booleans(self) -> list[str]:
         return [name for name in self.names if pd.api.types.infer_dtype(self.frame[self.keys[name]]) == "boolean"]
 
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.frame.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
+
+    def parts(self, names: Collection[str] | None = None) -> Iterator[Part]:
+        yield self
+
+    def whole(self) -> Part:
+        return self
+
     def locate(self, index: int) -> str:
-        return f"row {self.frame.index[index : index + 1].tolist()[0]!r}"
+        return f"{self.place}row {self.frame.index[index : index + 1].tolist()[0]!r}"
 
     def typed(self, columns: Mapping[str, Column]) -> Table:
-        values = {name: _conform(series, columns[name], self.locate) for name, series in self._series(columns)}
+        values = {}
+        for name, series in self._series(columns):
+            series = _without(series, [*columns[name].blank_words, *self.missing])
+            values[name] = _conform(series, columns[name], self.locate).without(self.missing)
         return Table(values, len(self.frame), self.locate)
 
-    def inferred(self, names: Iterable[str], kinds: Mapping[str, Kind]) -> Table:
-        """Dates are left out. `kinds` only settles doubts about text cells, and a frame has none."""
-        values = {}
+    def inferred(self, names: Iterable[str], kinds: Mapping[str, Kind], missing: Collection[str] = ()) -> Table:
+        """Dates are left out. A frame's columns have their types, so `kinds` has nothing to settle."""
+        values, blanks = {}, [*missing, *self.missing]
         for name, series in self._series(list(names)):
             if not name:
                 notices.warning("left out the column with no name")
             elif _holds_dates(series):
                 notices.warning(f"left out {name}: it holds dates; derive a number from it, such as an age")
             else:
-                values[name] = _read(series, name, self.locate)
+                values[name] = _read(_without(series, blanks), name, self.locate).without(blanks)
         return Table(values, len(self.frame), self.locate)
 
-    def parts(self) -> Iterator["Frame"]:
-        yield self
-
     def labels(self, name: str) -> tuple[list[Value], Array]:
-        """A column's distinct values, with dates as text, and each row's position among them or -1."""
         [(_, series)] = self._series([name])
         if _holds_dates(series):
             series = series.astype(str).where(series.notna())
-        return _read(series, name, self.locate).classes()
+        return _read(series, name, self.locate).without(self.missing).classes()
 
-    def classes(self, name: str, labels: Sequence[Value]) -> list[Value | None]:
-        """The class that each label stands for. pandas makes floats of 0 and 1 as soon as one is missing."""
-        are_whole = all(isinstance(each, float) and each.is_integer() for each in labels)
-        return [int(each) if are_whole else each for each in labels]
-
-    @property
-    def sha256(self) -> str:
-        return hashlib.sha256(self.frame.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
+    def cells(self) -> Any:
+        try:
+            return pa.table([pa.array(series, from_pandas=True) for _, series in self.frame.items()], self.names)
+        except pa.ArrowException as error:
+            raise DataError(f"the table cannot be written, since a column mixes types: {error}") from error
 
     def _series(self, names: Iterable[str]) -> Iterable[tuple[str, Series]]:
         require_columns(names, self.keys)
@@ -87,6 +92,11 @@ class Frame:
             if len(self.keys) < len(self.names) and self.names.count(name) > 1:
                 raise DataError(f"the table has more than one column {name!r}")
             yield name, self.frame[self.keys[name]]
+
+
+def _without(series: Series, words: Sequence[str]) -> Series:
+    """Words for a blank must go before the type is judged, since they may stand among numbers."""
+    return series.mask(series.isin(words)) if words and series.dtype.kind == "O" else series
 
 
 def _holds_dates(series: Series) -> bool:

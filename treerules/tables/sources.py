@@ -1,21 +1,53 @@
 """Opening whatever a user gives as a table."""
 
 import os
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from treerules.errors import OptionError
 from treerules.files import StrPath
-from treerules.tables.delimited import Sheet
+from treerules.ir.rules import RuleFile
+from treerules.tables.delimited import Delimited
+from treerules.tables.file import TableFile
 from treerules.tables.frames import Frame
+from treerules.tables.parquet import Parquet
+from treerules.tables.sheets import Sheet
+from treerules.tables.source import TableSource as TableSource
+from treerules.tables.storage import Storage
+from treerules.tables.workbooks import worksheet
 
-# Each has `names`, `typed` for the types that rules ask for, and `inferred` for those that cells show.
-TableSource = Sheet | Frame
-Data = pd.DataFrame | np.ndarray[Any, Any] | StrPath | TableSource
+Data = pd.DataFrame | np.ndarray[Any, Any] | StrPath | TableFile | TableSource
+
+# A file's first bytes say what it is. Its name may not: many an .xls is text.
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET = b"PAR1\x15"
 
 
-def open_table(data: Data) -> TableSource:
+def open_for(rules: RuleFile, data: Data) -> TableSource:
+    values = [each for known in rules.known_values.values() for each in known if isinstance(each, str)]
+    return open_table(
+        data, rules.inputs, [*values, *(word for each in rules.inputs.values() for word in each.blank_words)]
+    )
+
+
+def open_table(data: Data, wanted: Collection[str] = (), values: Collection[str] = ()) -> TableSource:
+    """The `wanted` columns help to find a file's sheet and its row of names, and known `values` its encoding."""
     if isinstance(data, TableSource):
         return data
-    return Sheet(data) if isinstance(data, str | os.PathLike) else Frame(data)
+    if not isinstance(data, str | os.PathLike | TableFile):
+        return Frame(data)
+    file = data if isinstance(data, TableFile) else TableFile(data)
+    storage = Storage(file)
+    start = storage.start(len(_PARQUET))
+    if start.startswith(_WORKBOOK):
+        return Sheet(worksheet(storage, file.sheet, wanted), file, wanted)
+    if file.sheet is not None:
+        raise OptionError(f"{file.name} is not a workbook, so it has no sheet {file.sheet}")
+    return (
+        Parquet(storage, file)
+        if start == _PARQUET
+        else Sheet(Delimited(storage, file.encoding, wanted, [*values, *file.missing]), file, wanted)
+    )

@@ -1,6 +1,8 @@
 """Typed columns: what learning and deciding both read."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -50,6 +52,14 @@ class Values:
     def take(self, rows: Array | slice) -> Self:
         return replace(self, data=self.data[rows])
 
+    def without(self, blanks: Collection[str]) -> Self:
+        """With the values that stand for a blank made missing."""
+        if not (codes := codes_for(self.kind, blanks)):
+            return self
+        if self.kind is Kind.TEXT:
+            return self.of_texts(self.data, (None if text in codes else text for text in self.texts))
+        return replace(self, data=np.where(np.isin(self.data, codes), np.nan, self.data))
+
     def classes(self) -> tuple[list[Value], Array]:
         """The distinct values in order, and each row's position among them, or -1."""
         missing = self.missing
@@ -88,6 +98,18 @@ class Table:
         return {name: values.take(slice(index, index + 1)).cells()[0] for name, values in self.columns.items()}
 
 
+def codes_for(kind: Kind, blanks: Collection[str]) -> tuple[Value, ...]:
+    """Those of the texts that stand for a blank which a column of this kind could hold."""
+    if not kind.numeric:
+        return tuple(blanks) if kind is Kind.TEXT else ()
+    numbers = []
+    for text in blanks:
+        with suppress(ValueError):
+            if "_" not in text and math.isfinite(number := float(text)):
+                numbers.append(number + 0.0)
+    return tuple(dict.fromkeys(numbers))
+
+
 def find_class(label: Value, classes: Sequence[Value]) -> int:
     """The position of a class that may have been typed on a command line."""
     for position, each in enumerate(classes):
@@ -97,7 +119,7 @@ def find_class(label: Value, classes: Sequence[Value]) -> int:
     raise OptionError(f"the target has no class {label!r}; it has {', '.join(map(str, classes[:12]))}")
 
 
-def require_columns(wanted: Iterable[str], present: Collection[str], where: str = "the table") -> None:
+def require_columns(wanted: Iterable[str], present: Collection[str], where: str = "the table", hint: str = "") -> None:
     absent = []
     wanted = list(wanted)
     for name in wanted:
@@ -106,4 +128,4 @@ def require_columns(wanted: Iterable[str], present: Collection[str], where: str 
             absent.append(f"{name!r} (it has {match!r})" if match else repr(name))
     if absent:
         shown = ", ".join(map(repr, list(present)[:SHOWN_COLUMNS])) + (", …" if len(present) > SHOWN_COLUMNS else "")
-        raise DataError(f"{where} has no column {', '.join(absent)}; its columns are {shown}")
+        raise DataError(f"{where} has no column {', '.join(absent)}; its columns are {shown}{hint}")

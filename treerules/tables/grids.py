@@ -1,0 +1,63 @@
+"""Rows of text cells, before it is known which of them are the table."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from treerules.errors import DataError
+from treerules.tables.source import PART_CELLS
+from treerules.tables.storage import Storage
+
+HEAD_ROWS = 60
+
+# A row's number, as a spreadsheet shows it, and its cells.
+Record = tuple[int, Sequence[str]]
+
+
+def is_filled(cells: Iterable[str]) -> bool:
+    return any(cell.strip() for cell in cells)
+
+
+def head_of(records: Iterable[Record]) -> list[Record]:
+    """The first rows that are not empty, without the spaces around their cells."""
+    filled = islice((each for each in records if is_filled(each[1])), HEAD_ROWS)
+    return [(number, [cell.strip() for cell in cells]) for number, cells in filled]
+
+
+class Grid(ABC):
+    name: str
+    storage: Storage
+    delimiter = ","
+
+    @abstractmethod
+    def records(self) -> Iterator[Record]:
+        """Every row. This is the slow way, for the first rows and for finding a fault."""
+
+    def body(self, after: int, width: int) -> Iterator[Record]:
+        """The rows below that one. In a table of one column, an empty row before the last is a blank."""
+        waiting: list[Record] = []
+        for number, cells in islice(self.records(), after, None):
+            if is_filled(cells) and (len(cells) < width or is_filled(cells[width:])):
+                raise DataError(
+                    f"{self.name}, row {number}: {len(cells)} cells under {width} column names; "
+                    f"every row needs them all, and a cell that holds {self.delimiter!r} needs quotes"
+                )
+            if len(cells) >= width:
+                yield from waiting
+                yield number, cells[:width]
+                waiting.clear()
+            elif width == 1:
+                waiting.append((number, [""]))
+
+    def batches(self, after: int, width: int) -> Iterator[Any]:
+        """The same rows, as Arrow tables."""
+        rows = (cells for _, cells in self.body(after, width))
+        while batch := list(islice(rows, PART_CELLS // width + 1)):
+            yield text_table(zip(*batch, strict=True))
+
+
+def text_table(columns: Iterable[Sequence[str]]) -> Any:
+    return pa.table({str(position): pa.array(cells, pa.string()) for position, cells in enumerate(columns)})

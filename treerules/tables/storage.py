@@ -1,0 +1,42 @@
+"""A file's bytes, which can be read again and again even if they came down a pipe."""
+
+import hashlib
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pyarrow as pa
+
+from treerules.files import reading
+from treerules.tables.file import TableFile
+
+
+class Storage:
+    def __init__(self, file: TableFile) -> None:
+        self.name, self.path = file.name, Path(file.path)
+        with reading(self.name):
+            if file.path == "-" or not self.path.is_file():
+                with nullcontext(sys.stdin.buffer) if file.path == "-" else self.path.open("rb") as pipe:
+                    self._folder = TemporaryDirectory(prefix="treerules-")  # Private, and gone with this object.
+                    self.path = Path(self._folder.name, "table")
+                    with self.path.open("wb") as copy:
+                        shutil.copyfileobj(pipe, copy)
+
+    @contextmanager
+    def open(self) -> Iterator[Any]:
+        """Decompressed, if its name ends in .gz or the like."""
+        with reading(self.name), pa.input_stream(str(self.path.absolute())) as stream:
+            yield stream
+
+    def start(self, size: int) -> bytes:
+        with self.open() as stream:
+            return bytes(stream.read(size))
+
+    @property
+    def sha256(self) -> str:
+        with reading(self.name), self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,126 @@
+"""Excel workbooks: choosing the sheet, and its cells as the text that they show."""
+
+import re
+import warnings
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import chain
+from typing import Any
+from zipfile import BadZipFile, ZipFile, is_zipfile
+
+from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
+
+from treerules.errors import DataError, OptionError, notices
+from treerules.ir.values import EXACT_INTEGERS
+from treerules.tables.cells import UNCALCULATED
+from treerules.tables.grids import Grid, Record, head_of
+from treerules.tables.storage import Storage
+
+# Signs of what a cell's value alone does not tell: a format that shows 7 as 007, and a formula with no result.
+_PADDING = re.compile(rb'formatCode="00+"')
+_NO_RESULT = re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")
+
+
+def worksheet(storage: Storage, chosen: str | int | None, wanted: Collection[str]) -> "Worksheet":
+    """By default, the one visible sheet that has the wanted columns."""
+    try:
+        with storage.path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        if chosen is not None:
+            return Worksheet(storage, book, _named([each.name for each in sheets], str(chosen), storage.name))
+        visible = [Worksheet(storage, book, each.name) for each in sheets if each.visible == SheetVisibleEnum.Visible]
+    except PasswordError as error:
+        raise DataError(f"{storage.name}: the workbook has a password; save a copy without one") from error
+    except CalamineError as error:
+        raise DataError(f"{storage.name}: this is not an .xlsx or .xls workbook, or it is damaged ({error})") from error
+    filled = [sheet for sheet in visible if sheet.rows]
+    if not filled:
+        raise DataError(f"{storage.name}: the workbook is empty")
+    fits = [sheet.fit(wanted) for sheet in filled]
+    best, *rivals = (sheet for sheet, fit in zip(filled, fits, strict=True) if fit == max(fits))
+    if rivals:
+        titles = ", ".join(repr(each.title) for each in (best, *rivals))
+        raise OptionError(f"{storage.name}: the sheets {titles} could each be the table; choose one with --sheet")
+    if len(filled) > 1:
+        notices.warning(f"{storage.name}: read the sheet {best.title!r}; --sheet chooses another")
+    return best
+
+
+def _named(titles: list[str], chosen: str, name: str) -> str:
+    by_number = {str(number): title for number, title in enumerate(titles, 1)}
+    if chosen not in titles and chosen not in by_number:
+        raise OptionError(f"{name} has no sheet {chosen!r}; it has {', '.join(map(repr, titles))}")
+    return chosen if chosen in titles else by_number[chosen]
+
+
+class Worksheet(Grid):
+    def __init__(self, storage: Storage, book: CalamineWorkbook, title: str) -> None:
+        self.storage, self.title = storage, title
+        self.name = f"{storage.name}, sheet {title}" if len(book.sheet_names) > 1 else storage.name
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        self.rows = rows
+        # A cell that is merged down a column is the value of each of its rows.
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+            for row in self.rows[top + 1 : bottom + 1] if left == right else ():
+                row[left : left + 1] = list[Any](self.rows[top][left : left + 1])
+
+    def fit(self, wanted: Collection[str]) -> tuple[int, bool]:
+        """The most wanted names in one row, and whether it looks like a table at all."""
+        head = head_of((number, list(map(_text, row))) for number, row in enumerate(self.rows))
+        found = max((len(set(wanted).intersection(cells)) for _, cells in head[:-1]), default=0)
+        is_column_list = any(
+            len(set(wanted).intersection(each)) > found for each in zip(*(cells for _, cells in head), strict=True)
+        )
+        return 0 if is_column_list else found, sum(sum(map(bool, cells)) > 1 for _, cells in head) > 1
+
+    def records(self) -> Iterator[Record]:
+        return enumerate(self._texts, 1)
+
+    def values_by_text(self, column: int) -> dict[str, Any]:
+        """What the column's texts were in the workbook: a number, a date, and so on."""
+        return {_text(row[column]): row[column] for row in self.rows if not isinstance(row[column], CellError)}
+
+    @cached_property
+    def _texts(self) -> list[list[str]]:
+        texts = [[cell if type(cell) is str else _text(cell) for cell in row] for row in self.rows]
+        for row, column, text in self._shown_otherwise():
+            texts += [[""] * len(texts[0]) for _ in range(row + 1 - len(texts))]
+            texts[row][column : column + 1] = [text][: len(texts[row]) > column]
+        return texts
+
+    def _shown_otherwise(self) -> Iterator[tuple[int, int, str]]:
+        """Finding these takes a slower reader, so it runs only where the file has a sign of one."""
+        if not is_zipfile(self.storage.path):
+            return
+        try:
+            with ZipFile(self.storage.path) as parts:
+                signs = {name: _NO_RESULT for name in parts.namelist() if name.startswith("xl/worksheets/sheet")}
+                signs |= {"xl/styles.xml": _PADDING} if "xl/styles.xml" in parts.namelist() else {}
+                if not any(sign.search(parts.read(name)) for name, sign in signs.items()):
+                    return
+        except BadZipFile as error:
+            raise DataError(f"{self.storage.name}: the workbook is damaged ({error})") from error
+        for cell, written in zip(self._cells(data_only=True), self._cells(data_only=False), strict=True):
+            if written.data_type == "f" and cell.value is None and cell.data_type == "n":
+                yield written.row - 1, written.column - 1, UNCALCULATED
+            elif type(cell.value) is int and re.fullmatch("00+", cell.number_format):
+                yield cell.row - 1, cell.column - 1, f"{cell.value:0{len(cell.number_format)}}"
+
+    def _cells(self, data_only: bool) -> Iterator[Any]:
+        from openpyxl import load_workbook
+
+        with self.storage.path.open("rb") as file:
+            with warnings.catch_warnings(action="ignore"):  # They are of features that reading has no use for.
+                sheet = load_workbook(file, read_only=True, data_only=data_only)[self.title]
+            sheet.reset_dimensions()
+            yield from chain.from_iterable(sheet.iter_rows())
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1000 * EXACT_INTEGERS else repr(cell)
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    return str(getattr(cell, "value", cell))
