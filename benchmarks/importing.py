@@ -4,12 +4,12 @@ import m2cgen
 from sklearn.tree import DecisionTreeClassifier
 
 import treerules
+from benchmarks.tables import numbers
 from benchmarks.timing import heading, row, timed
-from benchmarks.training import table
 
 
 def compare(leaves: int) -> None:
-    X, y = table(50_000)
+    X, y = numbers(50_000)
     model = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0).fit(X, y)
     own_time, own = timed(lambda: treerules.from_sklearn(model).to_python())
     peer_time, _ = timed(lambda: m2cgen.export_to_python(model))
