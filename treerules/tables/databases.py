@@ -4,7 +4,7 @@ import sqlite3
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
@@ -18,7 +18,11 @@ from treerules.tables.urls import Address
 
 BATCH_ROWS = 10_000
 
-_READ_ONLY = {"postgres": "SET TRANSACTION READ ONLY", "mysql": "START TRANSACTION READ ONLY"}
+_READ_ONLY = {
+    # Every query sees the same rows, and doubles arrive with all their digits.
+    "postgres": "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL extra_float_digits = 3",
+    "mysql": "START TRANSACTION READ ONLY",
+}
 
 Row = tuple[Any, ...]
 Quote = Callable[[str], str]
@@ -59,18 +63,31 @@ class Database(ABC):
     def rows(self, query: str) -> list[Row]:
         return [row for batch in self.batches(query) for row in batch]
 
+    def arrow(self, query: str) -> pa.Table:
+        """A whole result at once, which is faster than row by row."""
+        with self._explaining():
+            return self._arrow(query)
+
     def columns(self, parts: Sequence[str], quoted: str) -> dict[str, str]:
         """A table's columns, with the names of their types."""
         with self._explaining(f"cannot read the table {quoted}: "):
             return self._columns(parts, quoted)
 
-    @contextmanager
-    def holding(self, rows: pa.Table, quote: Quote) -> Iterator[str]:
+    def holding(self, rows: pa.Table, quote: Quote) -> AbstractContextManager[str]:
         """The name of a temporary table with these rows. It goes with the connection, even if that is cut."""
+        context = "cannot make a temporary table (--table needs only the right to read): "
+        return self._temporary(lambda name: self._load(name, rows, quote), context)
+
+    def keeping(self, query: str) -> AbstractContextManager[str]:
+        """What to put after FROM to read a query's result many times. An engine may run the query each time."""
+        return nullcontext(f"({query})")
+
+    @contextmanager
+    def _temporary(self, make: Callable[[str], object], context: str = "") -> Iterator[str]:
         name = f"treerules_{uuid4().hex}"
         try:
-            with self._explaining("cannot make a temporary table (--table needs only the right to read): "):
-                self._load(name, rows, quote)
+            with self._explaining(context):
+                make(name)
             yield name
         finally:
             with suppress(Exception):
@@ -106,6 +123,10 @@ class Database(ABC):
         while batch := cursor.fetchmany(BATCH_ROWS):
             yield from batch
 
+    def _arrow(self, query: str) -> pa.Table:
+        result = self.connection.execute(query)
+        return _columnar([name for name, *_ in result.description], result.fetchall())
+
     def _create(self, name: str, rows: pa.Table, quote: Quote, options: str = "") -> None:
         types = dict(zip((pa.int64(), pa.float64(), pa.string(), pa.bool_()), self.types, strict=True))
         columns = ", ".join(f"{quote(field.name)} {types[field.type]}" for field in rows.schema)
@@ -120,6 +141,10 @@ class Database(ABC):
 
 def _tuples(rows: pa.Table) -> list[Row]:
     return list(zip(*(column.to_pylist() for column in rows.columns), strict=True))
+
+
+def _columnar(names: Sequence[str], rows: Sequence[Row]) -> pa.Table:
+    return pa.table({name: [row[position] for row in rows] for position, name in enumerate(names)})
 
 
 class _SQLite(Database):
@@ -137,10 +162,15 @@ class _SQLite(Database):
 
 
 class _DuckDB(Database):
+    def keeping(self, query: str) -> AbstractContextManager[str]:
+        return self._temporary(lambda name: self._execute(f"CREATE TEMPORARY TABLE {name} AS {query}"))
+
+    def _arrow(self, query: str) -> pa.Table:
+        return pa.table(self.connection.sql(query))
+
     def _connect(self, read_only: bool) -> Any:
-        connection = duckdb.connect(
-            self.address.path or ":memory:", bool(self.address.path), {"autoinstall_known_extensions": False}
-        )
+        settings: dict[str, Any] = {"autoinstall_known_extensions": False, **self.address.options}
+        connection = duckdb.connect(self.address.path or ":memory:", bool(self.address.path), settings)
         connection.execute("SET enable_progress_bar = false")
         return connection
 
@@ -158,6 +188,19 @@ def _numbered(rows: pa.Table) -> pa.Table:
 
 
 class _Spark(Database):
+    def keeping(self, query: str) -> AbstractContextManager[str]:
+        """Dropping the view frees its cache."""
+
+        def cache(name: str) -> None:
+            frame = self.connection.sql(query)
+            frame.createTempView(name)
+            frame.persist()
+
+        return self._temporary(cache)
+
+    def _arrow(self, query: str) -> pa.Table:
+        return self.connection.sql(query).toArrow()
+
     def _connect(self, read_only: bool) -> Any:
         warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # It is only given Arrow.
         from pyspark.sql.connect.client.retries import DefaultPolicy
@@ -186,6 +229,24 @@ class _Spark(Database):
 
     def _drop(self, name: str) -> None:
         self.connection.catalog.dropTempView(name)
+
+
+class BorrowedSpark(_Spark):
+    """A user's own session, classic or Connect, which is never closed."""
+
+    def __init__(self, session: Any) -> None:
+        self.connection = session
+        super().__init__(Address("sc://"), read_only=True)
+
+    def naming(self, frame: Any) -> AbstractContextManager[str]:
+        """A temporary view. Without the filter, dropping it would drop the user's cache of the frame too."""
+        return self._temporary(lambda name: frame.where(f"'{name}' <> ''").createTempView(name))
+
+    def _connect(self, read_only: bool) -> Any:
+        return self.connection
+
+    def _close(self) -> None:
+        pass
 
 
 class _ClickHouse(Database):
@@ -237,6 +298,10 @@ class _Alchemy(Database):
     def _rows(self, query: str) -> Iterator[Row]:
         with self.connection.exec_driver_sql(query, execution_options={"yield_per": BATCH_ROWS}) as result:
             yield from map(tuple, result)
+
+    def _arrow(self, query: str) -> pa.Table:
+        result = self.connection.exec_driver_sql(query)
+        return _columnar(list(result.keys()), result.fetchall())
 
     def _columns(self, parts: Sequence[str], quoted: str) -> dict[str, str]:
         import sqlalchemy

@@ -1,8 +1,9 @@
-"""Database URLs: which engine and driver one means, and keeping its password out of every message."""
+"""Database URLs and tables' names: what one means, and keeping a password out of every message."""
 
+import csv
 import re
 from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import parse_qsl, unquote, unquote_plus
 
 from treerules.errors import OptionError, visible
 
@@ -52,6 +53,9 @@ class Address:
             )
         self.text, self.scheme = text, SCHEMES[match[1]]
         self._driver, self._rest = match[2], match[3]
+        self.options: dict[str, str] = {}  # DuckDB's settings, such as memory_limit.
+        if match[1] == "duckdb" and (query := re.search(r"\?(\w+=[^?]*)\Z", self._rest)):
+            self._rest, self.options = self._rest[: query.start()], dict(parse_qsl(query[1]))
         login, _, place = self._rest.rpartition("@")
         if match[1] in _FILES:
             if self._rest and not self._rest.startswith("/") and match[1] != "chdb":
@@ -89,3 +93,14 @@ class Address:
             message = message.replace(secret, "***").replace(repr(secret)[1:-1], "***")
         message = visible(" ".join(message.split("\n\n")[0].split())) or type(error).__name__
         return message if len(message) <= LONGEST_SUMMARY else f"{message[:LONGEST_SUMMARY]}…"
+
+
+def table_parts(table: str) -> list[str]:
+    """`schema.table` as its names. One that has a dot of its own goes in backticks."""
+    try:
+        parts = next(csv.reader([table], delimiter=".", quotechar="`", strict=True))
+    except csv.Error:
+        parts = []
+    if not parts or not all(parts):
+        raise OptionError(f"{table!r} is not the name of a table; write it like applications or risk.applications")
+    return parts

@@ -1,0 +1,138 @@
+"""A table that stays in its engine: one in a database, Parquet files read by DuckDB, or a Spark DataFrame."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+from treerules.errors import DataError, OptionError
+from treerules.files import StrPath
+from treerules.ir.rules import Column
+from treerules.ir.values import Kind, Value
+from treerules.tables.databases import BorrowedSpark, Database, connected
+from treerules.tables.table import require_columns
+from treerules.tables.urls import table_parts
+
+# The starts of the names that engines give their types.
+_TYPE_NAMES = {
+    Kind.BOOLEAN: "bool",
+    Kind.TEXT: "n?(var)?char|(ci|n|tiny|medium|long)?text|(fixed)?string|enum|n?clob",
+    Kind.INTEGER: r"u?(tiny|small|medium|big|huge)?int(eger)?\d*\b",
+    Kind.NUMBER: "(binary_)?(float|double)|real|decimal|numeric|number",
+}
+_PARQUET = re.compile(r"\.(parquet|parq|pq)\Z|/[^`]*\*[^`]*\Z", re.IGNORECASE)
+
+
+class _Naming(Protocol):
+    @property
+    def fold(self) -> Callable[[str], str]: ...
+
+
+class Speech(Protocol):
+    """What is needed here of a dialect. Callers pass those of `emit.dialects`, which is a later layer."""
+
+    @property
+    def naming(self) -> _Naming: ...
+
+    @property
+    def has_booleans(self) -> bool: ...
+
+    def quoted(self, name: str) -> str: ...
+
+    def result(self, value: Value | None) -> str: ...
+
+
+@dataclass(frozen=True)
+class StoredTable:
+    database: Database
+    speech: Speech
+    name: str  # As `to_sql` takes it. Files and frames have a temporary view.
+    quoted: str
+    title: str  # What its user calls it.
+    types: Mapping[str, str]  # Each column's type, in the engine's words.
+
+    @classmethod
+    def of(cls, database: Database, name: str, speech: Speech, title: str | None = None) -> Self:
+        parts = table_parts(name)
+        quoted = ".".join(map(speech.quoted, parts))
+        return cls(database, speech, name, quoted, title or name, database.columns(parts, quoted))
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.types)
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind | None]:
+        """None for dates, lists and the like, and where only the values could tell."""
+        return {name: _kind_of(each) for name, each in self.types.items()}
+
+    def require(self, columns: Mapping[str, Column]) -> dict[str, str]:
+        """The stored type of each of these columns. Raises `DataError` where one is absent or of the wrong type."""
+        fold = self.speech.naming.fold
+        spelt = {fold(name): name for name in columns}
+        found = {spelt.get(fold(name), name): each for name, each in self.types.items()}
+        require_columns(columns, found, self.title)
+        wrong = [
+            f"column {name!r} should hold {column.kind.noun}, but its type is {found[name]}"
+            for name, column in columns.items()
+            if not self._fits(column, _kind_of(found[name]))
+        ]
+        if wrong:
+            raise DataError(f"{self.title}: {'; '.join(wrong)}")
+        return {name: found[name] for name in columns}
+
+    def is_coded_boolean(self, column: Column) -> bool:
+        """Whether the engine holds it as 0 and 1."""
+        return column.kind is Kind.BOOLEAN and not self.speech.has_booleans
+
+    def _fits(self, column: Column, kind: Kind | None) -> bool:
+        if kind is None or column.kind is Kind.ANY:
+            return True
+        return kind.noun == column.kind.noun or (kind.numeric and self.is_coded_boolean(column))
+
+
+def is_spark_frame(data: object) -> bool:
+    """Classic or Connect, without importing pyspark."""
+    return any(
+        each.__name__ == "DataFrame" and each.__module__.startswith("pyspark.sql") for each in type(data).__mro__
+    )
+
+
+@contextmanager
+def open_stored(source: Any, table: StrPath | None, dialects: Mapping[str, Speech]) -> Iterator[StoredTable]:
+    """`source` is a database's URL, or a Spark DataFrame with no `table`. Leaves nothing behind."""
+    if is_spark_frame(source):
+        if table is not None:
+            raise OptionError("a Spark DataFrame is the table: leave out table")
+        spark = BorrowedSpark(source.sparkSession)
+        with spark.naming(source) as name:
+            yield StoredTable.of(spark, name, dialects[spark.dialect], "the DataFrame")
+        return
+    if not isinstance(table, str | os.PathLike):
+        raise OptionError("name the database's table with --table")
+    table = os.fspath(table)
+    with connected(source, read_only=True) as database:
+        speech = dialects[database.dialect]
+        is_files = database.dialect == "duckdb" and _PARQUET.search(table)
+        yield StoredTable.of(database, _parquet_view(database, table, speech) if is_files else table, speech, table)
+
+
+def _parquet_view(database: Database, pattern: str, speech: Speech) -> str:
+    """Files may differ in a column's type, as between whole numbers and doubles, but none may lack a column."""
+    files, name = speech.result(pattern), "treerules_files"
+    database.execute(f"CREATE TEMPORARY VIEW {name} AS SELECT * FROM read_parquet({files}, union_by_name = true)")
+    columns = f"SELECT file_name, list_sort(list(name)) AS names FROM parquet_schema({files}) WHERE type IS NOT NULL"
+    unlike = database.rows(f"SELECT min(file_name) FROM ({columns} GROUP BY file_name) GROUP BY names ORDER BY 1")
+    if len(unlike) > 1:
+        raise DataError(f"{unlike[0][0]} and {unlike[1][0]} do not have the same columns")
+    return name
+
+
+def _kind_of(type_name: str) -> Kind | None:
+    bare = re.sub(r"^((Nullable|LowCardinality)\()+", "", type_name)
+    if bare.endswith("]"):  # A list, in DuckDB.
+        return None
+    return next((kind for kind, names in _TYPE_NAMES.items() if re.match(names, bare, re.IGNORECASE)), None)
