@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from treerules.errors import DataError
-from treerules.learn.growing import grow
 from treerules.learn.model import Model
 from treerules.learn.nodes import LEAF, Nodes
-from treerules.learn.problem import Problem, checked_weights
+from treerules.learn.problem import TableProblem, checked_weights
 from treerules.learn.pruning import collapse_points, impurities
 from treerules.learn.recording import recorded_rules
 from treerules.learn.settings import Settings
+from treerules.learn.task import Task
 from treerules.ruleset import RuleSet
 from treerules.tables.frames import Frame, plain_cell
 from treerules.tables.table import Array, require_columns
@@ -109,13 +109,14 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """`ccp_alphas`, from which each smaller tree is the best, and those trees' `impurities`."""
         problem, _ = type(self)(**self.get_params())._problem(X, y, sample_weight)
-        nodes = grow(problem.dataset(), problem.settings)
-        costs, splits = impurities(nodes.counts, problem.settings.method.criterion), nodes.columns != LEAF
+        settings = problem.task.settings
+        nodes = problem.dataset().grow(settings)
+        costs, splits = impurities(nodes.counts, settings.method.criterion), nodes.columns != LEAF
         alphas, steps = np.unique(np.append(collapse_points(nodes, costs)[splits], 0), return_inverse=True)
         totals = costs[~splits].sum() + np.cumsum(np.bincount(steps[:-1], nodes.savings(costs)[splits], len(alphas)))
         return Bunch(ccp_alphas=alphas, impurities=totals / nodes.counts[0].sum())
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Array]:
+    def _problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[TableProblem, Array]:
         if y is None:
             raise DataError("TreeClassifier requires y to be passed, but the target y is None")
         frame, name = self._frame(X, reset=True), str(getattr(y, "name", None) or "y")
@@ -134,7 +135,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table = frame.inferred(frame.names, {})
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
         outcomes = ["" if value is None else value for _, value in map(plain_cell, classes.tolist())]
-        return Problem(table, name, outcomes, labels, weights, settings, keeps_order=True), classes
+        return TableProblem(Task(name, outcomes, settings), table, labels, weights, keeps_order=True), classes
 
     def _frame(self, X: Any, reset: bool) -> Frame:
         is_frame = isinstance(X, pd.DataFrame)

@@ -1,6 +1,7 @@
 """`train` and `compare`: from a table to rules."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from treerules.errors import DataError, OptionError
+from treerules.files import StrPath
 from treerules.learn.comparison import contend
 from treerules.learn.curve import PruningCurve, pruning_curve
 from treerules.learn.fitting import FOLDS, Fitter
@@ -16,10 +18,13 @@ from treerules.learn.preparing import prepare
 from treerules.learn.problem import Problem
 from treerules.learn.recording import recorded_rules
 from treerules.learn.settings import ALGORITHMS, Settings
-from treerules.learn.summary import Summary, dealer, summarise
+from treerules.learn.stored.link import Link
+from treerules.learn.stored.preparing import prepare_stored
+from treerules.learn.summary import Summary, summarise
 from treerules.learn.trace import Step, trace
 from treerules.ruleset import RuleSet
 from treerules.tables.sources import Data, open_table
+from treerules.tables.stored import is_spark_frame
 
 
 class TrainedRules(RuleSet):
@@ -32,7 +37,8 @@ class TrainedRules(RuleSet):
     @cached_property
     def summary(self) -> Summary:
         """Accuracy and recall, on the training rows and on unseen ones, and the columns' importances."""
-        return summarise(self._model, self._problem, self._test)
+        with closing(self._problem):
+            return summarise(self._model, self._problem, self._test)
 
     @cached_property
     def pruning_curve(self) -> PruningCurve:
@@ -41,23 +47,44 @@ class TrainedRules(RuleSet):
 
     def trace(self) -> list[Step]:
         """What each column offered at each of the first nodes, in the table's order."""
-        problem, dataset = self._problem, self._problem.dataset()
-        classes = problem.classes if problem.positive is None else ["others", problem.classes[problem.positive]]
-        settings = Fitter(problem.settings, problem.goal()).growth_settings(dataset)
-        return trace(dataset, settings, classes, list(problem.table.columns))
+        task = self._problem.task
+        classes = task.classes if task.positive is None else ["others", task.classes[task.positive]]
+        with closing(self._problem) as problem:
+            dataset = problem.dataset()
+            return trace(dataset, Fitter(task.settings, task.goal()).growth_settings(dataset), classes, problem.names)
 
 
-def train(data: Data, target: str, *, sample_weight: object = None, **options: Any) -> TrainedRules:
-    """Learn a tree from a DataFrame or a table's path, and lower it to rules. `Settings` lists the options."""
+def train(
+    data: Data | Any = None,
+    target: str | None = None,
+    *,
+    database: str | None = None,
+    table: StrPath | None = None,
+    sample_weight: object = None,
+    **options: Any,
+) -> TrainedRules:
+    """Learn a tree, and lower it to rules. `Settings` lists the options.
+
+    `data` is a pandas or Spark DataFrame, or a table's path. Or else give a `database`'s URL and a `table` there.
+    """
+    if target is None:
+        raise OptionError("name the column to decide with target")
+    if (data is None) == (database is None) or (table is not None and database is None):
+        raise OptionError("give either the data to learn from, or a database and its table")
     settings = Settings.of(options)
-    problem = prepare(open_table(data), str(target), settings, sample_weight)
-    problem.decision()  # Bad labels are refused before the work.
-    if settings.test_size is None:
+    if database is None and not is_spark_frame(data):
+        return _trained(prepare(open_table(data), str(target), settings, sample_weight))
+    with closing(Link(data if database is None else database, table)) as link:
+        return _trained(prepare_stored(link, str(target), settings, sample_weight))
+
+
+def _trained(problem: Problem) -> TrainedRules:
+    if (share := problem.task.settings.test_size) is None:
         return TrainedRules(problem)
-    training, test = dealer(problem).holdout(settings.test_size, settings.random_state)
+    training, test = problem.holdout(share)
     if not len(training) or not len(test):
-        raise DataError(f"{problem.table.rows} rows are too few for a test_size of {settings.test_size}")
-    return TrainedRules(problem.take(training), problem.take(test))
+        raise DataError(f"{len(problem)} rows are too few for a test_size of {share}")
+    return TrainedRules(training, test)
 
 
 def compare(
@@ -74,9 +101,11 @@ def compare(
         raise OptionError(f"folds must be a whole number of at least 2, not {folds!r}")
     if {"algorithm", "test_size"} & options.keys():
         raise OptionError("compare takes algorithms and folds, in place of algorithm and test_size")
+    if is_spark_frame(data) or {"database", "table"} & options.keys():
+        raise OptionError("compare needs its rows in memory; give it a sample of the stored table")
     shared = Settings.of(options | {"algorithm": "id3"})
     problem = prepare(open_table(data), str(target), shared, sample_weight)
-    if problem.table.rows < 2:
+    if len(problem) < 2:
         raise DataError("cross-validation needs at least 2 rows")
     rows = {}
     for name in [algorithms] if isinstance(algorithms, str) else algorithms:

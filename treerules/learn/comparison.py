@@ -1,13 +1,13 @@
 """The algorithms side by side, on the same folds."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
 
 from treerules.compiler.lowering import lower
 from treerules.ir.tree import Tree
-from treerules.learn.problem import Problem
+from treerules.learn.problem import TableProblem
 from treerules.learn.settings import Settings
 from treerules.learn.summary import cross_validated, figures_of
 
@@ -24,8 +24,8 @@ class Contender:
     top_overlap: float  # How far two folds' columns in the top two levels agree, from 0 to 1, on average.
 
 
-def contend(problem: Problem, settings: Settings, folds: int) -> Contender:
-    problem = replace(problem, settings=settings.with_categorical(problem.settings.categorical))
+def contend(problem: TableProblem, settings: Settings, folds: int) -> Contender:
+    problem = problem.with_settings(settings.with_categorical(problem.task.settings.categorical))
     tallies, trees = [], []
     for model, held in cross_validated(problem, folds):
         tallies.append(model.tally(held))

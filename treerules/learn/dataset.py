@@ -1,4 +1,4 @@
-"""Labelled rows, and the ways of dividing them."""
+"""Labelled rows in memory, and the ways of dividing them."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -8,11 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from treerules.learn.features import Feature
+from treerules.learn.growing import Observer
+from treerules.learn.nodes import Nodes
+from treerules.learn.presorted import RowGrower
+from treerules.learn.rows import Rows
+from treerules.learn.settings import Settings
 from treerules.tables.table import Array
 
 
 @dataclass(frozen=True)
-class Dataset:
+class Dataset(Rows):
     features: Sequence[Feature]
     labels: Array
     class_weights: Array
@@ -22,8 +27,8 @@ class Dataset:
         return len(self.labels)
 
     @property
-    def classes(self) -> int:
-        return len(self.class_weights)
+    def is_weighted(self) -> bool:
+        return self.sample_weights is not None
 
     @cached_property
     def weights(self) -> Array | None:
@@ -35,6 +40,24 @@ class Dataset:
     def take(self, rows: Array) -> "Dataset":
         weights = None if self.sample_weights is None else self.sample_weights[rows]
         return Dataset([each.take(rows) for each in self.features], self.labels[rows], self.class_weights, weights)
+
+    def ends(self, nodes: Nodes, weighted: bool = True) -> Array:
+        cells = nodes.stops(self.features, len(self)).astype(np.int64) * self.classes + self.labels
+        counts = np.bincount(cells, self.sample_weights if weighted else None, len(nodes) * self.classes)
+        return counts.reshape(len(nodes), -1) * 1.0
+
+    def grow(self, settings: Settings, observer: Observer | None = None) -> Nodes:
+        return RowGrower(self.features, self.labels, self.weights, self.classes, settings, observer).grow()
+
+    def has_distinct(self, count: int) -> bool:
+        return any(len(np.unique(hashes)) >= count for hashes in (self.fingerprints[: 10 * count], self.fingerprints))
+
+    def folds(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple["Dataset", "Dataset"]]:
+        return ((self.take(rest), self.take(held)) for rest, held in self.fold_rows(count, seed, repeats))
+
+    def holdout(self, share: float, seed: int) -> tuple["Dataset", "Dataset"]:
+        rest, held = self.holdout_rows(share, seed)
+        return self.take(rest), self.take(held)
 
     @cached_property
     def fingerprints(self) -> Array:
@@ -55,14 +78,13 @@ class Dataset:
             order = random.permutation(canonical)
             yield order[self.labels[order].argsort(kind="stable")]
 
-    def folds(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple[Array, Array]]:
-        """Rows to train on and rows held out, where each repeat holds every row out once."""
+    def fold_rows(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple[Array, Array]]:
         count = min(count, len(self))
         for _, order in zip(range(repeats), self.shuffles(seed), strict=False):
             for fold in range(count):
                 yield self._parted(order[fold::count])
 
-    def holdout(self, share: float, seed: int) -> tuple[Array, Array]:
+    def holdout_rows(self, share: float, seed: int) -> tuple[Array, Array]:
         picks = np.diff(np.floor(np.arange(len(self) + 1) * share + 0.5)) > 0
         return self._parted(next(self.shuffles(seed))[picks])
 

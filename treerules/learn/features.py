@@ -13,7 +13,7 @@ from treerules.ir.sets import Numbers, ValueSet, fold
 from treerules.ir.values import Kind, Value
 from treerules.learn.blanks import codes_for
 from treerules.learn.settings import Settings
-from treerules.learn.thresholds import short_cuts
+from treerules.learn.thresholds import observed_cuts, short_cuts
 from treerules.tables.table import Array, Values
 
 DEFAULT_BINS = 4
@@ -31,13 +31,20 @@ class Feature:
     data: Array  # Numbers with NaN for missing, or levels with -1.
     categories: Sequence[Sequence[Value]] = ()
     edges: Sequence[float] = ()
+    coarse: bool = False  # Whether each number stands for a bin, whose upper edge it is.
 
     @property
     def levels(self) -> int:
         return len(self.edges) + 1 if self.edges else len(self.categories)
 
     def take(self, rows: Array) -> "Feature":
-        return Feature(self.column, self.data[rows], self.categories, self.edges)
+        return replace(self, data=self.data[rows])
+
+    def cuts_between(self, low_rows: Array, high_rows: Array, observed: bool) -> Array:
+        """With `observed`, a cut is a value that occurs. Only blanks lie beyond infinity."""
+        low, high = self.data[low_rows], self.data[high_rows]
+        cuts = low if self.coarse else observed_cuts(low, high, self.data) if observed else short_cuts(low, high)
+        return np.where(np.isnan(high), np.inf, cuts)
 
     def reading(self, values: Values) -> "Feature":
         """The same feature on other rows. A category that it has never seen gets the level after the last."""
@@ -56,7 +63,8 @@ class Feature:
         return fold(or_, [Numbers(), *bins])
 
 
-def feature_of(name: str, values: Values, settings: Settings) -> Feature:
+def feature_of(name: str, values: Values, settings: Settings, rows: Array | None = None) -> Feature:
+    """`rows` says how many rows each of the values stands for, if not one."""
     missing, edges = values.missing, (settings.bins or {}).get(name)
     column = Column(
         name, Kind.NUMBER, optional=bool(missing.any()), missing_codes=codes_for(values.kind, settings.missing)
@@ -64,14 +72,14 @@ def feature_of(name: str, values: Values, settings: Settings) -> Feature:
     if not values.kind.numeric or name in settings.categorical:
         if edges is not None:
             raise OptionError(f"{name} holds categories, so it cannot be binned")
-        return _categories(replace(column, kind=values.kind), values, pooled=not settings.method.release8)
+        return _categories(replace(column, kind=values.kind), values, rows, pooled=not settings.method.release8)
     if settings.method.binned:
-        edges = quantile_edges(values.data[~missing], settings.n_bins or DEFAULT_BINS) if edges is None else edges
+        edges = _quantile_edges(values, rows, settings.n_bins or DEFAULT_BINS) if edges is None else edges
         return Feature(column, values.data, edges=sorted(set(map(float, edges)))).reading(values)
     return Feature(column, values.data)
 
 
-def _categories(column: Column, values: Values, pooled: bool) -> Feature:
+def _categories(column: Column, values: Values, rows: Array | None, pooled: bool) -> Feature:
     distinct, positions = values.classes()
     if column.kind is Kind.BOOLEAN:
         column = replace(column, known=dict.fromkeys(distinct if len(distinct) == 1 else ()))
@@ -80,18 +88,23 @@ def _categories(column: Column, values: Values, pooled: bool) -> Feature:
         if any(isinstance(each, float) and not np.isfinite(each) for each in distinct):
             raise OptionError(f"{column.name} holds infinity, which cannot be a category")
         column = replace(column, known=dict.fromkeys(distinct))
-    counts = np.bincount(positions[positions >= 0])
-    rare = (counts < min(RARE_ROWS, len(positions) / 100, counts.mean())) & (pooled and len(distinct) > MANY_CATEGORIES)
+    blanks, counts = np.split(np.bincount(positions + 1, rows), [1])
+    rare = (counts < min(RARE_ROWS, (blanks[0] + counts.sum()) / 100, counts.mean())) & (
+        pooled and len(distinct) > MANY_CATEGORIES
+    )
     groups = [[distinct[at]] for at in np.flatnonzero(~rare)] + [[distinct[at] for at in np.flatnonzero(rare)]]
     levels = np.append(np.where(rare, len(groups) - 1, np.cumsum(~rare) - 1), -1).astype(np.int32)
     return Feature(column, levels[positions], list(filter(None, groups)))
 
 
-def quantile_edges(numbers: Array, bins: int) -> list[float]:
+def _quantile_edges(values: Values, rows: Array | None, bins: int) -> list[float]:
     """Edges between neighbouring values that leave about as many rows in each bin."""
-    distinct, counts = np.unique(numbers, return_counts=True)
+    known = ~values.missing
+    distinct, counts = np.unique(values.data[known], return_counts=True)
+    if rows is not None:
+        counts = np.bincount(distinct.searchsorted(values.data[known]), rows[known])
     gaps = np.arange(len(distinct) - 1)
     if len(distinct) > bins:
         below = np.cumsum(counts)[:-1]
-        gaps = np.unique([np.abs(below - len(numbers) * share / bins).argmin() for share in range(1, bins)])
+        gaps = np.unique([np.abs(below - counts.sum() * share / bins).argmin() for share in range(1, bins)])
     return list(short_cuts(distinct[gaps], distinct[gaps + 1]).tolist())

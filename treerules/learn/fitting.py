@@ -8,7 +8,6 @@ import numpy as np
 
 from treerules.learn.dataset import Dataset
 from treerules.learn.goals import Goal
-from treerules.learn.growing import grow
 from treerules.learn.nodes import LEAF, Nodes
 from treerules.learn.pruning import (
     DEFAULT_CONFIDENCE,
@@ -19,6 +18,7 @@ from treerules.learn.pruning import (
     needless,
 )
 from treerules.learn.raising import raise_subtrees
+from treerules.learn.rows import Rows
 from treerules.learn.settings import Settings
 from treerules.learn.tallies import Tally
 from treerules.tables.table import Array
@@ -51,9 +51,9 @@ class Fitter:
     settings: Settings
     goal: Goal
 
-    def fit(self, dataset: Dataset) -> Fit:
+    def fit(self, dataset: Rows) -> Fit:
         settings, method = self.settings, self.settings.method
-        if settings.holds_rows_out and not _has_distinct_rows(dataset, FEWEST_TO_HOLD_OUT):
+        if settings.holds_rows_out and not dataset.has_distinct(FEWEST_TO_HOLD_OUT):
             return Fitter(replace(settings, prune="none"), self.goal).fit(dataset)
         if method.prune == "reduced-error":
             return self._reduced_error(dataset)
@@ -64,11 +64,11 @@ class Fitter:
             return Fit(full.pruned(self.points(full) <= settings.ccp_alpha), full)
         return Fit(self._pessimistic(full, dataset) if method.prune == "pessimistic" else full, full)
 
-    def grow(self, dataset: Dataset) -> Nodes:
-        nodes = grow(dataset, self.growth_settings(dataset))
+    def grow(self, dataset: Rows) -> Nodes:
+        nodes = dataset.grow(self.growth_settings(dataset))
         return self._recounted(nodes, dataset) if self.settings.by_rate else nodes
 
-    def growth_settings(self, dataset: Dataset) -> Settings:
+    def growth_settings(self, dataset: Rows) -> Settings:
         if not self.settings.by_rate or self.settings.min_samples_leaf:
             return self.settings
         return replace(self.settings, min_samples_leaf=int(np.clip(len(dataset) // 100, 1, RATE_LEAF_ROWS)))
@@ -97,27 +97,28 @@ class Fitter:
         """What these rows would lose at each node, if it were a leaf."""
         return (counts * self.goal.losses(nodes.shares) ** power).sum(axis=1)  # type: ignore[no-any-return]
 
-    def _reduced_error(self, dataset: Dataset) -> Fit:
-        growing, held = map(dataset.take, dataset.holdout(REDUCED_ERROR_SHARE, self.settings.random_state))
+    def _reduced_error(self, dataset: Rows) -> Fit:
+        growing, held = dataset.holdout(REDUCED_ERROR_SHARE, self.settings.random_state)
         full = self.grow(growing)
         counts = self._tally(full, held)
         losses = self.losses(full, counts)
         to_leaf = needless(full, losses)
         full = self._recounted(full, dataset) if self.settings.by_rate else full
-        to_leaf, points, shares = self._sparing(full, to_leaf), self._points(full), losses / counts[0].sum()
+        to_leaf, points, shares = self._sparing(full, to_leaf), self._points(full), losses / (counts[0].sum() or 1)
         path_losses = along_path(full, points, shares, prices_of(points))
         return Fit(full.pruned(to_leaf), full, path_losses, float(shares[0] - _saved(full, to_leaf, shares)))
 
-    def _pessimistic(self, full: Nodes, dataset: Dataset) -> Nodes:
+    def _pessimistic(self, full: Nodes, dataset: Rows) -> Nodes:
         confidence = self.settings.confidence or DEFAULT_CONFIDENCE
         if not self.settings.method.release8:
             errors = estimated_errors(full.counts * (len(dataset) / full.counts[0].sum()), confidence)
             return full.pruned(self._sparing(full, needless(full, errors, PESSIMISTIC_MARGIN)))
+        assert isinstance(dataset, Dataset)  # Only rows in memory can be sent down another branch.
         raised = raise_subtrees(full, dataset, confidence)
         decides_alike = np.ptp(self.goal.choices(raised.shares)) == 0
         return full.pruned(self._sparing(full, np.ones(len(full), bool))) if decides_alike else raised
 
-    def _cross_validated(self, full: Nodes, dataset: Dataset) -> Fit:
+    def _cross_validated(self, full: Nodes, dataset: Rows) -> Fit:
         points = self._points(full)
         prices = prices_of(points)
         if len(prices) == 1:
@@ -125,8 +126,8 @@ class Fitter:
         repeats = int(np.clip(ENOUGH_HELD_OUT // len(dataset), 1, MOST_REPEATS))
         folds, sums = [], np.zeros((2, len(prices)))  # Of the held-out losses, and of their squares.
         for training, held in dataset.folds(FOLDS, self.settings.random_state, repeats):
-            nodes = self.grow(dataset.take(training))
-            own_points, counts = self._points(nodes), self._tally(nodes, dataset.take(held))
+            nodes = self.grow(training)
+            own_points, counts = self._points(nodes), self._tally(nodes, held)
             sums += [along_path(nodes, own_points, self.losses(nodes, counts, power), prices) for power in (1, 2)]
             folds.append((nodes, own_points, counts))
         weight = sum(counts[0].sum() for _, _, counts in folds)
@@ -174,10 +175,10 @@ class Fitter:
         costs = (1 - IMPURITY_SHARE) * self.losses(nodes, nodes.counts) + IMPURITY_SHARE * impurity
         return collapse_points(nodes, costs)
 
-    def _tally(self, nodes: Nodes, dataset: Dataset) -> Array:
-        return nodes.tally(dataset, dataset.sample_weights if self.settings.by_rate else dataset.weights)
+    def _tally(self, nodes: Nodes, dataset: Rows) -> Array:
+        return dataset.tally(nodes) * (1 if self.settings.by_rate else dataset.class_weights)
 
-    def _recounted(self, nodes: Nodes, dataset: Dataset) -> Nodes:
+    def _recounted(self, nodes: Nodes, dataset: Rows) -> Nodes:
         """Rates are those of the rows that each rule really takes, without class weights."""
         return replace(nodes, counts=self._tally(nodes, dataset))
 
@@ -197,7 +198,3 @@ def along_path(nodes: Nodes, points: Array, losses: Array, prices: Array) -> Arr
     """The loss of the tree that each price leaves."""
     by_last_price = np.bincount(np.searchsorted(prices, points), nodes.savings(losses), len(prices) + 1)
     return losses[0] - np.cumsum(by_last_price[::-1])[-2::-1]  # type: ignore[no-any-return]
-
-
-def _has_distinct_rows(dataset: Dataset, count: int) -> bool:
-    return any(len(np.unique(hashes)) >= count for hashes in (dataset.fingerprints[: 10 * count], dataset.fingerprints))

@@ -1,20 +1,17 @@
 """A fitted tree. It keeps counts of its training rows, but none of the rows."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from treerules.compiler.lowering import lower
 from treerules.ir.tree import Tree
-from treerules.learn.dataset import Dataset
 from treerules.learn.fitting import Fitter
 from treerules.learn.nodes import LEAF, Nodes
 from treerules.learn.problem import Problem
 from treerules.learn.pruning import impurities
 from treerules.learn.tallies import Tally
 from treerules.learn.trees import Census, tree_nodes
-from treerules.tables.table import Table
 
 NO_ROWS = np.empty(0, np.int64)
 
@@ -22,9 +19,9 @@ NO_ROWS = np.empty(0, np.int64)
 class Model:
     def __init__(self, problem: Problem) -> None:
         dataset = problem.dataset()
-        self.problem = replace(problem.take(NO_ROWS), table=Table({}, 0, str))
-        self.settings, self.goal = problem.settings, problem.goal()
-        self.features = dataset.take(NO_ROWS).features
+        self.task, self.is_weighted = problem.task, dataset.is_weighted
+        self.settings, self.goal = self.task.settings, self.task.goal()
+        self.features = [each.take(NO_ROWS) for each in dataset.features]
         fitter = Fitter(self.settings, self.goal)
         self.fit = fitter.fit(dataset)
         if most := self.settings.max_rules:
@@ -59,18 +56,16 @@ class Model:
 
     def tally(self, problem: Problem) -> Tally:
         """What the rules decide for some labelled rows."""
-        nodes, classes = self.lean_nodes, self.nodes.counts.shape[1]
-        features = [each.reading(problem.table.columns[each.column.name]) for each in self.features]
-        ends = nodes.tally(Dataset(features, problem.learned_labels, np.ones(classes)), problem.weights, passing=False)
-        otherwise, decided = problem.decision()[1], (nodes.columns == LEAF) | (self.settings.fallback == "majority")
+        nodes, ends = self.lean_nodes, problem.read_as(self.features).ends(self.lean_nodes)
+        otherwise, decided = self.task.decision()[1], (nodes.columns == LEAF) | (self.settings.fallback == "majority")
         outcomes = zip(self.goal.outcomes(nodes.shares), decided, strict=True)
-        return Tally(classes).add((outcome if has_one else otherwise for outcome, has_one in outcomes), ends)
+        return Tally(ends.shape[1]).add((outcome if has_one else otherwise for outcome, has_one in outcomes), ends)
 
     def _lean(self, nodes: Nodes) -> Nodes:
         return nodes.without_idle_splits(self.goal.choices(nodes.shares))
 
     def _tree(self, nodes: Nodes, census: Census) -> Tree:
-        decision, otherwise = self.problem.decision()
+        decision, otherwise = self.task.decision()
         built = tree_nodes(
             nodes, self.goal.outcomes(nodes.shares), census, self.features, self.settings.fallback == "majority"
         )

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from treerules.kernels import kernel
-from treerules.learn.dataset import Dataset
 from treerules.learn.features import Feature
 from treerules.runtime.walker import TEST, Walker, code_reader, number_reader
 from treerules.tables.table import Array
@@ -83,13 +82,11 @@ class Nodes:
         """How much less each split's children cost than it does."""
         return (costs - np.bincount(self.parents[1:], costs[1:], len(self))) * (self.columns != LEAF)  # type: ignore[no-any-return]
 
-    def tally(self, dataset: Dataset, weights: Array | None, passing: bool = True) -> Array:
-        """By node and class, the weight of the rows that pass it on their one path, or that end there."""
-        cells = self.stops(dataset.features, len(dataset)).astype(np.int64) * dataset.classes + dataset.labels
-        counts = np.bincount(cells, weights, len(self) * dataset.classes).reshape(len(self), -1) * 1.0
-        if passing:
-            _add_upwards(self.parents, counts)
-        return counts
+    def summed_upwards(self, counts: Array) -> Array:
+        """Each node's counts, with those of all the nodes below it."""
+        sums = counts.astype(np.float64)
+        _add_upwards(self.parents, sums)
+        return sums
 
     def stops(self, features: Sequence[Feature], rows: int) -> Array:
         """The node where each row ends: a leaf, or a split with no branch for its value."""

@@ -1,60 +1,94 @@
 """From a user's table to a learning problem: which rows and columns take part."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from treerules.errors import DataError, notices
+from treerules.errors import DataError, OptionError, notices
 from treerules.ir.values import Kind
 from treerules.learn.blanks import blanked
-from treerules.learn.problem import Problem, checked_weights
-from treerules.learn.screening import unfit_because
+from treerules.learn.problem import TableProblem, checked_weights
+from treerules.learn.screening import unfit_columns
 from treerules.learn.settings import Settings
+from treerules.learn.task import Task
 from treerules.tables.sources import TableSource
-from treerules.tables.table import Table, Values, require_columns
+from treerules.tables.table import Array, Values, require_columns
 
 FEW_CLASSES = 10
 
 
-def prepare(source: TableSource, target: str, settings: Settings, sample_weight: object = None) -> Problem:
-    """`sample_weight` is a column's name, or a number for each row."""
-    roles = [target, sample_weight] if isinstance(sample_weight, str) else [target]
-    wanted = [*settings.keep, *settings.categorical, *settings.numeric, *(settings.bins or ())]
-    require_columns([*roles, *wanted, *settings.drop], source.names)
-    kinds = dict.fromkeys([target, *settings.categorical], Kind.TEXT) | dict.fromkeys(
-        [*settings.numeric, *roles[1:]], Kind.NUMBER
-    )
-    table = source.inferred([name for name in source.names if name in roles or name not in settings.drop], kinds)
-    if absent := [name for name in (*roles, *wanted) if name not in table.columns and name not in settings.drop]:
-        raise DataError(f"{absent[0]} cannot be used as it is; turn it into numbers or text")
-    columns = {name: blanked(values, settings.missing) for name, values in table.columns.items() if name not in roles}
+class Roles(NamedTuple):
+    """The columns that a user's options name."""
 
+    special: Sequence[str]  # The target, and any weights.
+    wanted: Sequence[str]  # To be learned from, whatever they look like.
+    dropped: Sequence[str]
+
+    @classmethod
+    def of(cls, names: Collection[str], target: str, settings: Settings, sample_weight: object) -> "Roles":
+        special = [target, sample_weight] if isinstance(sample_weight, str) else [target]
+        wanted = [*settings.keep, *settings.categorical, *settings.numeric, *(settings.bins or ())]
+        require_columns([*special, *wanted, *settings.drop], names)
+        return cls(special, wanted, [name for name in settings.drop if name not in special])
+
+    def require_among(self, usable: Collection[str]) -> None:
+        if absent := [
+            name for name in (*self.special, *self.wanted) if name not in usable and name not in self.dropped
+        ]:
+            raise DataError(f"{absent[0]} cannot be used as it is; turn it into numbers or text")
+
+
+def prepare(source: TableSource, target: str, settings: Settings, sample_weight: object = None) -> TableProblem:
+    """`sample_weight` is a column's name, or a number for each row."""
+    if settings.max_bins is not None:
+        raise OptionError("max_bins is for a table in a database; in memory every cut is tried")
+    roles = Roles.of(source.names, target, settings, sample_weight)
+    kinds = dict.fromkeys([target, *settings.categorical], Kind.TEXT) | dict.fromkeys(
+        [*settings.numeric, *roles.special[1:]], Kind.NUMBER
+    )
+    table = source.inferred([name for name in source.names if name not in roles.dropped], kinds)
+    roles.require_among(table.columns)
+    columns = {
+        name: blanked(values, settings.missing) for name, values in table.columns.items() if name not in roles.special
+    }
+    categorical = sorted(name for name in source.categorical if name in columns and columns[name].kind.numeric)
+    task, labels = task_of(
+        target, blanked(table.columns[target], settings.missing), settings.with_categorical(categorical)
+    )
+
+    filled = {name: values for name, values in columns.items() if not values.missing.all()}
+    unfit = unfit_columns(filled, roles.wanted)
     weights = table.columns[sample_weight].cells() if isinstance(sample_weight, str) else sample_weight
-    classes, labels = _whole(blanked(table.columns[target], settings.missing)).classes()
-    if not classes:
-        raise DataError(f"no row has a class in the target {target!r}")
-    problem = Problem(
-        Table(_screened(columns, set(wanted)), table.rows, table.locate),
-        target,
-        classes,
+    problem = TableProblem(
+        task,
+        replace(table, columns={name: values for name, values in filled.items() if name not in unfit}),
         labels,
         None if weights is None else checked_weights(weights, table.rows),
-        settings.with_categorical(
-            sorted(name for name in source.categorical if name in columns and columns[name].kind.numeric)
-        ),
     )
     if (blank := labels < 0).any():
         notices.warning(
             f"left out the rows with no {target}: {blank.sum():,}, from {table.locate(int(blank.argmax()))}"
         )
-    if len(classes) > FEW_CLASSES and any(isinstance(each, float) and each % 1 for each in classes):
-        notices.warning(
-            f"{target} looks like a measurement, but each of its {len(classes):,} values is taken as a class"
-        )
     unused = blank if problem.weights is None else blank | (problem.weights == 0)
     if unused.all():
         raise DataError("every row with a class has a weight of zero")
     return problem.take(np.flatnonzero(~unused)) if unused.any() else problem
+
+
+def task_of(target: str, values: Values, settings: Settings) -> tuple[Task, Array]:
+    """With the position of each value's class, or -1."""
+    classes, labels = _whole(values).classes()
+    if not classes:
+        raise DataError(f"no row has a class in the target {target!r}")
+    if len(classes) > FEW_CLASSES and any(isinstance(each, float) and each % 1 for each in classes):
+        notices.warning(
+            f"{target} looks like a measurement, but each of its {len(classes):,} values is taken as a class"
+        )
+    task = Task(target, classes, settings)
+    task.decision()  # Bad labels are refused before the work.
+    return task, labels
 
 
 def _whole(target: Values) -> Values:
@@ -67,16 +101,3 @@ def _whole(target: Values) -> Values:
         and not (present % 1).any()
     )
     return replace(target, kind=Kind.INTEGER) if was_whole else target
-
-
-def _screened(columns: dict[str, Values], wanted: set[str]) -> dict[str, Values]:
-    """Without ids and dates, unless that would leave nothing."""
-    filled = {name: values for name, values in columns.items() if not values.missing.all()}
-    unfit = {
-        name: why for name, values in filled.items() if name not in wanted and (why := unfit_because(name, values))
-    }
-    if len(unfit) == len(filled):
-        return filled
-    for name, why in unfit.items():
-        notices.warning(f"left out {name}: {why}; --keep keeps it")
-    return {name: values for name, values in filled.items() if name not in unfit}

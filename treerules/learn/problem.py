@@ -1,95 +1,108 @@
-"""A table, its target and the settings, made into what the grower needs."""
+"""A task with its rows, made into what the grower needs."""
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from treerules.errors import DataError, OptionError
-from treerules.ir.rules import Decision
-from treerules.ir.values import Kind, Value, kind_of, outcome_kind
+from treerules.errors import DataError
 from treerules.learn.dataset import Dataset
-from treerules.learn.features import feature_of
-from treerules.learn.goals import Cutoffs, Goal, Majority, Score
+from treerules.learn.features import Feature, feature_of
+from treerules.learn.rows import Rows
 from treerules.learn.settings import Settings
-from treerules.tables.table import Array, Table, find_class
+from treerules.learn.task import Task
+from treerules.tables.table import Array, Table
 
-MOST_CLASSES = 1000
+
+class Problem(ABC):
+    task: Task
+
+    @property
+    @abstractmethod
+    def names(self) -> Sequence[str]:
+        """The columns to learn from, in the table's order."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def dataset(self) -> Rows:
+        """The rows to learn from: those with some weight."""
+
+    @abstractmethod
+    def read_as(self, features: Sequence[Feature]) -> Rows:
+        """All the rows, for a tree that was learned on these features."""
+
+    @abstractmethod
+    def folds(self, count: int) -> Iterator[tuple[Self, Self]]:
+        """Rows to train on, and rows held out."""
+
+    @abstractmethod
+    def holdout(self, share: float) -> tuple[Self, Self]:
+        """The rest of the rows, and this share of them."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of any database, until it is needed again."""
 
 
 @dataclass(frozen=True)
-class Problem:
-    """Deciding by rate has two classes: the rest, and the positive one."""
+class TableProblem(Problem):
+    """The rows are in memory."""
 
+    task: Task
     table: Table
-    target: str
-    classes: Sequence[Value]
     labels: Array
     weights: Array | None
-    settings: Settings
     keeps_order: bool = False  # Whether ties between columns go by the table's order, rather than by name.
 
-    def take(self, rows: Array) -> "Problem":
+    @property
+    def names(self) -> Sequence[str]:
+        return list(self.table.columns)
+
+    def __len__(self) -> int:
+        return self.table.rows
+
+    def take(self, rows: Array) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, table=self.table.take(rows), labels=self.labels[rows], weights=weights)
 
-    @property
-    def positive(self) -> int | None:
-        return find_class(self.settings.rated_class, self.classes) if self.settings.by_rate else None
-
-    @property
-    def learned_labels(self) -> Array:
-        return self.labels if self.positive is None else (self.labels == self.positive).astype(np.int64)
+    def with_settings(self, settings: Settings) -> Self:
+        return replace(self, task=replace(self.task, settings=settings))
 
     def dataset(self) -> Dataset:
-        if len(self.classes) > MOST_CLASSES:
-            raise DataError(
-                f"the target {self.target!r} has {len(self.classes):,} classes; the limit is {MOST_CLASSES:,}"
-            )
-        columns = self.table.columns
-        names = list(columns) if self.keeps_order or self.settings.method.release8 else sorted(columns)
-        features = [feature_of(name, columns[name], self.settings) for name in names if not columns[name].missing.all()]
-        dataset = Dataset(features, self.learned_labels, self._class_weights(), self.weights)
+        task, columns, labels = self.task, self.table.columns, self.task.learned(self.labels)
+        names = list(columns) if self.keeps_order or task.settings.method.release8 else sorted(columns)
+        features = [feature_of(name, columns[name], task.settings) for name in names if not columns[name].missing.all()]
+        class_weights = task.class_weights(lambda: np.bincount(labels, self.weights, task.learned_classes))
+        dataset = Dataset(features, labels, class_weights, self.weights)
         if dataset.weights is None or dataset.weights.all():
             return dataset
         if not dataset.weights.any():
             raise DataError("every row has a weight of zero")
         return dataset.take(np.flatnonzero(dataset.weights))
 
-    def goal(self) -> Goal:
-        if self.settings.score is not None:
-            return Score()
-        if self.settings.cutoff is None:
-            return Majority(self.classes)
-        return Cutoffs.of(self.settings.cutoff)
+    def read_as(self, features: Sequence[Feature]) -> Dataset:
+        read = [each.reading(self.table.columns[each.column.name]) for each in features]
+        return Dataset(read, self.task.learned(self.labels), np.ones(self.task.learned_classes), self.weights)
 
-    def decision(self) -> tuple[Decision, Value | None]:
-        """What the rules decide, and their ELSE."""
-        goal = self.goal()
-        outcomes = list(
-            goal.decisions[::-1] if isinstance(goal, Cutoffs) else self.classes if isinstance(goal, Majority) else [0.0]
-        )
-        kind = outcome_kind(outcomes)
-        otherwise = None if self.settings.else_ is None else _as_kind(self.settings.else_, kind)
-        if isinstance(goal, Score):
-            return Decision(f"P({self.target}={self.classes[self.positive or 0]})", kind), otherwise
-        known = dict.fromkeys(outcomes if otherwise is None else [*outcomes, otherwise])
-        return Decision("decision" if isinstance(goal, Cutoffs) else self.target, kind, None, known), otherwise
+    def folds(self, count: int) -> Iterator[tuple[Self, Self]]:
+        if len(self) > 1:
+            for rest, held in self._dealer().fold_rows(count, self.task.settings.random_state):
+                yield self.take(rest), self.take(held)
 
-    def _class_weights(self) -> Array:
-        given, positive = self.settings.class_weight, self.positive
-        weights = np.ones(len(self.classes) if positive is None else 2)
-        if given == "balanced":
-            totals = np.bincount(self.learned_labels, self.weights, len(weights))
-            return np.divide(totals.sum() / np.count_nonzero(totals), totals, out=weights, where=totals > 0)  # type: ignore[no-any-return]
-        for label, weight in given.items() if isinstance(given, Mapping) else ():
-            position = find_class(label, self.classes)
-            if positive is not None and (not weight or (position != positive and len(self.classes) > 2)):
-                raise OptionError(
-                    "deciding by rate takes a weight above zero for the positive class, or for both of two"
-                )
-            weights[position if positive is None else int(position == positive)] = weight
-        return weights
+    def holdout(self, share: float) -> tuple[Self, Self]:
+        rest, held = self._dealer().holdout_rows(share, self.task.settings.random_state)
+        return self.take(rest), self.take(held)
+
+    def close(self) -> None:
+        """There is none."""
+
+    def _dealer(self) -> Dataset:
+        """All the rows as a dataset that is the same for every algorithm, to deal out folds from."""
+        return replace(self.with_settings(Settings()), weights=None).dataset()
 
 
 def checked_weights(weights: object, rows: int) -> Array:
@@ -104,19 +117,3 @@ def checked_weights(weights: object, rows: int) -> Array:
             f"sample weights must be finite and not negative, but number {wrong.argmax() + 1} is {numbers[wrong][0]}"
         )
     return numbers
-
-
-def _as_kind(label: Value, kind: Kind) -> Value:
-    """A label that may have been typed on a command line, in the type of the other decisions."""
-    readers = {Kind.TEXT: str, Kind.INTEGER: int, Kind.NUMBER: float}
-    try:
-        value: Value = (
-            readers[kind](str(label)) if kind in readers else {"true": True, "false": False}[str(label).lower()]
-        )
-        if kind_of(value) is kind:
-            return value
-    except (KeyError, ValueError):
-        pass
-    raise OptionError(
-        f"{label!r} cannot be a decision: the others are {kind.lower()} values, and all must be of one type"
-    )

@@ -12,12 +12,12 @@ from treerules.learn.settings import Settings
 
 
 def recorded_rules(model: Model) -> RuleFile:
-    problem, settings, positive = model.problem, model.settings, model.problem.positive
-    labels = {outcome: label for label, outcome in enumerate(problem.classes)}
+    task, settings, positive = model.task, model.settings, model.task.positive
+    labels = {outcome: label for label, outcome in enumerate(task.classes)}
 
     def comment(segment: Segment) -> str:
         label = labels[segment.outcome] if positive is None else 1
-        name = segment.outcome if positive is None else problem.classes[positive]
+        name = segment.outcome if positive is None else task.classes[positive]
         return rows_comment(
             segment.rows,
             f"{segment.counts[label] / sum(segment.counts):.1%} {outcome_text(name)}" if segment.rows else "",
@@ -30,8 +30,8 @@ def recorded_rules(model: Model) -> RuleFile:
         if each.name not in stated and (value := getattr(settings, each.name)) != each.default
     ]
     record = stated | {
-        "options": "; ".join(options + ["sample weights"] * (problem.weights is not None)),
-        "target": problem.target,
+        "options": "; ".join(options + ["sample weights"] * model.is_weighted),
+        "target": task.target,
         "training_rows": str(model.census.rows[0]),
     }
     return with_record(lower(model.tree, comment), record)

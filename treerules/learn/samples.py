@@ -16,12 +16,12 @@ SAMPLE_BITS = 2**32 - 1
 
 
 class Samples(NamedTuple):
-    """A sample is a row, or the share of one that a missing value sent down this branch."""
+    """A sample is a row, the share of one that a missing value sent down this branch, or many rows counted as one."""
 
     rows: Array
     labels: Array
     weights: Array  # Empty where every weight is 1.
-    shares: Array  # Empty where every share is 1.
+    shares: Array  # How many rows each is. Empty where every share is 1.
 
 
 @inlined

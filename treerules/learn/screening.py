@@ -1,9 +1,13 @@
 """Columns that name or date a row. A tree can learn them by heart, and new rows never match."""
 
 import re
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from treerules.errors import notices
 from treerules.ir.values import Kind
 from treerules.tables.table import Array, Values
 
@@ -26,16 +30,50 @@ _DATE = re.compile(
 )
 
 
-def unfit_because(name: str, values: Values) -> str | None:
-    """Why the column should be left out of learning, if it should."""
+class Extent(NamedTuple):
+    """What screening may need to know of a whole column."""
+
+    filled: int
+    distinct: int
+    low: float = 0
+    high: float = 0
+    rises: bool = False  # With every row.
+
+    @classmethod
+    def of(cls, values: Values) -> "Extent":
+        data = values.data[~values.missing]
+        if values.kind is Kind.TEXT:
+            return cls(len(data), int(np.count_nonzero(np.bincount(data))))
+        return cls(len(data), len(np.unique(data)), data.min(), data.max(), bool((np.diff(data) > 0).all()))
+
+
+def unfit_columns(
+    columns: Mapping[str, Values], wanted: Collection[str], extent: Callable[[str], Extent] | None = None
+) -> Collection[str]:
+    """The ids and dates, unless that would leave nothing. Given `extent`, the columns need only be samples."""
+    unfit = {}
+    for name, values in columns.items():
+        whole = partial(extent, name) if extent else partial(Extent.of, values)
+        if name not in wanted and (why := _unfit_because(name, values, whole)):
+            unfit[name] = why
+    if len(unfit) == len(columns):
+        return ()
+    for name, why in unfit.items():
+        notices.warning(f"left out {name}: {why}; --keep keeps it")
+    return unfit
+
+
+def _unfit_because(name: str, values: Values, extent: Callable[[], Extent]) -> str | None:
     if values.kind is Kind.TEXT:
-        texts = values.texts[:SAMPLE]
+        if not (texts := values.texts[:SAMPLE]):
+            return None
         if sum(bool(_DATE.fullmatch(text)) for text in texts) >= MOSTLY * len(texts):
             return "it holds dates"
-        counts = np.bincount(values.data[values.data >= 0])
-        share = np.count_nonzero(counts) / counts.sum()
-        is_id = share >= MOSTLY or (share > 0.5 and (counts.sum() >= 10 * FEWEST_ROWS or _ID_NAME.search(name)))
-        return "nearly every row has a value of its own" if is_id and counts.sum() >= FEWEST_ROWS else None
+        seen = Extent.of(values)
+        filled, distinct, *_ = extent() if 2 * seen.distinct > seen.filled else seen  # A sample has fewer repeats.
+        share = distinct / filled
+        is_id = share >= MOSTLY or (share > 0.5 and (filled >= 10 * FEWEST_ROWS or _ID_NAME.search(name)))
+        return "nearly every row has a value of its own" if is_id and filled >= FEWEST_ROWS else None
     head = values.data[:SAMPLE][~np.isnan(values.data[:SAMPLE])]
     if not values.kind.numeric or len(head) < FEWEST_ROWS:
         return None
@@ -43,20 +81,19 @@ def unfit_because(name: str, values: Values) -> str | None:
         return "it holds dates"
     if not (np.isfinite(head) & (head == np.floor(head))).all():
         return None
-    numbers = values.data[~values.missing]
-    if _are_dates(head) and _are_dates(numbers):
+    if _are_dates(head) and _are_dates(values.data[~values.missing]):
         return "it holds dates"
     share = len(np.unique(head)) / len(head)
     is_named = _ID_NAME.search(name) and (share >= MOSTLY or (share > 0.2 and len(head) >= 10 * FEWEST_ROWS))
-    return "it looks like a row id or a serial number" if is_named or (share == 1 and _count_rows(numbers)) else None
+    return "it looks like a row id or a serial number" if is_named or (share == 1 and _count_rows(extent())) else None
 
 
-def _count_rows(numbers: Array) -> bool:
+def _count_rows(whole: Extent) -> bool:
     """Whether whole numbers run without a gap, rise with every row, or are long and close together."""
-    span, low, is_long = np.ptp(numbers) + 1, numbers.min(), len(numbers) >= 10 * FEWEST_ROWS
-    is_run = span == len(numbers) and (low in (0, 1) or is_long)
-    is_serial = (low >= 100_000 and span < low / 100) or (is_long and (np.diff(numbers) > 0).all())
-    return bool((is_run or is_serial) and len(np.unique(numbers)) == len(numbers))
+    span, low, is_long = whole.high - whole.low + 1, whole.low, whole.filled >= 10 * FEWEST_ROWS
+    is_run = span == whole.filled and (low in (0, 1) or is_long)
+    is_serial = (low >= 100_000 and span < low / 100) or (is_long and whole.rises)
+    return (is_run or is_serial) and whole.distinct == whole.filled
 
 
 def _are_dates(numbers: Array) -> bool:

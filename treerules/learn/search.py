@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treerules.kernels import Record, kernel
+from treerules.kernels import Record, inlined, kernel
 from treerules.learn.criteria import NOTHING, Method, purity, x_log_x
 from treerules.learn.cuts import best_cut, count_cuts, cut_range
 from treerules.learn.groups import many_groups, two_groups
@@ -80,8 +80,7 @@ def _cut(
     """`riding` is the size of the blanks that must go with one side. They may also be a side by themselves."""
     split.gain, least, size = -np.inf, method.min_leaf, 0.0
     if method.release8:  # Each side needs a tenth of an average class, within limits.
-        for entry in entries:
-            size += amount(samples.shares, sample_of(entry))
+        size = _size(entries, samples)
         least = max(least, min(0.1 * size / len(totals), 25.0) - NOTHING)
     for side in range(1, -1 if riding else 0, -1):
         weight = 0.0
@@ -98,12 +97,22 @@ def _cut(
                 split.gain -= np.log2(count_cuts(entries, first, last)) * weight / size
             if method.multiway:
                 split.spread = x_log_x(left, method.logs) + x_log_x(weight - left, method.logs)
-    if min(riding, len(entries)) >= method.min_leaf:
+    if riding >= method.min_leaf and _size(entries, samples) >= method.min_leaf:
         for label in range(len(totals)):
             sides[0, label] = totals[label] - blank[label]
         score = purity(sides[0], method) + purity(blank, method)
         if score > split.gain + method.tie * weight and min(sides[0].sum(), blank.sum()) >= method.min_weight:
             split.gain, split.position, split.branches, split.missing = score, len(entries), 2, 1
+
+
+@inlined
+def _size(entries: Array, samples: Samples) -> float:
+    if not len(samples.shares):
+        return float(len(entries))
+    size = 0.0
+    for entry in entries:
+        size += samples.shares[sample_of(entry)]
+    return size
 
 
 @kernel

@@ -65,6 +65,7 @@ class Settings:
     missing: Sequence[str] = ()
     bins: Mapping[str, Sequence[float]] | None = None
     n_bins: int | None = None
+    max_bins: int | None = None
     test_size: float | None = None
 
     @classmethod
@@ -95,6 +96,7 @@ class Settings:
             "random_state": 0,
             "max_rules": 1,
             "n_bins": 2,
+            "max_bins": 2,
         }
         for name, allowed in choices.items():
             self._require(name, _is_among(getattr(self, name), allowed), f"one of {', '.join(allowed)}")

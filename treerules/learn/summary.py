@@ -3,15 +3,13 @@
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from treerules.ir.values import Value
-from treerules.learn.dataset import Dataset
 from treerules.learn.fitting import FOLDS
 from treerules.learn.goals import Cutoffs, Majority
 from treerules.learn.model import Model
 from treerules.learn.problem import Problem
-from treerules.learn.settings import Settings
 from treerules.learn.tallies import Tally
 
 # A class is rarely decided when its recall is below this.
@@ -31,7 +29,7 @@ class Summary:
 def summarise(model: Model, problem: Problem, test: Problem | None) -> Summary:
     training = model.tally(problem)
     if test is not None:
-        unseen, source = model.tally(test), f"{test.table.rows:,} test rows"
+        unseen, source = model.tally(test), f"{len(test):,} test rows"
     elif model.fit.held_out:
         unseen, source = model.fit.held_out, "the pruning folds"
     else:
@@ -45,24 +43,17 @@ def summarise(model: Model, problem: Problem, test: Problem | None) -> Summary:
 
 def cross_validated(problem: Problem, folds: int) -> Iterator[tuple[Model, Problem]]:
     """A model for each fold, fitted from scratch without it, and the fold's rows."""
-    if problem.table.rows > 1:
-        for training, held in dealer(problem).folds(folds, problem.settings.random_state):
-            yield Model(problem.take(training)), problem.take(held)
-
-
-def dealer(problem: Problem) -> Dataset:
-    """All the rows as a dataset that is the same for every algorithm, to deal out folds from."""
-    return replace(problem, settings=Settings(), weights=None).dataset()
+    return ((Model(training), held) for training, held in problem.folds(folds))
 
 
 def figures_of(tally: Tally, model: Model) -> dict[str, float | None]:
-    goal, problem, total = model.goal, model.problem, tally.totals
+    goal, task, total = model.goal, model.task, tally.totals
     figures: dict[str, float | None]
     if isinstance(goal, Majority):
         figures = {"accuracy": tally.accuracy(goal.classes)}
         figures |= {f"recall of {name}": recall for name, recall in tally.recall(goal.classes).items()}
     elif isinstance(goal, Cutoffs):
-        figures, positive = {}, problem.classes[problem.positive or 0]
+        figures, positive = {}, task.classes[task.positive or 0]
         for decision in reversed(goal.decisions):
             counts = tally.of(decision)
             figures[f"{decision}: share of rows"] = _ratio(counts.sum(), total.sum())

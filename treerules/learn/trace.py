@@ -8,12 +8,11 @@ import numpy as np
 from treerules.compiler.spelling import spell_set
 from treerules.ir.conditions import And, Condition, join
 from treerules.ir.values import Value
-from treerules.learn.dataset import Dataset
-from treerules.learn.growing import Level, grow
+from treerules.learn.growing import Level
 from treerules.learn.pruning import impurities
+from treerules.learn.rows import Rows
 from treerules.learn.samples import MISSING_RANK, SAMPLE_BITS
 from treerules.learn.settings import Settings
-from treerules.learn.thresholds import observed_cuts, short_cuts
 from treerules.learn.trees import branches_of
 from treerules.tables.table import Array
 
@@ -47,7 +46,7 @@ class Step:
     chosen: str | None
 
 
-def trace(dataset: Dataset, settings: Settings, classes: Sequence[Value], order: Sequence[str]) -> list[Step]:
+def trace(dataset: Rows, settings: Settings, classes: Sequence[Value], order: Sequence[str]) -> list[Step]:
     """The first nodes that growing tried to split, level by level. Pruning comes later."""
     shown_first = sorted(range(len(dataset.features)), key=lambda at: order.index(dataset.features[at].column.name))
     seen: dict[int, list[Candidate]] = {}
@@ -57,7 +56,7 @@ def trace(dataset: Dataset, settings: Settings, classes: Sequence[Value], order:
             columns = [column for column in shown_first if splits["branches"][column, at]]
             seen[node] = [_candidate(dataset, settings, level, at, each, splits[each, at], groups) for each in columns]
 
-    nodes = grow(dataset, settings, observe)
+    nodes = dataset.grow(settings, observe)
     paths: dict[int, Condition] = {0: And(())}
     steps = []
     for node, candidates in seen.items():
@@ -74,7 +73,7 @@ def trace(dataset: Dataset, settings: Settings, classes: Sequence[Value], order:
 
 
 def _candidate(
-    dataset: Dataset, settings: Settings, level: Level, at: int, column: int, split: np.void, groups: Array
+    dataset: Rows, settings: Settings, level: Level, at: int, column: int, split: np.void, groups: Array
 ) -> Candidate:
     feature, start, samples = dataset.features[column], level.starts[at], level.samples
     entries = level.entries[column, start : level.starts[at + 1]]
@@ -84,11 +83,9 @@ def _candidate(
         sides = groups[row, start + np.unique(ranks, return_inverse=True)[1]]
     else:
         sides = (np.arange(len(entries)) >= split["position"]).astype(int)
-        low, high = feature.data[samples.rows[members[split["position"] - 1 :][:2]], None]
-        if not np.isnan(high[0]):
-            cut = float(
-                (observed_cuts(low, high, feature.data) if settings.method.release8 else short_cuts(low, high))[0]
-            )
+        if ranks[split["position"]] != MISSING_RANK:
+            low, high = samples.rows[members[split["position"] - 1 :][:2], None]
+            cut = float(feature.cuts_between(low, high, settings.method.release8)[0])
     sides = np.where(ranks == MISSING_RANK, split["missing"], sides)  # Shared blanks make a last row.
     table = np.zeros((split["branches"] + 1, dataset.classes))
     np.add.at(table, (sides, samples.labels[members]), samples.weights[members] if len(samples.weights) else 1)

@@ -10,9 +10,9 @@ import numpy as np
 from treerules.ir.sets import Numbers, ValueSet
 from treerules.ir.tree import Node
 from treerules.ir.values import Value
-from treerules.learn.dataset import Dataset
 from treerules.learn.features import Feature
 from treerules.learn.nodes import LEAF, STOP, Nodes
+from treerules.learn.rows import Rows
 from treerules.tables.table import Array
 
 
@@ -23,9 +23,9 @@ class Census(NamedTuple):
     counts: Array
 
     @classmethod
-    def of(cls, nodes: Nodes, dataset: Dataset) -> "Census":
-        rows = nodes.tally(dataset, None)
-        counts = rows if dataset.sample_weights is None else nodes.tally(dataset, dataset.sample_weights)
+    def of(cls, nodes: Nodes, dataset: Rows) -> "Census":
+        rows = dataset.tally(nodes, weighted=False)
+        counts = dataset.tally(nodes) if dataset.is_weighted else rows
         return cls(rows.sum(axis=1).astype(np.int64), counts)
 
 

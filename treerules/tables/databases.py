@@ -19,8 +19,7 @@ from treerules.tables.urls import Address
 BATCH_ROWS = 10_000
 
 _READ_ONLY = {
-    # Every query sees the same rows, and doubles arrive with all their digits.
-    "postgres": "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL extra_float_digits = 3",
+    "postgres": "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",  # Every query sees the same rows.
     "mysql": "START TRANSACTION READ ONLY",
 }
 

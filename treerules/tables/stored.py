@@ -123,7 +123,9 @@ def open_stored(source: Any, table: StrPath | None, dialects: Mapping[str, Speec
 def _parquet_view(database: Database, pattern: str, speech: Speech) -> str:
     """Files may differ in a column's type, as between whole numbers and doubles, but none may lack a column."""
     files, name = speech.result(pattern), "treerules_files"
-    database.execute(f"CREATE TEMPORARY VIEW {name} AS SELECT * FROM read_parquet({files}, union_by_name = true)")
+    # A file's least and greatest values leave NaN out, and DuckDB would settle comparisons by them.
+    read = f"read_parquet({files}, union_by_name = true, can_have_nan = true)"
+    database.execute(f"CREATE TEMPORARY VIEW {name} AS SELECT * FROM {read}")
     columns = f"SELECT file_name, list_sort(list(name)) AS names FROM parquet_schema({files}) WHERE type IS NOT NULL"
     unlike = database.rows(f"SELECT min(file_name) FROM ({columns} GROUP BY file_name) GROUP BY names ORDER BY 1")
     if len(unlike) > 1:

@@ -1,0 +1,136 @@
+"""The table in small whole numbers, made once: each cell is the position of its value or of its bin."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from treerules.errors import DataError
+from treerules.ir.values import Value, above
+from treerules.learn.features import Feature, feature_of
+from treerules.learn.settings import Settings
+from treerules.learn.stored.engines import Engine
+from treerules.learn.stored.source import Bins, Source
+from treerules.learn.thresholds import short_cuts
+from treerules.tables.stored import StoredTable
+
+# Every row has a `draw` below this prime, which no product of two can take past 64 bits.
+DRAWS = 2**31 - 1
+
+
+class Coding(NamedTuple):
+    """A value's code is the number of `starts` that are not above it, and the last code is for blanks."""
+
+    feature: Feature  # Its `data` is by code.
+    starts: Sequence[Value]
+
+    @classmethod
+    def of(cls, name: str, bins: Bins, rows: int, settings: Settings) -> "Coding":
+        values, starts = bins.highs, bins.lows.cells()[1:]
+        if not bins.exact:
+            cuts = short_cuts(values.data[:-1], bins.lows.data[1:])
+            values, starts = replace(values, data=np.append(cuts, values.data[-1])), list(map(above, cuts.tolist()))
+        values = replace(values, data=np.append(values.data, np.nan if values.kind.ordered else -1))
+        feature = feature_of(name, values, settings, np.append(bins.rows, rows - bins.rows.sum()))
+        if feature.edges:
+            return cls(replace(feature, data=np.append(np.arange(feature.levels), -1)), list(map(above, feature.edges)))
+        return cls(replace(feature, coarse=not bins.exact), starts)
+
+
+class Coded:
+    """In SQL the features are `c0`, `c1` and so on, the target's code is `y`, and the weight is `w`."""
+
+    def __init__(
+        self, source: Source, codings: Sequence[Coding], classes: Sequence[Value], rows: int, dealt: bool
+    ) -> None:
+        """`classes` are the target's values in the engine's order. With `dealt`, rows are sure to be held out."""
+        self.source, self.link, self.rows, self.dealt = source, source.link, rows, dealt
+        self.names = [f"c{position}" for position in range(len(codings))]
+        self._starts = {each.feature.column.name: each.starts for each in codings} | {source.target: classes[1:]}
+
+        self._read: StoredTable | None = None  # The opening of the table that `_tables` were made from.
+        self._tables: dict[bool, str] = {}
+        self.features = [each.feature for each in codings]
+        self.table()
+
+    def table(self, dealt: bool = False) -> str:
+        """What to put after FROM. With `dealt`, it has a `draw` for each row."""
+        if self._read is not self.link.table:
+            self._read, self._tables = self.link.table, {}
+        if (dealt := dealt or self.dealt) not in self._tables:
+            self._tables[dealt] = self._surveyed(self.link.keep(self._query(dealt)))
+        return self._tables[dealt]
+
+    def _surveyed(self, table: str) -> str:
+        """Only now is it known which columns have blanks, and that these are the rows which were counted."""
+        figures = ", ".join(["COUNT(*) AS n", *(f"MAX({name}) AS {name}" for name in self.names)])
+        rows, *greatest = (each[0] for each in self.link.columns(f"SELECT {figures} FROM {table} t"))
+        if rows != self.rows:
+            raise DataError(f"{self.link.table.title} has changed from {self.rows:,} rows to {rows:,}; train again")
+        self.features = [
+            replace(each, column=replace(each.column, optional=bool(code == len(each.data) - 1)))
+            for each, code in zip(self.features, greatest, strict=True)
+        ]
+        return table
+
+    def _query(self, dealt: bool) -> str:
+        engine, source, names = self.link.engine, self.source, [*self.names, "y"]
+        weights = ["w"] * (source.weight is not None)
+        starts = {source.alias(name): each for name, each in self._starts.items()}
+        rows, positions = _searched(engine, source.rows(self._starts), starts, weights)
+        codes = [
+            f"CAST(CASE WHEN {value} IS NULL THEN {len(each) + 1} ELSE {position} END"
+            f" AS {engine.narrowest(len(each) + 1)}) AS {name}"
+            for name, position, (value, each) in zip(names, positions, starts.items(), strict=True)
+        ]
+        rows = engine.select([*codes, *weights], rows)
+        if not dealt:
+            return rows
+        # Equal rows are numbered, or they would all be held out together.
+        copy = f"ROW_NUMBER() OVER (PARTITION BY {', '.join(names)} ORDER BY {'w' if weights else 'y'}) AS twin"
+        kept = [*names, *weights]
+        return engine.select([*kept, f"{_draw([*names, 'twin'])} AS draw"], engine.select([*kept, copy], rows))
+
+
+def _searched(
+    engine: Engine, rows: str, starts: Mapping[str, Sequence[Value]], carried: Sequence[str]
+) -> tuple[str, list[str]]:
+    """The rows, and for each column the SQL for its position among its starts.
+
+    Most engines have no binary search. A subquery for each step, which looks the next start up in an array,
+    keeps the plan small however many bins there are.
+    """
+    literals = {value: list(map(engine.literal, each)) for value, each in starts.items()}
+    if bucket := engine.bucket:
+        return rows, [bucket.format(value, engine.array_of(each)) if each else "0" for value, each in literals.items()]
+    positions = dict.fromkeys(starts, "0")
+    for bit in reversed(range(max(map(len, starts.values())).bit_length())):
+        steps = []
+        for value, each in literals.items():
+            if len(each) >> bit:
+                probes, position = list(_probes(each, bit)), positions[value]
+                probe = (
+                    probes[0] if position == "0" else f"{engine.array_of(probes)}[{position} + {engine.first_index}]"
+                )
+                steps.append(f"2 * {position} + CAST({value} >= {probe} AS INTEGER) AS {value}_{bit}")
+                positions[value] = f"{value}_{bit}"
+        rows = engine.select([*starts, *carried, *steps], rows)
+    return rows, [f"LEAST({positions[value]}, {len(each)})" for value, each in starts.items()]
+
+
+def _probes(starts: Sequence[str], bit: int) -> Iterator[str]:
+    """The start that settles this bit of a position, for each value of the higher bits."""
+    for position in range(1 << bit, 1 << len(starts).bit_length(), 2 << bit):
+        yield starts[min(position, len(starts)) - 1]
+
+
+def _draw(columns: Sequence[str]) -> str:
+    """A hash that every engine works out alike: the product of two random sums."""
+    random = Random(0)
+    sums = [
+        " + ".join(f"CAST({column} AS BIGINT) * {random.randrange(DRAWS)}" for column in [*columns, "1"])
+        for _ in range(2)
+    ]
+    return f"(({sums[0]}) % {DRAWS}) * (({sums[1]}) % {DRAWS}) % {DRAWS}"

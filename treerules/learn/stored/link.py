@@ -1,0 +1,44 @@
+"""The way to a stored table. It opens when it is used, and can open again after it was closed."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from treerules.emit.dialects import DIALECTS
+from treerules.errors import OptionError
+from treerules.files import StrPath
+from treerules.learn.stored.engines import ENGINES
+from treerules.tables.stored import StoredTable, is_spark_frame, open_stored
+from treerules.tables.table import Array
+from treerules.tables.urls import Address
+
+
+class Link:
+    def __init__(self, source: Any, table: StrPath | None) -> None:
+        """`source` is a database's URL, or a Spark DataFrame."""
+        dialect = "spark" if is_spark_frame(source) else Address(source).scheme.dialect
+        if dialect not in ENGINES:
+            raise OptionError(f"{dialect} cannot learn from its tables; that takes DuckDB, PostgreSQL or Spark")
+        self.engine = ENGINES[dialect]
+        self._source, self._name = source, table
+        self._table: StoredTable | None = None
+        self._held = ExitStack()
+
+    @property
+    def table(self) -> StoredTable:
+        if self._table is None:
+            self._table = self._held.enter_context(open_stored(self._source, self._name, DIALECTS))
+            for statement in self.engine.setup:
+                self._table.database.execute(statement)
+        return self._table
+
+    def columns(self, query: str) -> list[Array]:
+        """A query's result. No two of its columns may have one name."""
+        return [column.to_numpy() for column in self.table.database.arrow(query).columns]
+
+    def keep(self, rows: str) -> str:
+        """What to put after FROM to read a subquery's rows many times, until the link is closed."""
+        return self._held.enter_context(self.table.database.keeping(f"SELECT * FROM {rows} t"))
+
+    def close(self) -> None:
+        self._table = None
+        self._held.close()

@@ -1,0 +1,140 @@
+"""From a stored table to a learning problem: which columns take part, and their bins."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from treerules.errors import DataError, OptionError, notices
+from treerules.ir.values import EXACT_INTEGERS, Kind
+from treerules.learn.preparing import Roles, task_of
+from treerules.learn.screening import SAMPLE, unfit_columns
+from treerules.learn.settings import Settings
+from treerules.learn.stored.coding import Coded, Coding
+from treerules.learn.stored.counting import Part
+from treerules.learn.stored.link import Link
+from treerules.learn.stored.problem import StoredProblem
+from treerules.learn.stored.source import Bins, Classes, Source
+from treerules.learn.task import MOST_CLASSES, require_few_classes
+from treerules.tables.stored import StoredTable
+from treerules.tables.table import Values
+
+DEFAULT_MAX_BINS = 255
+MOST_CODES = 10_000  # Of one column: its categories, or its bins.
+# Quantiles come from about this many rows for each bin, and no fewer than the least.
+SAMPLED_ROWS = 100
+LEAST_SAMPLE = 20_000
+
+
+def prepare_stored(link: Link, target: str, settings: Settings, sample_weight: object = None) -> StoredProblem:
+    weight = _require_countable(settings, sample_weight)
+    roles = Roles.of(link.table.names, target, settings, weight)
+    source = Source(link, _usable_kinds(link.table, roles, settings), target, weight, settings.missing)
+    classes = _classes(source)
+    task, labels = task_of(target, classes.values, settings)
+    is_class = labels >= 0
+    if not is_class.all():
+        notices.warning(f"left out the rows with no {target}: {classes.rows[~is_class].sum():,}")
+    if not (rows := int(classes.used[is_class].sum())):
+        raise DataError("every row with a class has a weight of zero")
+
+    bins = _bins(source, roles, settings, rows)
+    codings = [Coding.of(name, bins[name], rows, settings) for name in sorted(bins)]
+    dealt = settings.holds_rows_out or settings.test_size is not None
+    coded = Coded(source, codings, classes.values.take(is_class).cells(), rows, dealt)
+    if settings.method.multiway and (blank := [each.column.name for each in coded.features if each.column.optional]):
+        raise OptionError(
+            f"{settings.algorithm} shares a row with a blank among branches by fractional weights, which a database "
+            f"cannot count; use cart, or fill or drop the columns with blanks: {', '.join(blank)}"
+        )
+    return StoredProblem(task, Part(coded, task.learned(labels[is_class])))
+
+
+def _require_countable(settings: Settings, sample_weight: object) -> str | None:
+    """Returns the column of weights."""
+    if settings.method.release8:
+        raise OptionError("j48 needs its rows in memory, to raise subtrees and to cut at their values; use c45 or cart")
+    if (settings.max_bins or 0) > MOST_CODES:
+        raise OptionError(f"max_bins must be at most {MOST_CODES:,}, not {settings.max_bins:,}")
+    if sample_weight is not None and not isinstance(sample_weight, str):
+        raise OptionError("the rows of a database have no order, so sample_weight must be the name of a column")
+    return sample_weight
+
+
+def _usable_kinds(table: StoredTable, roles: Roles, settings: Settings) -> dict[str, Kind]:
+    """In order of name, so that no hash depends on the table's order."""
+    read = [name for name in table.names if name not in roles.dropped]
+    kinds = {name: kind for name in sorted(read) if (kind := table.kinds[name])}
+    roles.require_among(kinds)
+    for name in (*roles.special[1:], *settings.numeric):
+        if kinds.get(name) is Kind.TEXT:
+            raise DataError(f"{table.title}: column {name!r} should hold numbers, but its type is {table.types[name]}")
+    for name in read:
+        if name not in kinds:
+            notices.warning(f"left out {name}: its type is {table.types[name]}; derive a number or a text from it")
+    return kinds
+
+
+def _classes(source: Source) -> Classes:
+    classes = source.classes(MOST_CLASSES + 2)
+    if (~classes.values.missing).sum() > MOST_CLASSES:
+        require_few_classes(source.target, source.extent(source.target).distinct)
+    if _is_too_long(classes.values):
+        raise DataError(f"the target {source.target!r} has whole numbers too long to compare exactly; cast it to text")
+    if unsound := classes.unsound.sum():
+        raise DataError(
+            f"sample weights must be finite and not negative, but {source.weight!r} has others in {unsound:,} rows"
+        )
+    return classes
+
+
+def _bins(source: Source, roles: Roles, settings: Settings, rows: int) -> dict[str, Bins]:
+    """A sample shows which columns to leave out, and gives quantiles. Only the others need a count of every row."""
+    if not (names := [name for name in source.kinds if name not in roles.special]):
+        return {}
+    cap = settings.max_bins or DEFAULT_MAX_BINS
+    every = max(rows // max(SAMPLED_ROWS * cap, LEAST_SAMPLE), 1)
+    sample = source.link.keep(source.thinned(source.rows(names), names, every, salt=0))
+    names = _screened(source, sample, names, roles, rows // every, is_whole=every == 1)
+
+    numbers = [name for name in names if source.kinds[name].numeric and name not in settings.categorical]
+    bins, whole = source.bins(sample, numbers, cap), sample if every == 1 else source.rows(names)
+    if every > 1:
+        bins |= source.bins(whole, [name for name in numbers if name not in bins or bins[name].exact], cap)
+    if coarse := [name for name in bins if not bins[name].exact]:
+        notices.info(f"cut at quantiles, for having more than {cap:,} values: {', '.join(coarse)}")
+    categories = source.bins(whole, [name for name in names if name not in numbers], MOST_CODES)
+    for name, each in categories.items():
+        if not each.exact:
+            raise DataError(
+                f"{name} has more than {MOST_CODES:,} categories, the limit in a database; group or drop it"
+            )
+    return bins | categories
+
+
+def _screened(source: Source, sample: str, names: Sequence[str], roles: Roles, rows: int, is_whole: bool) -> list[str]:
+    """Screening looks at the values that each column has in about a thousand of the sample's rows."""
+    every = max(rows // SAMPLE, 1)
+    head = source.thinned(sample, names, every, salt=1)
+    found = source.bins(head, names, MOST_CODES)
+    heads = {name: _unsorted(found[name]) for name in names if name in found}
+    if not is_whole or every > 1:  # A column may have values in other rows.
+        heads = {name: heads.get(name) or Values.of_cells(source.kinds[name], []) for name in names}
+    for name in [name for name, values in heads.items() if _is_too_long(values)]:
+        cause = "its whole numbers are too long to compare exactly; cast it to text"
+        if name in roles.wanted:
+            raise DataError(f"{name} cannot be used: {cause}")
+        notices.warning(f"left out {name}: {cause}")
+        del heads[name]
+    unfit = unfit_columns(heads, roles.wanted, source.extent)
+    return [name for name in heads if name not in unfit]
+
+
+def _unsorted(bins: Bins) -> Values:
+    """Values as rows might have them. A hash takes all the copies of a row, so their number may need scaling down."""
+    counts = np.ceil(bins.rows * min(10 * SAMPLE / bins.rows.sum(), 1)).astype(np.int64)
+    return replace(bins.lows, data=np.random.default_rng(0).permutation(np.repeat(bins.lows.data, counts)))
+
+
+def _is_too_long(values: Values) -> bool:
+    return values.kind is Kind.INTEGER and bool((np.abs(values.data) >= EXACT_INTEGERS).any())
