@@ -82,6 +82,12 @@ class Database(ABC):
         return nullcontext(f"({query})")
 
     @contextmanager
+    def setting(self, name: str, value: str) -> Iterator[None]:
+        """Changes one of this session's settings for a while."""
+        self.execute(f"SET LOCAL {name} = {value}")
+        yield
+
+    @contextmanager
     def _temporary(self, make: Callable[[str], object], context: str = "") -> Iterator[str]:
         name = f"treerules_{uuid4().hex}"
         try:
@@ -196,6 +202,19 @@ class _Spark(Database):
             frame.persist()
 
         return self._temporary(cache)
+
+    @contextmanager
+    def setting(self, name: str, value: str) -> Iterator[None]:
+        settings = self.connection.conf
+        with self._explaining():
+            before = settings.get(name, None)
+        with suppress(Exception):  # A managed cluster may forbid it, which only costs time.
+            settings.set(name, value)
+        try:
+            yield
+        finally:
+            with suppress(Exception):
+                settings.unset(name) if before is None else settings.set(name, before)
 
     def _arrow(self, query: str) -> pa.Table:
         return self.connection.sql(query).toArrow()

@@ -1,6 +1,6 @@
 """The table in small whole numbers, made once: each cell is the position of its value or of its bin."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from random import Random
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from treerules.tables.stored import StoredTable
 
 # Every row has a `draw` below this prime, which no product of two can take past 64 bits.
 DRAWS = 2**31 - 1
+WORD_BITS = 63
 
 
 class Coding(NamedTuple):
@@ -39,6 +40,18 @@ class Coding(NamedTuple):
         return cls(replace(feature, coarse=not bins.exact), starts)
 
 
+class _Field(NamedTuple):
+    """Where a column's code lies among the packed words."""
+
+    name: str
+    word: str
+    shift: int
+    bits: int
+
+    def code(self, engine: Engine) -> str:
+        return f"CAST({engine.shift.format(self.word, self.shift)} & {(1 << self.bits) - 1} AS INTEGER)"
+
+
 class Coded:
     """In SQL the features are `c0`, `c1` and so on, the target's code is `y`, and the weight is `w`."""
 
@@ -48,8 +61,10 @@ class Coded:
         """`classes` are the target's values in the engine's order. With `dealt`, rows are sure to be held out."""
         self.source, self.link, self.rows, self.dealt = source, source.link, rows, dealt
         self.names = [f"c{position}" for position in range(len(codings))]
+        self.weights = ["w"] * (source.weight is not None)
         self._starts = {each.feature.column.name: each.starts for each in codings} | {source.target: classes[1:]}
 
+        self._fields = list(_fields([*self.names, "y"], (len(each) + 1 for each in self._starts.values())))
         self._read: StoredTable | None = None  # The opening of the table that `_tables` were made from.
         self._tables: dict[bool, str] = {}
         self.features = [each.feature for each in codings]
@@ -60,7 +75,7 @@ class Coded:
         if self._read is not self.link.table:
             self._read, self._tables = self.link.table, {}
         if (dealt := dealt or self.dealt) not in self._tables:
-            self._tables[dealt] = self._surveyed(self.link.keep(self._query(dealt)))
+            self._tables[dealt] = self._surveyed(self._unpacked(self.link.keep(self._packed(dealt)), dealt))
         return self._tables[dealt]
 
     def _surveyed(self, table: str) -> str:
@@ -75,23 +90,36 @@ class Coded:
         ]
         return table
 
-    def _query(self, dealt: bool) -> str:
-        engine, source, names = self.link.engine, self.source, [*self.names, "y"]
-        weights = ["w"] * (source.weight is not None)
+    def _unpacked(self, packed: str, dealt: bool) -> str:
+        engine, kept = self.link.engine, [*self.weights, *["draw"] * dealt]
+        return engine.select([*(f"{each.code(engine)} AS {each.name}" for each in self._fields), *kept], packed)
+
+    def _packed(self, dealt: bool) -> str:
+        """A few long words are quicker to store, to read and to sort than many short columns."""
+        engine, source, weights = self.link.engine, self.source, self.weights
         starts = {source.alias(name): each for name, each in self._starts.items()}
         rows, positions = _searched(engine, source.rows(self._starts), starts, weights)
-        codes = [
-            f"CAST(CASE WHEN {value} IS NULL THEN {len(each) + 1} ELSE {position} END"
-            f" AS {engine.narrowest(len(each) + 1)}) AS {name}"
-            for name, position, (value, each) in zip(names, positions, starts.items(), strict=True)
-        ]
-        rows = engine.select([*codes, *weights], rows)
+        words: dict[str, list[str]] = {}
+        for field, position, (value, each) in zip(self._fields, positions, starts.items(), strict=True):
+            code = f"CASE WHEN {value} IS NULL THEN {len(each) + 1} ELSE {position} END"
+            words.setdefault(field.word, []).append(f"CAST({code} AS BIGINT) * {1 << field.shift}")
+        rows = engine.select([*(f"{' + '.join(terms)} AS {word}" for word, terms in words.items()), *weights], rows)
         if not dealt:
             return rows
         # Equal rows are numbered, or they would all be held out together.
-        copy = f"ROW_NUMBER() OVER (PARTITION BY {', '.join(names)} ORDER BY {'w' if weights else 'y'}) AS twin"
-        kept = [*names, *weights]
-        return engine.select([*kept, f"{_draw([*names, 'twin'])} AS draw"], engine.select([*kept, copy], rows))
+        kept = [*words, *weights]
+        twin = f"ROW_NUMBER() OVER (PARTITION BY {', '.join(words)} ORDER BY {kept[-1]}) AS twin"
+        draw = _draw([*(field.code(engine) for field in self._fields), "twin"])
+        return engine.select([*kept, f"{draw} AS draw"], engine.select([*kept, twin], rows))
+
+
+def _fields(names: Sequence[str], sizes: Iterable[int]) -> Iterator[_Field]:
+    word = shift = 0
+    for name, size in zip(names, sizes, strict=True):
+        if shift + (bits := size.bit_length()) > WORD_BITS:
+            word, shift = word + 1, 0
+        yield _Field(name, f"word{word}", shift, bits)
+        shift += bits
 
 
 def _searched(

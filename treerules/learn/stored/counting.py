@@ -50,9 +50,7 @@ class Part:
     def by_value(self, nodes: Nodes, places: Sequence[int]) -> Counts:
         """In one scan, for each leaf whose place is not UNCOUNTED. A cell's low digit is the target's code."""
         engine, classes, offsets = self.coded.link.engine, len(self.labels), self.offsets.tolist()
-        codes = engine.array_of(
-            f"CAST({name} AS INTEGER) + {at}" for name, at in zip(self.coded.names, offsets, strict=False)
-        )
+        codes = engine.array_of(f"{name} + {at}" for name, at in zip(self.coded.names, offsets, strict=False))
         place = node_case(self.coded, nodes, places)
         return self._counts(
             place,
@@ -96,7 +94,7 @@ class Part:
 
     def _counts(self, place: str, cell: str, cells: int, spread: str | None = None) -> Counts:
         """Engines group fastest by a single number, so place and cell are packed into one."""
-        engine, weights = self.coded.link.engine, ["w"] * (self.coded.source.weight is not None)
+        engine, weights = self.coded.link.engine, self.coded.weights
         rows = engine.select([f"{place} AS place", *self.coded.names, "y", *weights], self._rows())
         if spread:
             rows = engine.select(["place", spread, "y", *weights], rows, f"place <> {UNCOUNTED}")

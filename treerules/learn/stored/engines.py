@@ -1,8 +1,8 @@
 """The SQL that learning needs beyond a CASE, as each engine spells it."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from treerules.emit.dialects import DIALECTS, Dialect
 from treerules.ir.values import Kind, Value
@@ -13,7 +13,7 @@ from treerules.learn.blanks import codes_for
 class Engine:
     dialect: Dialect
     double: str = "DOUBLE"
-    byte: tuple[str, int] | None = None  # A one-byte type, and the most that it holds.
+    shift: str = "({} >> {})"
     array: str
     first_index: int = 1
     spread: str = "unnest({})"  # A row for each element of an array.
@@ -21,7 +21,7 @@ class Engine:
     hash: str
     bucket: str | None = None  # How many of a sorted array's elements are not above a value.
     fence: str = ""  # Stops the planner from copying a subquery's expressions into the query around it.
-    setup: tuple[str, ...] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)  # Only while learning.
 
     def array_of(self, items: Iterable[str]) -> str:
         return self.array.format(", ".join(items))
@@ -49,13 +49,9 @@ class Engine:
         """A subquery, whose columns are worked out once for each row."""
         return f"(SELECT {', '.join(columns)} FROM {source} t{f' WHERE {where}' if where else ''}{self.fence})"
 
-    def narrowest(self, most: int) -> str:
-        """The smallest type for whole numbers up to this one."""
-        return self.byte[0] if self.byte and most <= self.byte[1] else "SMALLINT" if most < 2**15 else "INTEGER"
-
 
 _ENGINES = (
-    Engine(dialect=DIALECTS["duckdb"], byte=("UTINYINT", 255), array="[{}]", hash="hash({})"),
+    Engine(dialect=DIALECTS["duckdb"], array="[{}]", hash="hash({})"),
     Engine(
         dialect=DIALECTS["postgres"],
         double="float8",
@@ -64,16 +60,21 @@ _ENGINES = (
         bucket="width_bucket({}, {})",
         fence=" OFFSET 0",
         # Doubles must arrive with all their digits, and compiling a long CASE takes longer than running it.
-        setup=("SET LOCAL extra_float_digits = 3", "SET LOCAL jit = off"),
+        settings={"extra_float_digits": "3", "jit": "off"},
     ),
     Engine(
         dialect=DIALECTS["spark"],
-        byte=("TINYINT", 127),
+        shift="shiftright({}, {})",
         array="array({})",
         first_index=0,
         spread="explode({})",
         spread_numbered="posexplode({array}) AS (col, v)",
         hash="xxhash64({})",
+        settings={
+            "spark.sql.codegen.hugeMethodLimit": "8000",  # The JVM would interpret a longer method, so split it.
+            "spark.sql.codegen.aggregate.fastHashMap.capacityBit": "20",  # Room for the groups of a wide level.
+            "spark.sql.inMemoryColumnarStorage.compressed": "false",  # The codes are packed already.
+        },
     ),
 )
 ENGINES = {engine.dialect.name: engine for engine in _ENGINES}

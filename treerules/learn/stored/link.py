@@ -27,8 +27,8 @@ class Link:
     def table(self) -> StoredTable:
         if self._table is None:
             self._table = self._held.enter_context(open_stored(self._source, self._name, DIALECTS))
-            for statement in self.engine.setup:
-                self._table.database.execute(statement)
+            for name, value in self.engine.settings.items():
+                self._held.enter_context(self._table.database.setting(name, value))
         return self._table
 
     def columns(self, query: str) -> list[Array]:

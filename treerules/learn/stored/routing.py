@@ -16,8 +16,8 @@ from treerules.learn.features import Feature
 from treerules.learn.nodes import LEAF, STOP, Nodes
 from treerules.learn.stored.coding import Coded
 
-# Spark compiles a stage into few methods, and the JVM interprets one with more tests than about this.
-MOST_COMPILED_TESTS = 64
+# With more rules than about this, Spark must compile the CASE apart, or the counting beside it would be slow too.
+MOST_INLINED_RULES = 40
 
 
 def node_case(coded: Coded, nodes: Nodes, numbers: Sequence[int]) -> str:
@@ -30,9 +30,10 @@ def node_case(coded: Coded, nodes: Nodes, numbers: Sequence[int]) -> str:
     )
     columns = {name: Column(name, Kind.NUMBER) for name in coded.names}
     dialect = coded.link.engine.dialect
-    case = to_sql(Program(lower(Tree(built, columns, Decision("node", Kind.INTEGER)))), dialect.name, "nested")
+    rules = lower(Tree(built, columns, Decision("node", Kind.INTEGER)))
+    case = to_sql(Program(rules), dialect.name, "nested")
     opener = dialect.long_case_opener
-    if opener and opener not in case and case.count("WHEN") > MOST_COMPILED_TESTS:
+    if opener and opener not in case and len(rules.rules) > MOST_INLINED_RULES:
         return f"CASE WHEN {opener} THEN NULL ELSE {case} END"
     return case
 
