@@ -226,3 +226,7 @@ def test_a_file_that_is_not_there_is_not_made(scheme, tmp_path):
 def test_a_table_needs_a_database_and_no_data(cli, write, options):
     write("rows.csv", "x\n1\n")
     assert "--table goes with" in cli("verify", write("a.rules", "IF x>1 THEN a"), *options.split(), status=2).stderr
+
+
+def test_a_whole_result_comes_as_columns(database):
+    assert database.arrow("SELECT 7 AS a, 'x' AS b").to_pydict() == {"a": [7], "b": ["x"]}

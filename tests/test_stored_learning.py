@@ -374,3 +374,22 @@ def test_a_frame_of_classic_spark(credit, tmp_path):
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "SPARK_LOCAL_IP": "127.0.0.1"}
     environment.pop("SPARK_CONNECT_MODE_ENABLED", None)
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
+
+
+def test_a_large_table_of_few_different_rows_is_screened_as_in_memory(tmp_path):
+    frame = pd.DataFrame({"month": [202401, 202402] * 30_000, "limit": [200001, 50, 70] * 20_000})
+    frame["y"] = frame["limit"] > 60
+    stored = treerules.train(target="y", **in_duckdb(frame, tmp_path), prune="none")
+    assert list(stored.file.columns) == ["limit"]
+    assert stored.to_text() == treerules.train(frame, "y", prune="none").to_text()
+
+
+@everywhere
+def test_every_value_of_a_long_list_finds_its_own_place(store):
+    """Each value has a class by parity, so one in the wrong place would spoil a leaf."""
+    codes = np.arange(4400) % 1100
+    frame = pd.DataFrame({"shop": [f"店{each:04}" for each in codes], "short": codes % 33, "y": codes % 2})
+    options = {"prune": "none", "max_depth": 1, "keep": "shop"}
+    stored = treerules.train(target="y", **store(frame), **options)
+    assert stored.to_text() == treerules.train(frame, "y", **options).to_text()
+    assert stored.predict(frame).tolist() == frame["y"].tolist()

@@ -83,7 +83,7 @@ class Database(ABC):
 
     @contextmanager
     def setting(self, name: str, value: str) -> Iterator[None]:
-        """Changes one of this session's settings for a while."""
+        """Changes one of this session's settings for a while: in PostgreSQL, until the transaction ends."""
         self.execute(f"SET LOCAL {name} = {value}")
         yield
 
@@ -277,6 +277,10 @@ class _ClickHouse(Database):
 
     def _execute(self, statement: str) -> None:
         self.connection.command(statement)
+
+    def _arrow(self, query: str) -> pa.Table:
+        result = self.connection.query(query)
+        return _columnar(result.column_names, result.result_rows)
 
     def _rows(self, query: str) -> Iterator[Row]:
         with self.connection.query_rows_stream(query) as rows:

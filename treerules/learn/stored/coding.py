@@ -1,6 +1,6 @@
 """The table in small whole numbers, made once: each cell is the position of its value or of its bin."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from random import Random
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from treerules.ir.values import Value, above
 from treerules.learn.features import Feature, feature_of
 from treerules.learn.settings import Settings
 from treerules.learn.stored.engines import Engine
+from treerules.learn.stored.searching import searched
 from treerules.learn.stored.source import Bins, Source
 from treerules.learn.thresholds import short_cuts
 from treerules.tables.stored import StoredTable
@@ -63,7 +64,6 @@ class Coded:
         self.names = [f"c{position}" for position in range(len(codings))]
         self.weights = ["w"] * (source.weight is not None)
         self._starts = {each.feature.column.name: each.starts for each in codings} | {source.target: classes[1:]}
-
         self._fields = list(_fields([*self.names, "y"], (len(each) + 1 for each in self._starts.values())))
         self._read: StoredTable | None = None  # The opening of the table that `_tables` were made from.
         self._tables: dict[bool, str] = {}
@@ -98,7 +98,7 @@ class Coded:
         """A few long words are quicker to store, to read and to sort than many short columns."""
         engine, source, weights = self.link.engine, self.source, self.weights
         starts = {source.alias(name): each for name, each in self._starts.items()}
-        rows, positions = _searched(engine, source.rows(self._starts), starts, weights)
+        rows, positions = searched(engine, source.rows(self._starts), starts, weights)
         words: dict[str, list[str]] = {}
         for field, position, (value, each) in zip(self._fields, positions, starts.items(), strict=True):
             code = f"CASE WHEN {value} IS NULL THEN {len(each) + 1} ELSE {position} END"
@@ -109,7 +109,10 @@ class Coded:
         # Equal rows are numbered, or they would all be held out together.
         kept = [*words, *weights]
         twin = f"ROW_NUMBER() OVER (PARTITION BY {', '.join(words)} ORDER BY {kept[-1]}) AS twin"
-        draw = _draw([*(field.code(engine) for field in self._fields), "twin"])
+        thirds = [
+            _Field("", word, shift, WORD_BITS // 3) for word in words for shift in range(0, WORD_BITS, WORD_BITS // 3)
+        ]
+        draw = _draw([*(each.code(engine) for each in thirds), "twin"])
         return engine.select([*kept, f"{draw} AS draw"], engine.select([*kept, twin], rows))
 
 
@@ -120,38 +123,6 @@ def _fields(names: Sequence[str], sizes: Iterable[int]) -> Iterator[_Field]:
             word, shift = word + 1, 0
         yield _Field(name, f"word{word}", shift, bits)
         shift += bits
-
-
-def _searched(
-    engine: Engine, rows: str, starts: Mapping[str, Sequence[Value]], carried: Sequence[str]
-) -> tuple[str, list[str]]:
-    """The rows, and for each column the SQL for its position among its starts.
-
-    Most engines have no binary search. A subquery for each step, which looks the next start up in an array,
-    keeps the plan small however many bins there are.
-    """
-    literals = {value: list(map(engine.literal, each)) for value, each in starts.items()}
-    if bucket := engine.bucket:
-        return rows, [bucket.format(value, engine.array_of(each)) if each else "0" for value, each in literals.items()]
-    positions = dict.fromkeys(starts, "0")
-    for bit in reversed(range(max(map(len, starts.values())).bit_length())):
-        steps = []
-        for value, each in literals.items():
-            if len(each) >> bit:
-                probes, position = list(_probes(each, bit)), positions[value]
-                probe = (
-                    probes[0] if position == "0" else f"{engine.array_of(probes)}[{position} + {engine.first_index}]"
-                )
-                steps.append(f"2 * {position} + CAST({value} >= {probe} AS INTEGER) AS {value}_{bit}")
-                positions[value] = f"{value}_{bit}"
-        rows = engine.select([*starts, *carried, *steps], rows)
-    return rows, [f"LEAST({positions[value]}, {len(each)})" for value, each in starts.items()]
-
-
-def _probes(starts: Sequence[str], bit: int) -> Iterator[str]:
-    """The start that settles this bit of a position, for each value of the higher bits."""
-    for position in range(1 << bit, 1 << len(starts).bit_length(), 2 << bit):
-        yield starts[min(position, len(starts)) - 1]
 
 
 def _draw(columns: Sequence[str]) -> str:

@@ -24,6 +24,7 @@ MOST_CODES = 10_000  # Of one column: its categories, or its bins.
 # Quantiles come from about this many rows for each bin, and no fewer than the least.
 SAMPLED_ROWS = 100
 LEAST_SAMPLE = 20_000
+FEW_VALUES = 100
 
 
 def prepare_stored(link: Link, target: str, settings: Settings, sample_weight: object = None) -> StoredProblem:
@@ -95,7 +96,7 @@ def _bins(source: Source, roles: Roles, settings: Settings, rows: int) -> dict[s
     cap = settings.max_bins or DEFAULT_MAX_BINS
     every = max(rows // max(SAMPLED_ROWS * cap, LEAST_SAMPLE), 1)
     sample = source.link.keep(source.thinned(source.rows(names), names, every, salt=0))
-    names = _screened(source, sample, names, roles, rows // every, is_whole=every == 1)
+    names = _screened(source, _heads(source, sample, names, every, rows), roles)
 
     numbers = [name for name in names if source.kinds[name].numeric and name not in settings.categorical]
     bins, whole = source.bins(sample, numbers, cap), sample if every == 1 else source.rows(names)
@@ -112,14 +113,21 @@ def _bins(source: Source, roles: Roles, settings: Settings, rows: int) -> dict[s
     return bins | categories
 
 
-def _screened(source: Source, sample: str, names: Sequence[str], roles: Roles, rows: int, is_whole: bool) -> list[str]:
-    """Screening looks at the values that each column has in about a thousand of the sample's rows."""
-    every = max(rows // SAMPLE, 1)
-    head = source.thinned(sample, names, every, salt=1)
-    found = source.bins(head, names, MOST_CODES)
-    heads = {name: _unsorted(found[name]) for name in names if name in found}
-    if not is_whole or every > 1:  # A column may have values in other rows.
-        heads = {name: heads.get(name) or Values.of_cells(source.kinds[name], []) for name in names}
+def _heads(source: Source, sample: str, names: Sequence[str], every: int, rows: int) -> dict[str, Values]:
+    """The values that each column has in about a thousand rows. Columns that are known to be blank are left out."""
+    again = max(rows // every // SAMPLE, 1)
+    found, is_whole = source.bins(source.thinned(sample, names, again, salt=1), names, MOST_CODES), every == again == 1
+    if not is_whole and all(len(each.rows) < FEW_VALUES for each in found.values()):
+        # A hash takes all the copies of a row or none, so it is no fair sample of a table with few different rows.
+        found, is_whole = source.bins(source.rows(names), names, MOST_CODES), True
+    return {
+        name: _unsorted(found[name]) if name in found else Values.of_cells(source.kinds[name], [])
+        for name in names
+        if name in found or not is_whole
+    }
+
+
+def _screened(source: Source, heads: dict[str, Values], roles: Roles) -> list[str]:
     for name in [name for name, values in heads.items() if _is_too_long(values)]:
         cause = "its whole numbers are too long to compare exactly; cast it to text"
         if name in roles.wanted:
@@ -131,7 +139,7 @@ def _screened(source: Source, sample: str, names: Sequence[str], roles: Roles, r
 
 
 def _unsorted(bins: Bins) -> Values:
-    """Values as rows might have them. A hash takes all the copies of a row, so their number may need scaling down."""
+    """Values as rows might have them, in proportion."""
     counts = np.ceil(bins.rows * min(10 * SAMPLE / bins.rows.sum(), 1)).astype(np.int64)
     return replace(bins.lows, data=np.random.default_rng(0).permutation(np.repeat(bins.lows.data, counts)))
 
