@@ -393,3 +393,20 @@ def test_every_value_of_a_long_list_finds_its_own_place(store):
     stored = treerules.train(target="y", **store(frame), **options)
     assert stored.to_text() == treerules.train(frame, "y", **options).to_text()
     assert stored.predict(frame).tolist() == frame["y"].tolist()
+
+
+def test_emitted_sql_finds_nan_in_parquet_files(tmp_path):
+    """Their statistics say that no value is above 2, and DuckDB's NaN is."""
+    path = parquet(pd.DataFrame({"x": [1, 2, np.nan]}), tmp_path / "a.parquet")
+    rules = treerules.parse("IF x>5 OR x IS MISSING THEN no\nELSE yes")
+    with open_stored("duckdb://", path, DIALECTS) as table:
+        assert table.database.rows(f"SELECT {rules.to_sql('duckdb')} FROM {table.quoted}") == [
+            ("yes",),
+            ("yes",),
+            ("no",),
+        ]
+
+
+def test_compare_refuses_a_stored_table():
+    with pytest.raises(treerules.TreeRulesError, match="compare needs its rows in memory"):
+        treerules.compare(None, "y", database="duckdb://", table="a.parquet")
