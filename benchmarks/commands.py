@@ -31,7 +31,8 @@ print(export_text(DecisionTreeClassifier().fit(X, frame["是否批准"]), featur
 """
 TRAIN = """
 import pandas as pd; from sklearn.tree import DecisionTreeClassifier, export_text
-frame = pd.read_csv("t.csv"); print(export_text(DecisionTreeClassifier(max_depth=8).fit(frame.drop(columns="y"), frame.y)))
+frame = pd.read_csv("t.csv")
+print(export_text(DecisionTreeClassifier(max_depth=8).fit(frame.drop(columns="y"), frame.y)))
 """
 DECIDE = """
 import pandas as pd, pickle, sys

@@ -193,3 +193,13 @@ def test_jupyter_shows_a_table(tmp_path):
         (tmp_path / "cell.html").write_text(shown._repr_html_(), encoding="utf-8")
         page = page_of(tmp_path / "cell.html")
         assert MARKUP[0] in page.texts and "table" in page.tags and not page.tags & {"script", "img"}
+
+
+def test_the_training_plot(cli, examples):
+    for name in ("plot.svg", "plot.png"):
+        cli("train", examples / "credit.csv", "--target", "结果", "--plot", name)
+    rules, labels = treerules.train(examples / "credit.csv", "结果"), labels_of(Path("plot.svg").read_bytes())
+    (first, share), curve = next(iter(rules.summary.importances.items())), rules.pruning_curve
+    assert {"训练数据", "留出数据", f"选定：{curve.points[curve.chosen].leaves}", first, f"{share:.1%}"} <= set(labels)
+    assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+    assert ".svg, .png" in cli("train", "absent.csv", "--target", "y", "--plot", "plot.jpg", status=2).stderr

@@ -18,8 +18,8 @@ import treerules
 from treerules.emit.dialects import DIALECTS
 from treerules.learn.stored import growing
 from treerules.tables.databases import Database, connected
-from treerules.tables.stored import is_spark_frame, open_stored
 from treerules.tables.urls import Address
+from treerules.warehouse.tables import is_spark_frame, open_stored
 
 everywhere = pytest.mark.only("duckdb", "postgres", "spark")
 LADDER = {0.30: "拒绝", 0.10: "人工审核", 0: "批准"}
@@ -351,7 +351,7 @@ def learns_from_a_frame_and_leaves_its_session(session, path):
     assert is_spark_frame(frame) and not is_spark_frame(pd.DataFrame())
     rules = treerules.train(frame, target="结果", **options)
     assert rules.to_text() == treerules.train(pd.read_parquet(path), "结果", **options).to_text()
-    with open_stored(frame, None, DIALECTS) as table:
+    with open_stored(frame, None) as table:
         assert (table.kinds["职业"], table.kinds["年龄"], table.kinds["有担保"]) == ("TEXT", "INTEGER", "BOOLEAN")
     assert (frame.count(), state()) == before
 
@@ -399,7 +399,7 @@ def test_emitted_sql_finds_nan_in_parquet_files(tmp_path):
     """Their statistics say that no value is above 2, and DuckDB's NaN is."""
     path = parquet(pd.DataFrame({"x": [1, 2, np.nan]}), tmp_path / "a.parquet")
     rules = treerules.parse("IF x>5 OR x IS MISSING THEN no\nELSE yes")
-    with open_stored("duckdb://", path, DIALECTS) as table:
+    with open_stored("duckdb://", path) as table:
         assert table.database.rows(f"SELECT {rules.to_sql('duckdb')} FROM {table.quoted}") == [
             ("yes",),
             ("yes",),
@@ -410,3 +410,33 @@ def test_emitted_sql_finds_nan_in_parquet_files(tmp_path):
 def test_compare_refuses_a_stored_table():
     with pytest.raises(treerules.TreeRulesError, match="compare needs its rows in memory"):
         treerules.compare(None, "y", database="duckdb://", table="a.parquet")
+
+
+@everywhere
+def test_figures_from_the_engine_are_those_from_memory(store, credit):
+    frame = credit.assign(渠道=np.resize(["app", "App", "", "门店"], len(credit)))
+    rules = treerules.parse(
+        "K: IF 月收入<4000 THEN 违约\nR: IF 负债率<0.5 AND 职业!=学生 THEN 正常\nIF 有担保=TRUE THEN 正常"
+    )
+    place, earlier = store(frame, caseless="渠道"), store(frame[:700])["table"]
+    for by in ("渠道", "有担保", "逾期次数"):
+        stored = rules.evaluate(target="结果", by=by, baseline=earlier, **place).tables()
+        for name, table in rules.evaluate(frame, target="结果", by=by, baseline=frame[:700]).tables().items():
+            pd.testing.assert_frame_equal(stored[name], table)
+    other = treerules.parse(rules.to_text().replace("4000", "6000") + "ELSE 违约")
+    assert rules.diff(other, target="结果", **place).swaps == rules.diff(other, frame, target="结果").swaps
+    with pytest.raises(treerules.DataError, match="'职业' should hold numbers"):
+        treerules.parse("IF 职业>1 THEN a").evaluate(**place)
+
+
+def test_the_commands_take_a_database(cli, credit):
+    credit.assign(day=pd.Timestamp("2026-01-05").date()).to_parquet("t.parquet")
+    stored, fixed = ("--database", "duckdb://", "--table", "t.parquet"), ("--max-depth", 3, "--prune", "none")
+    cli("train", *stored, "--target", "结果", *fixed, "--missing", "?", "-o", "a.rules", "--plot", "a.svg")
+    assert treerules.load("a.rules") == treerules.train(credit, "结果", max_depth=3, prune="none", missing="?")
+    for options in (["evaluate", "a.rules", "--by", "day", "--json"], ["diff", "a.rules", "a.rules", "--json"]):
+        as_file = ["t.parquet"] if options[0] == "evaluate" else ["--data", "t.parquet"]
+        assert cli(*options, *stored).stdout == cli(*options, *as_file).stdout
+    assert "is for reading a file" in cli("evaluate", "a.rules", *stored, "--sheet", 1, status=2).stderr
+    assert "rows stay there" in cli("diff", "a.rules", "a.rules", *stored, "-o", "x.csv", status=2).stderr
+    assert "Missing argument" in cli("evaluate", "a.rules", status=2).stderr

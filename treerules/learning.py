@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from treerules.emit.policy import Wording
 from treerules.errors import DataError, OptionError
 from treerules.files import StrPath
 from treerules.learn.comparison import contend
@@ -18,13 +19,13 @@ from treerules.learn.preparing import prepare
 from treerules.learn.problem import Problem
 from treerules.learn.recording import recorded_rules
 from treerules.learn.settings import ALGORITHMS, Settings
-from treerules.learn.stored.link import Link
 from treerules.learn.stored.preparing import prepare_stored
 from treerules.learn.summary import Summary, summarise
 from treerules.learn.trace import Step, trace
 from treerules.ruleset import RuleSet
 from treerules.tables.sources import Data, open_table
-from treerules.tables.stored import is_spark_frame
+from treerules.warehouse.link import link_to
+from treerules.warehouse.tables import is_spark_frame
 
 
 class TrainedRules(RuleSet):
@@ -44,6 +45,13 @@ class TrainedRules(RuleSet):
     def pruning_curve(self) -> PruningCurve:
         """The training and held-out loss of each subtree along the pruning path, and which one was chosen."""
         return pruning_curve(Fitter(self._model.settings, self._model.goal), self._model.fit)
+
+    def plot(self, path: StrPath, lang: str | None = None) -> None:
+        """Draw the pruning curve and the columns' importances, as .svg or .png."""
+        from treerules.pictures.training import draw_training
+
+        curve, importances = self.pruning_curve, self._model.importances(self._model.lean_nodes)
+        draw_training(Wording(self.file, lang), curve.points, curve.chosen, curve.loss, importances).save(path)
 
     def trace(self) -> list[Step]:
         """What each column offered at each of the first nodes, in the table's order."""
@@ -69,12 +77,12 @@ def train(
     """
     if target is None:
         raise OptionError("name the column to decide with target")
-    if (data is None) == (database is None) or (table is not None and database is None):
-        raise OptionError("give either the data to learn from, or a database and its table")
-    settings = Settings.of(options)
-    if database is None and not is_spark_frame(data):
-        return _trained(prepare(open_table(data), str(target), settings, sample_weight))
-    with closing(Link(data if database is None else database, table)) as link:
+    settings, link = Settings.of(options), link_to(data, database, table)
+    if link is None:
+        return _trained(
+            prepare(open_table(data, [str(target)], settings.missing), str(target), settings, sample_weight)
+        )
+    with closing(link):
         return _trained(prepare_stored(link, str(target), settings, sample_weight))
 
 
@@ -104,7 +112,7 @@ def compare(
     if is_spark_frame(data) or {"database", "table"} & options.keys():
         raise OptionError("compare needs its rows in memory; give it a sample of the stored table")
     shared = Settings.of(options | {"algorithm": "id3"})
-    problem = prepare(open_table(data), str(target), shared, sample_weight)
+    problem = prepare(open_table(data, [str(target)], shared.missing), str(target), shared, sample_weight)
     if len(problem) < 2:
         raise DataError("cross-validation needs at least 2 rows")
     rows = {}

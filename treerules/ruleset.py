@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -195,48 +196,61 @@ class RuleSet:
         positive: Value | None = None,
         output: StrPath | None = None,
         every_region: bool = False,
+        database: str | None = None,
+        table: StrPath | None = None,
     ) -> Diff:
-        """What changes from these rules to the other ones, on every possible input and on the data.
+        """What changes from these rules to the other ones, on every possible input and on some rows.
 
-        `output` gets the rows of the data that change.
+        The rows are as for `evaluate`. `output` gets those that change.
         """
         from treerules.analysis.diff import MOST_CHANGES, changes
 
         if not isinstance(other, RuleSet):
             raise OptionError(f"diff takes other rules, not {type(other).__name__}; use treerules.load or parse")
-        if (target and data is None) or (positive is not None and not target):
-            raise OptionError("a positive class needs a target, and a target needs data")
-        if output is not None and data is None:
-            raise OptionError("-o writes a table's changed rows, so it needs --data")
+        has_rows = any(each is not None for each in (data, database, table))
+        if ((target or output) and not has_rows) or (positive is not None and not target):
+            raise OptionError("--positive needs --target, and --target and -o need --data")
         found, complete = changes(self.file, other.file, None if every_region else MOST_CHANGES)
-        if data is None:
+        if not has_rows:
             return Diff(found, complete)
+        from treerules.review.counting import countable
         from treerules.review.swaps import swaps
         from treerules.runtime.streams import write_changes
+        from treerules.tables.sources import TableSource
 
-        source = self._open(data)
-        if output is not None:
-            require_apart(output, [data, self.file.source.name, other.file.source.name])
-            write_changes(self._batch, other._batch, source, output)
-        return Diff(found, complete, swaps(self.program, other.program, source, target, positive))
+        with countable(self.file, data, database, table) as source:
+            if output is not None:
+                if not isinstance(source, TableSource):
+                    raise OptionError("a database's rows stay there, so -o cannot write those that change")
+                require_apart(output, [data, self.file.source.name, other.file.source.name])
+                write_changes(self._batch, other._batch, source, output)
+            return Diff(found, complete, swaps(self.program, other.program, source, target, positive))
 
     def evaluate(
         self,
-        data: Data,
+        data: Data | None = None,
         *,
         target: str | None = None,
         positive: Value | None = None,
         by: str | None = None,
         baseline: Data | None = None,
+        database: str | None = None,
+        table: StrPath | None = None,
     ) -> Evaluation:
         """Figures for each rule, each decision and the whole, as DataFrames.
 
+        `data` may be a Spark DataFrame. Or else give a `database`'s URL, and the `table` and any `baseline` there.
         By default the target is the column that the rules were trained on, and the positive class is its rarest.
         """
+        from treerules.review.counting import countable
         from treerules.review.evaluation import evaluate
 
-        earlier = None if baseline is None else self._open(baseline)
-        return evaluate(self.program, self._open(data), target, positive, by, earlier)
+        place: tuple[Any, ...] = (baseline,) if database is None else (None, database, baseline)
+        with (
+            countable(self.file, data, database, table) as source,
+            nullcontext() if baseline is None else countable(self.file, *place) as earlier,
+        ):
+            return evaluate(self.program, source, target, positive, by, earlier)
 
     def report(
         self,

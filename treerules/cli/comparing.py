@@ -32,29 +32,20 @@ CHANGE_FIELDS = ("condition", "old", "new", "old_rule", "new_rule", "old_reason"
 @options.positive
 @click.option("-o", "--output", metavar="FILE", help="Write the table's changed rows here.")
 @options.reading
+@options.stored
 @options.show_all
 @options.as_json
-def diff(
-    old: str,
-    new: str,
-    data: str | None,
-    target: str | None,
-    positive: str | None,
-    output: str | None,
-    show_all: bool,
-    as_json: bool,
-    **reading: Any,
-) -> None:
+def diff(old: str, new: str, data: str | None, show_all: bool, as_json: bool, **settings: Any) -> None:
     """Prove that two files always decide alike, or list where they do not."""
-    before, after, table = load(old), load(new), options.table_file(data, reading)
+    before, after, table = load(old), load(new), options.table_file(data, settings)
     with progress("comparing"):
-        found = before.diff(after, table, target=target, positive=positive, output=output, every_region=show_all)
+        found = before.diff(after, table, every_region=show_all, **options.given(settings))
     if as_json:
         print_json(_as_json(found))
     else:
         _print_changes(found, show_all)
         if found.swaps:
-            _print_swaps(found.swaps, target)
+            _print_swaps(found.swaps, settings["target"])
     raise SystemExit(int(bool(found.changes)))
 
 

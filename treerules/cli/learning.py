@@ -13,9 +13,11 @@ from treerules.cli.deciding import print_verification, verification_json
 from treerules.cli.editing import finding_json, print_findings
 from treerules.cli.output import deliver_rules, print_json, print_table, progress
 from treerules.errors import OptionError, visible
+from treerules.files import require_apart, suffix_among
 from treerules.ir.values import number_text
 from treerules.language.printer import condition_text
 from treerules.learn.settings import ALGORITHMS
+from treerules.pictures import SUFFIXES as PICTURE_SUFFIXES
 
 if TYPE_CHECKING:
     from treerules.learn.summary import Summary
@@ -26,25 +28,35 @@ SHOWN_BRANCHES = 6
 
 
 @click.command()
-@click.argument("data")
+@click.argument("data", required=False)
 @options.target
 @options.output
 @options.algorithm
 @options.learning
 @options.test_size
 @options.reading
+@options.stored
+@click.option("--max-bins", type=int, metavar="N", help="In a database, cut a column with more values at quantiles.")
 @click.option("--trace", is_flag=True, help="Show each node's entropy, gain, gain ratio and Gini.")
+@click.option("--plot", metavar="FILE", help="Draw the pruning curve and the importances, as .svg or .png.")
 @options.as_json
-def train(data: str, target: str, output: str | None, trace: bool, as_json: bool, **settings: Any) -> None:
+def train(data: str | None, output: str | None, trace: bool, plot: str | None, as_json: bool, **settings: Any) -> None:
     """Learn a tree from a table, and write it as rules. A summary goes to standard error."""
+    options.require_rows(data, settings)
     if as_json and not output:
         raise OptionError("--json puts the summary on standard output, so the rules need -o")
+    if plot:
+        suffix_among(plot, PICTURE_SUFFIXES)
+    require_apart(output or "-", [data, settings["table"]])
     with progress("learning"):
-        rules = treerules.train(options.table_file(data, settings), target, **options.given(settings))
+        table = options.table_file(data, settings | {"missing": ()})
+        rules = treerules.train(table, missing=settings["missing"], **options.given(settings))
         summary = rules.summary
     for step in rules.trace() if trace else ():
         _print_step(step)
-    deliver_rules(rules, output, [data])
+    deliver_rules(rules, output, [])
+    if plot:
+        rules.plot(plot)
     if as_json:
         print_json({"rules": len(rules), **asdict(summary)})
     else:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, overload
 import click
 
 from treerules.emit.policy import LANGUAGES
+from treerules.errors import OptionError
 from treerules.learn.settings import ALGORITHMS, CRITERIA, FALLBACKS, PRUNINGS
 from treerules.tables.file import TableFile
 
@@ -132,6 +133,12 @@ def _all_of(options: list[Any]) -> Callable[[F], F]:
 
 
 reading = _all_of(_READING)
+stored = _all_of(
+    [
+        click.option("--database", metavar="URL", help="Count the rows in DuckDB, PostgreSQL or Spark, with no file."),
+        click.option("--table", metavar="NAME", help="The table there or, with duckdb://, Parquet files."),
+    ]
+)
 rates = _all_of(_RATES)
 learning = _all_of(_LEARNING)
 
@@ -147,4 +154,12 @@ def table_file(path: str, options: Mapping[str, Any]) -> TableFile: ...
 def table_file(path: str | None, options: Mapping[str, Any]) -> TableFile | None: ...
 def table_file(path: str | None, options: Mapping[str, Any]) -> TableFile | None:
     chosen = {name: options[name] for name in _TABLE_OPTIONS if options[name] is not None}
+    if path is None and options.get("database"):
+        for name in (name for name, value in chosen.items() if value != ()):
+            raise OptionError(f"--{name} is for reading a file, and not a database")
     return None if path is None else TableFile(path, **chosen)
+
+
+def require_rows(data: str | None, options: Mapping[str, Any]) -> None:
+    if data is None and options["database"] is None:
+        raise click.UsageError("Missing argument 'DATA'. Or else give --database and --table.")

@@ -29,24 +29,28 @@ _target = click.option(
 
 @click.command()
 @options.rules_file
-@click.argument("data")
+@click.argument("data", required=False)
 @_target
 @options.positive
 @click.option("--by", metavar="COL", help="Give the same figures for each value of this column.")
-@click.option("--baseline", metavar="FILE", help="An earlier table, for the population stability index.")
+@click.option("--baseline", metavar="FILE|TABLE", help="An earlier table, for the population stability index.")
 @click.option("-o", "--output", metavar="FILE", help="Also write the figures as .xlsx, or those by rule as .csv.")
 @options.reading
+@options.stored
 @options.as_json
-def evaluate(rules: str, data: str, baseline: str | None, output: str | None, as_json: bool, **settings: Any) -> None:
+def evaluate(
+    rules: str, data: str | None, baseline: str | None, output: str | None, as_json: bool, **settings: Any
+) -> None:
     """Count a table's rows by rule and by decision, with accuracy and bad rates."""
     from treerules.review.sheets import SUFFIXES, cells_of
 
+    options.require_rows(data, settings)
     if output:
         suffix_among(output, SUFFIXES)
         require_apart(output, [rules, data, baseline])
     ruleset = load(rules)
     with progress("evaluating"):
-        earlier = options.table_file(baseline, settings)
+        earlier = baseline if settings["database"] else options.table_file(baseline, settings)
         evaluation = ruleset.evaluate(options.table_file(data, settings), baseline=earlier, **options.given(settings))
     if output:
         evaluation.save(output)

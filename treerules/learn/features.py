@@ -11,10 +11,9 @@ from treerules.errors import OptionError
 from treerules.ir.rules import Column
 from treerules.ir.sets import Numbers, ValueSet, fold
 from treerules.ir.values import Kind, Value
-from treerules.learn.blanks import codes_for
 from treerules.learn.settings import Settings
 from treerules.learn.thresholds import observed_cuts, short_cuts
-from treerules.tables.table import Array, Values
+from treerules.tables.table import Array, Values, codes_for, words_for
 
 DEFAULT_BINS = 4
 
@@ -67,7 +66,11 @@ def feature_of(name: str, values: Values, settings: Settings, rows: Array | None
     """`rows` says how many rows each of the values stands for, if not one."""
     missing, edges = values.missing, (settings.bins or {}).get(name)
     column = Column(
-        name, Kind.NUMBER, optional=bool(missing.any()), missing_codes=codes_for(values.kind, settings.missing)
+        name,
+        Kind.NUMBER,
+        optional=bool(missing.any()),
+        missing_codes=codes_for(values.kind, settings.missing),
+        blank_words=words_for(values.kind, settings.missing),
     )
     if not values.kind.numeric or name in settings.categorical:
         if edges is not None:

@@ -8,7 +8,6 @@ import numpy as np
 
 from treerules.errors import DataError, OptionError, notices
 from treerules.ir.values import Kind
-from treerules.learn.blanks import blanked
 from treerules.learn.problem import TableProblem, checked_weights
 from treerules.learn.screening import unfit_columns
 from treerules.learn.settings import Settings
@@ -44,19 +43,16 @@ def prepare(source: TableSource, target: str, settings: Settings, sample_weight:
     """`sample_weight` is a column's name, or a number for each row."""
     if settings.max_bins is not None:
         raise OptionError("max_bins is for a table in a database; in memory every cut is tried")
+    settings = replace(settings, missing=tuple(dict.fromkeys([*source.missing, *settings.missing])))
+    source.require([target])
     roles = Roles.of(source.names, target, settings, sample_weight)
-    kinds = dict.fromkeys([target, *settings.categorical], Kind.TEXT) | dict.fromkeys(
-        [*settings.numeric, *roles.special[1:]], Kind.NUMBER
-    )
-    table = source.inferred([name for name in source.names if name not in roles.dropped], kinds)
+    kinds = dict.fromkeys(settings.categorical, Kind.TEXT)
+    kinds |= dict.fromkeys([*settings.numeric, *roles.special[1:]], Kind.NUMBER)
+    table = source.inferred([name for name in source.names if name not in roles.dropped], kinds, settings.missing)
     roles.require_among(table.columns)
-    columns = {
-        name: blanked(values, settings.missing) for name, values in table.columns.items() if name not in roles.special
-    }
+    columns = {name: values for name, values in table.columns.items() if name not in roles.special}
     categorical = sorted(name for name in source.categorical if name in columns and columns[name].kind.numeric)
-    task, labels = task_of(
-        target, blanked(table.columns[target], settings.missing), settings.with_categorical(categorical)
-    )
+    task, labels = task_of(target, table.columns[target], settings.with_categorical(categorical))
 
     filled = {name: values for name, values in columns.items() if not values.missing.all()}
     unfit = unfit_columns(filled, roles.wanted)

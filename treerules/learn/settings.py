@@ -199,6 +199,8 @@ def _code_texts(given: object) -> tuple[str, ...]:
     texts = [
         str(code) if isinstance(code, str | Integral) else number_text(float(code)) for code in codes if code == code
     ]
+    if any(text.lower().lstrip("+-") in ("inf", "infinity") for text in texts):
+        raise OptionError("a rule file cannot name infinity as a code for a blank; empty those cells instead")
     return tuple(dict.fromkeys(filter(None, sorted(texts) if isinstance(given, set | frozenset) else texts)))
 
 

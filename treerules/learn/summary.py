@@ -9,7 +9,7 @@ from treerules.ir.values import Value
 from treerules.learn.fitting import FOLDS
 from treerules.learn.goals import Cutoffs, Majority
 from treerules.learn.model import Model
-from treerules.learn.problem import Problem
+from treerules.learn.problem import Problem, TableProblem
 from treerules.learn.tallies import Tally
 
 # A class is rarely decided when its recall is below this.
@@ -32,6 +32,8 @@ def summarise(model: Model, problem: Problem, test: Problem | None) -> Summary:
         unseen, source = model.tally(test), f"{len(test):,} test rows"
     elif model.fit.held_out:
         unseen, source = model.fit.held_out, "the pruning folds"
+    elif not isinstance(problem, TableProblem):  # Five more trees would cost a large table dearly.
+        unseen, source = Tally(training.classes), "none; --test-size holds some out"
     else:
         folds = (fitted.tally(held) for fitted, held in cross_validated(problem, FOLDS))
         unseen, source = sum(folds, Tally(training.classes)), f"{FOLDS}-fold cross-validation"

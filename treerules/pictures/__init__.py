@@ -1,1 +1,3 @@
 """Pictures of rules and of their figures."""
+
+SUFFIXES = (".svg", ".png")

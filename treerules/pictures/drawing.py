@@ -6,11 +6,10 @@ from typing import Literal, NamedTuple
 
 from treerules.emit.rendering import template
 from treerules.files import StrPath, suffix_among, write_file
-from treerules.pictures import fonts
+from treerules.pictures import SUFFIXES, fonts
 
 TEXT_SIZE = 11
 INK, FAINT, RULED, PAPER = "#1f2933", "#5f6b7a", "#b8c1cc", "#f4f6f8"
-SUFFIXES = (".svg", ".png")
 PNG_ZOOM = 2.5
 
 

@@ -1,5 +1,6 @@
 """What training found: the loss at each size of the tree, and the columns that mattered."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from treerules.emit.policy import Wording, plain
@@ -17,13 +18,12 @@ Subtree = tuple[int, float, float | None]
 def draw_training(
     wording: Wording, subtrees: Sequence[Subtree], chosen: int, loss: str, importances: Mapping[str, float]
 ) -> Drawing:
-    """`importances` has the largest first."""
     words, size = wording.words, subtrees[chosen][0]
     curves = [Curve(words.TRAINING, BLUE.strong, [(leaves, each) for leaves, each, _ in subtrees])]
     if held_out := [(leaves, each) for leaves, _, each in subtrees if each is not None]:
         curves.append(Curve(words.HELD_OUT, ORANGE.strong, held_out))
     parts = [draw_curves(words.LOSSES[loss], words.LEAVES, curves, (size, words.chosen(size)), WIDTH, CURVE_HEIGHT)]
-    if shown := [(name, share) for name, share in importances.items() if share][:MOST_COLUMNS]:
+    if shown := [(name, share) for name, share in Counter(importances).most_common() if share][:MOST_COLUMNS]:
         shares = [share for _, share in shown]
         series = Series(words.IMPORTANCE, shares, [f"{share:.1%}" for share in shares], shares[0])
         parts.append(draw_bars("", [plain(name) for name, _ in shown], [BLUE.strong] * len(shown), [series], WIDTH))

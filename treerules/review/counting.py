@@ -2,36 +2,90 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from treerules.compiler.plan import Plan, Program
+from treerules.emit.sql import to_sql
 from treerules.emit.tree import with_numbered_leaves
 from treerules.errors import DataError
-from treerules.ir.values import Value
+from treerules.files import StrPath
+from treerules.ir.rules import Otherwise, RuleFile
+from treerules.ir.values import Kind, Value
 from treerules.runtime.batch import Batch
-from treerules.tables.sources import TableSource
-from treerules.tables.table import find_class
+from treerules.tables.source import whole_classes
+from treerules.tables.sources import TableSource, open_for
+from treerules.tables.table import find_class, require_columns
+from treerules.warehouse.link import Link, link_to
 
 MOST_LABELS = 1000
+MOST_GROUPS = 1_000_000
 
+Countable = TableSource | Link
 Counts = Counter[tuple[Any, ...]]
 
 
-def count_rows(source: TableSource, programs: Sequence[Program], target: str | None, by: str | None = None) -> Counts:
+def countable(
+    rules: RuleFile, data: Any, database: str | None = None, table: StrPath | None = None
+) -> AbstractContextManager[Countable]:
+    link = link_to(data, database, table)
+    return nullcontext(open_for(rules, data)) if link is None else closing(link)
+
+
+def count_rows(source: Countable, programs: Sequence[Program], target: str | None, by: str | None = None) -> Counts:
     """Keyed by each program's verdict, then the target's class, then the segment. None is a blank, or no column."""
     names = [name for name in (target, by) if name is not None]
-    source.require(names)
-    counted = _count_parts(source, programs, names)
-    labels = list({key[len(programs)] for key in counted} - {None}) if target is not None else []
-    classes = dict(zip(labels, source.classes(target, labels), strict=True)) if target and labels else {}
+    require_columns(names, source.names, source.name)
+    if isinstance(source, Link):
+        counted, classes_of = _count_stored(source, programs, names), whole_classes
+    else:
+        counted, classes_of = _count_parts(source, programs, names), source.classes
+    labels = [] if target is None else list({key[len(programs)] for key in counted} - {None})
+    classes = dict(zip(labels, classes_of(labels), strict=True)) if labels else {}
     counts: Counts = Counter()
     for key, rows in counted.items():
-        verdicts, cells = key[: len(programs)], dict(zip(names, key[len(programs) :], strict=True))
-        counts[*verdicts, classes.get(cells.get(target or "")), cells.get(by or "")] += rows
+        cells: dict[str | None, Any] = dict(zip(names, key[len(programs) :], strict=True))
+        counts[*key[: len(programs)], classes.get(cells.get(target)), cells.get(by)] += rows
     return counts
+
+
+def _count_stored(link: Link, programs: Sequence[Program], names: Sequence[str]) -> Counts:
+    """One GROUP BY, over the emitted CASE of each program."""
+    table, engine = link.table, link.engine
+    for program in programs:
+        table.require(program.rules.inputs)
+    keys = [to_sql(Program(_numbered(program.rules)), table.dialect.name) for program in programs]
+    for name in names:
+        as_text = f"CAST(t.{table.dialect.quoted(name)} AS {table.dialect.text_type})"
+        keys.append(as_text if (kind := table.kinds[name]) is None else engine.cell(name, kind))
+    aliases = [f"k{position}" for position in range(len(keys))]
+    rows, grouped = engine.select(map("{} AS {}".format, keys, aliases), table.quoted), ", ".join(aliases)
+    query = f"SELECT {grouped}, COUNT(*) AS n FROM {rows} t GROUP BY {grouped} LIMIT {MOST_GROUPS + 1}"
+    *columns, counts = table.database.arrow(query).to_pydict().values()
+    for position, name in enumerate(names, len(programs)):
+        columns[position] = [_label(cell, table.kinds[name]) for cell in columns[position]]
+        _require_few(name, len(set(columns[position]) - {None}))
+    if len(counts) > MOST_GROUPS:
+        raise DataError(f"{table.title} has more than {MOST_GROUPS:,} groups by rule, class and segment; use fewer")
+    return Counter(dict(zip(zip(*columns, strict=True), counts, strict=True)))
+
+
+def _numbered(file: RuleFile) -> RuleFile:
+    """Rules that decide the position of their verdict."""
+    rules = (replace(rule, outcome=position) for position, rule in enumerate(file.rules))
+    return RuleFile((*rules, Otherwise(len(file.rules))), file.columns, Kind.INTEGER)
+
+
+def _label(cell: Any, kind: Kind | None) -> Value | None:
+    """Engines give exact text as bytes, and every number as a double."""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    types: dict[Kind | None, type] = {Kind.BOOLEAN: bool, Kind.INTEGER: int}
+    return types[kind](cell) if cell is not None and kind in types else cell
 
 
 def _count_parts(source: TableSource, programs: Sequence[Program], names: Sequence[str]) -> Counts:
@@ -46,7 +100,7 @@ def _count_parts(source: TableSource, programs: Sequence[Program], names: Sequen
         for name, distinct in zip(names, seen, strict=True):
             values, positions = part.labels(name)
             distinct.update(values)
-            require_few(name, len(distinct))
+            _require_few(name, len(distinct))
             labels.append([*values, None])
             codes.append(positions)
         keys = list(map(str, range(len(codes))))
@@ -66,7 +120,7 @@ def count_leaves(source: TableSource, plan: Plan) -> list[int]:
     return list(sum(counts, np.zeros(size, np.int64)).tolist())
 
 
-def require_few(name: str, values: int) -> None:
+def _require_few(name: str, values: int) -> None:
     if values > MOST_LABELS:
         raise DataError(f"{name} has more than {MOST_LABELS:,} values, too many to count by; group them first")
 

@@ -16,9 +16,8 @@ from treerules.errors import DataError, OptionError
 from treerules.files import StrPath
 from treerules.ir.rules import RuleFile
 from treerules.ir.values import Kind, Value
-from treerules.review.counting import Counts, count_rows, positive_class
+from treerules.review.counting import Countable, Counts, count_rows, positive_class
 from treerules.review.origins import are_training_rows, default_target
-from treerules.tables.sources import TableSource
 from treerules.tables.table import Array, find_class
 
 TABLES = ("rules", "decisions", "confusion", "overall")
@@ -60,11 +59,11 @@ class Evaluation:
 
 def evaluate(
     program: Program,
-    source: TableSource,
+    source: Countable,
     target: str | None = None,
     positive: Value | None = None,
     by: str | None = None,
-    baseline: TableSource | None = None,
+    baseline: Countable | None = None,
 ) -> Evaluation:
     target = default_target(program.rules, source.names) if target is None else target
     return Figures(program, source, target, positive, by, baseline).evaluation()
@@ -76,11 +75,11 @@ class Figures:
     def __init__(
         self,
         program: Program,
-        source: TableSource,
+        source: Countable,
         target: str | None,
         positive: Value | None = None,
         by: str | None = None,
-        baseline: TableSource | None = None,
+        baseline: Countable | None = None,
     ) -> None:
         if positive is not None and target is None:
             raise OptionError("a positive class needs the column that holds it; name that with --target")
@@ -212,7 +211,7 @@ def _reversed(file: RuleFile) -> RuleFile:
     return replace(file, statements=file.rules[::-1])
 
 
-def _require_rows(counts: Counts, source: TableSource) -> Counts:
+def _require_rows(counts: Counts, source: Countable) -> Counts:
     if not counts:
         raise DataError(f"{source.name} has no rows")
     return counts

@@ -17,8 +17,8 @@ from treerules.review.verification import UnknownValues, Verification
 from treerules.runtime.reference import first_matches
 from treerules.tables.databases import Database, EngineError
 from treerules.tables.frames import Frame
-from treerules.tables.stored import StoredTable
 from treerules.tables.table import Table
+from treerules.warehouse.tables import StoredTable
 
 KEPT_UNKNOWN_VALUES = 20
 
@@ -26,7 +26,7 @@ KEPT_UNKNOWN_VALUES = 20
 def verify_table(program: Program, database: Database, table: str, style: str | None = None) -> Verification:
     """Raises `DataError` where the table lacks a column, or has one of the wrong type."""
     rules, dialect = program.rules, DIALECTS[database.dialect]
-    stored = StoredTable.of(database, table, dialect)
+    stored = StoredTable.of(database, table)
     types = stored.require(rules.inputs)
     added = added_columns([*rules.columns, *stored.names])
     prefix = added[0].removesuffix(Verdict._fields[0])

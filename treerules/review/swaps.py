@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from treerules.compiler.plan import Program
 from treerules.ir.values import Value
-from treerules.review.counting import count_rows, positive_class
-from treerules.tables.sources import TableSource
+from treerules.review.counting import Countable, count_rows, positive_class
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Swaps:
         return sum(cell.rows for cell in self.cells)
 
 
-def swaps(old: Program, new: Program, source: TableSource, target: str | None, positive: Value | None) -> Swaps:
+def swaps(old: Program, new: Program, source: Countable, target: str | None, positive: Value | None) -> Swaps:
     classes: defaultdict[tuple[Value | None, Value | None], Counter[Value | None]] = defaultdict(Counter)
     totals: Counter[Value] = Counter()
     changed = 0

@@ -60,8 +60,8 @@ class Sheet(TableSource):
     def spelt(self, name: str) -> str:
         return name if name in self.positions else name.strip()
 
-    def classes(self, name: str, labels: Sequence[Value]) -> list[Value | None]:
-        cells = TextColumn(name, pa.array(labels, pa.string()), lambda _: self.name, self.spelling)
+    def classes(self, labels: Sequence[Value]) -> list[Value | None]:
+        cells = TextColumn("", pa.array(labels, pa.string()), lambda _: self.name, self.spelling)
         classes, positions = cells.infer(Kind.TEXT).classes()
         return [None if position < 0 else classes[position] for position in positions]
 

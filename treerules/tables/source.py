@@ -61,13 +61,18 @@ class TableSource(ABC):
     def require(self, names: Iterable[str]) -> None:
         require_columns(names, self.names, self.name)
 
-    def classes(self, name: str, labels: Sequence[Value]) -> list[Value | None]:
-        """The class that each of a target's labels stands for. pandas makes floats of 0 and 1 once one is missing."""
-        are_whole = all(isinstance(each, float) and each.is_integer() for each in labels)
-        return [int(each) if are_whole else each for each in labels]
+    def classes(self, labels: Sequence[Value]) -> list[Value | None]:
+        """The class that each of a target's labels stands for."""
+        return whole_classes(labels)
 
     def typed(self, columns: Mapping[str, Column]) -> Table:
         return self.whole().typed(columns)
 
     def inferred(self, names: Iterable[str], kinds: Mapping[str, Kind], missing: Collection[str] = ()) -> Table:
         return self.whole().inferred(names, kinds, missing)
+
+
+def whole_classes(labels: Sequence[Value]) -> list[Value | None]:
+    """pandas makes floats of the labels 0 and 1 as soon as one is missing."""
+    are_whole = all(isinstance(each, float) and each.is_integer() for each in labels)
+    return [int(each) if are_whole else each for each in labels]

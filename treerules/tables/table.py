@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -102,12 +101,20 @@ def codes_for(kind: Kind, blanks: Collection[str]) -> tuple[Value, ...]:
     """Those of the texts that stand for a blank which a column of this kind could hold."""
     if not kind.numeric:
         return tuple(blanks) if kind is Kind.TEXT else ()
-    numbers = []
-    for text in blanks:
-        with suppress(ValueError):
-            if "_" not in text and math.isfinite(number := float(text)):
-                numbers.append(number + 0.0)
-    return tuple(dict.fromkeys(numbers))
+    return tuple(dict.fromkeys(number + 0.0 for number in map(_number, blanks) if math.isfinite(number)))
+
+
+def words_for(kind: Kind, blanks: Collection[str]) -> tuple[str, ...]:
+    """Those that could stand in a column of numbers or booleans without being one."""
+    truths = ("TRUE", "FALSE") if kind is Kind.BOOLEAN else ()
+    return tuple(text for text in blanks if kind.ordered and math.isnan(_number(text)) and text.upper() not in truths)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
 
 
 def find_class(label: Value, classes: Sequence[Value]) -> int:

@@ -1,6 +1,5 @@
 """Database URLs and tables' names: what one means, and keeping a password out of every message."""
 
-import csv
 import re
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import parse_qsl, unquote, unquote_plus
@@ -93,14 +92,3 @@ class Address:
             message = message.replace(secret, "***").replace(repr(secret)[1:-1], "***")
         message = visible(" ".join(message.split("\n\n")[0].split())) or type(error).__name__
         return message if len(message) <= LONGEST_SUMMARY else f"{message[:LONGEST_SUMMARY]}…"
-
-
-def table_parts(table: str) -> list[str]:
-    """`schema.table` as its names. One that has a dot of its own goes in backticks."""
-    try:
-        parts = next(csv.reader([table], delimiter=".", quotechar="`", strict=True))
-    except csv.Error:
-        parts = []
-    if not parts or not all(parts):
-        raise OptionError(f"{table!r} is not the name of a table; write it like applications or risk.applications")
-    return parts

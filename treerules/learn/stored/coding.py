@@ -11,11 +11,11 @@ from treerules.errors import DataError
 from treerules.ir.values import Value, above
 from treerules.learn.features import Feature, feature_of
 from treerules.learn.settings import Settings
-from treerules.learn.stored.engines import Engine
 from treerules.learn.stored.searching import searched
 from treerules.learn.stored.source import Bins, Source
 from treerules.learn.thresholds import short_cuts
-from treerules.tables.stored import StoredTable
+from treerules.warehouse.engines import Engine
+from treerules.warehouse.tables import StoredTable
 
 # Every row has a `draw` below this prime, which no product of two can take past 64 bits.
 DRAWS = 2**31 - 1

@@ -12,12 +12,12 @@ from treerules.learn.screening import SAMPLE, unfit_columns
 from treerules.learn.settings import Settings
 from treerules.learn.stored.coding import Coded, Coding
 from treerules.learn.stored.counting import Part
-from treerules.learn.stored.link import Link
 from treerules.learn.stored.problem import StoredProblem
 from treerules.learn.stored.source import Bins, Classes, Source
 from treerules.learn.task import MOST_CLASSES, require_few_classes
-from treerules.tables.stored import StoredTable
 from treerules.tables.table import Values
+from treerules.warehouse.link import Link
+from treerules.warehouse.tables import StoredTable
 
 DEFAULT_MAX_BINS = 255
 MOST_CODES = 10_000  # Of one column: its categories, or its bins.

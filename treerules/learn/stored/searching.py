@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from treerules.ir.values import Value
-from treerules.learn.stored.engines import Engine
+from treerules.warehouse.engines import Engine
 
 # One CASE settles this many bits of a position. More would swell the plan, and fewer would copy each row more often.
 DIGIT_BITS = 5

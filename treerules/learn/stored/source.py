@@ -9,8 +9,8 @@ import numpy as np
 from treerules.errors import DataError
 from treerules.ir.values import Kind
 from treerules.learn.screening import Extent
-from treerules.learn.stored.link import Link
 from treerules.tables.table import Array, Values
+from treerules.warehouse.link import Link
 
 
 class Bins(NamedTuple):

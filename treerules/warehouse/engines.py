@@ -1,4 +1,4 @@
-"""The SQL that learning needs beyond a CASE, as each engine spells it."""
+"""The SQL that counting needs beyond a CASE, as each engine spells it."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from treerules.emit.dialects import DIALECTS, Dialect
 from treerules.ir.values import Kind, Value
-from treerules.learn.blanks import codes_for
+from treerules.tables.table import codes_for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class Engine:
     hash: str
     bucket: str | None = None  # How many of a sorted array's elements are not above a value.
     fence: str = ""  # Stops the planner from copying a subquery's expressions into the query around it.
-    settings: Mapping[str, str] = field(default_factory=dict)  # Only while learning.
+    settings: Mapping[str, str] = field(default_factory=dict)  # Only while counting.
 
     def array_of(self, items: Iterable[str]) -> str:
         return self.array.format(", ".join(items))

@@ -3,13 +3,23 @@
 from contextlib import ExitStack
 from typing import Any
 
-from treerules.emit.dialects import DIALECTS
 from treerules.errors import OptionError
 from treerules.files import StrPath
-from treerules.learn.stored.engines import ENGINES
-from treerules.tables.stored import StoredTable, is_spark_frame, open_stored
 from treerules.tables.table import Array
 from treerules.tables.urls import Address
+from treerules.warehouse.engines import ENGINES
+from treerules.warehouse.tables import StoredTable, is_spark_frame, open_stored
+
+
+def link_to(data: object, database: str | None, table: StrPath | None) -> "Link | None":
+    """None for data that is not stored in an engine."""
+    if data is not None and database is not None:
+        raise OptionError("give either the data, or --database and --table")
+    if database is None and table is not None:
+        raise OptionError("--table goes with --database")
+    if database is None and not is_spark_frame(data):
+        return None
+    return Link(data if database is None else database, table)
 
 
 class Link:
@@ -17,7 +27,7 @@ class Link:
         """`source` is a database's URL, or a Spark DataFrame."""
         dialect = "spark" if is_spark_frame(source) else Address(source).scheme.dialect
         if dialect not in ENGINES:
-            raise OptionError(f"{dialect} cannot learn from its tables; that takes DuckDB, PostgreSQL or Spark")
+            raise OptionError(f"{dialect} cannot count its rows for treerules; that takes DuckDB, PostgreSQL or Spark")
         self.engine = ENGINES[dialect]
         self._source, self._name = source, table
         self._table: StoredTable | None = None
@@ -26,10 +36,18 @@ class Link:
     @property
     def table(self) -> StoredTable:
         if self._table is None:
-            self._table = self._held.enter_context(open_stored(self._source, self._name, DIALECTS))
+            self._table = self._held.enter_context(open_stored(self._source, self._name))
             for name, value in self.engine.settings.items():
                 self._held.enter_context(self._table.database.setting(name, value))
         return self._table
+
+    @property
+    def name(self) -> str:
+        return self.table.title
+
+    @property
+    def names(self) -> list[str]:
+        return self.table.names
 
     def columns(self, query: str) -> list[Array]:
         """A query's result. No two of its columns may have one name."""

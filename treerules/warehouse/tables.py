@@ -2,19 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
+from treerules.emit.dialects import DIALECTS, Dialect
+from treerules.emit.sql import quoted_table, table_parts
 from treerules.errors import DataError, OptionError
 from treerules.files import StrPath
 from treerules.ir.rules import Column
-from treerules.ir.values import Kind, Value
+from treerules.ir.values import Kind
 from treerules.tables.databases import BorrowedSpark, Database, connected
 from treerules.tables.table import require_columns
-from treerules.tables.urls import table_parts
 
 # The starts of the names that engines give their types.
 _TYPE_NAMES = {
@@ -26,39 +27,22 @@ _TYPE_NAMES = {
 _PARQUET = re.compile(r"\.(parquet|parq|pq)\Z|/[^`]*\*[^`]*\Z", re.IGNORECASE)
 
 
-class _Naming(Protocol):
-    @property
-    def fold(self) -> Callable[[str], str]: ...
-
-
-class Speech(Protocol):
-    """What is needed here of a dialect. Callers pass those of `emit.dialects`, which is a later layer."""
-
-    @property
-    def naming(self) -> _Naming: ...
-
-    @property
-    def has_booleans(self) -> bool: ...
-
-    def quoted(self, name: str) -> str: ...
-
-    def result(self, value: Value | None) -> str: ...
-
-
 @dataclass(frozen=True)
 class StoredTable:
     database: Database
-    speech: Speech
     name: str  # As `to_sql` takes it. Files and frames have a temporary view.
     quoted: str
     title: str  # What its user calls it.
     types: Mapping[str, str]  # Each column's type, in the engine's words.
 
     @classmethod
-    def of(cls, database: Database, name: str, speech: Speech, title: str | None = None) -> Self:
-        parts = table_parts(name)
-        quoted = ".".join(map(speech.quoted, parts))
-        return cls(database, speech, name, quoted, title or name, database.columns(parts, quoted))
+    def of(cls, database: Database, name: str, title: str | None = None) -> Self:
+        quoted = quoted_table(name, DIALECTS[database.dialect])
+        return cls(database, name, quoted, title or name, database.columns(table_parts(name), quoted))
+
+    @property
+    def dialect(self) -> Dialect:
+        return DIALECTS[self.database.dialect]
 
     @property
     def names(self) -> list[str]:
@@ -71,7 +55,7 @@ class StoredTable:
 
     def require(self, columns: Mapping[str, Column]) -> dict[str, str]:
         """The stored type of each of these columns. Raises `DataError` where one is absent or of the wrong type."""
-        fold = self.speech.naming.fold
+        fold = self.dialect.naming.fold
         spelt = {fold(name): name for name in columns}
         found = {spelt.get(fold(name), name): each for name, each in self.types.items()}
         require_columns(columns, found, self.title)
@@ -86,7 +70,7 @@ class StoredTable:
 
     def is_coded_boolean(self, column: Column) -> bool:
         """Whether the engine holds it as 0 and 1."""
-        return column.kind is Kind.BOOLEAN and not self.speech.has_booleans
+        return column.kind is Kind.BOOLEAN and not self.dialect.has_booleans
 
     def _fits(self, column: Column, kind: Kind | None) -> bool:
         if kind is None or column.kind is Kind.ANY:
@@ -102,27 +86,26 @@ def is_spark_frame(data: object) -> bool:
 
 
 @contextmanager
-def open_stored(source: Any, table: StrPath | None, dialects: Mapping[str, Speech]) -> Iterator[StoredTable]:
+def open_stored(source: Any, table: StrPath | None) -> Iterator[StoredTable]:
     """`source` is a database's URL, or a Spark DataFrame with no `table`. Leaves nothing behind."""
     if is_spark_frame(source):
         if table is not None:
             raise OptionError("a Spark DataFrame is the table: leave out table")
         spark = BorrowedSpark(source.sparkSession)
         with spark.naming(source) as name:
-            yield StoredTable.of(spark, name, dialects[spark.dialect], "the DataFrame")
+            yield StoredTable.of(spark, name, "the DataFrame")
         return
     if not isinstance(table, str | os.PathLike):
         raise OptionError("name the database's table with --table")
     table = os.fspath(table)
     with connected(source, read_only=True) as database:
-        speech = dialects[database.dialect]
         is_files = database.dialect == "duckdb" and _PARQUET.search(table)
-        yield StoredTable.of(database, _parquet_view(database, table, speech) if is_files else table, speech, table)
+        yield StoredTable.of(database, _parquet_view(database, table) if is_files else table, table)
 
 
-def _parquet_view(database: Database, pattern: str, speech: Speech) -> str:
+def _parquet_view(database: Database, pattern: str) -> str:
     """Files may differ in a column's type, as between whole numbers and doubles, but none may lack a column."""
-    files, name = speech.result(pattern), "treerules_files"
+    files, name = DIALECTS["duckdb"].result(pattern), "treerules_files"
     # A file's least and greatest values leave NaN out, and DuckDB would settle comparisons by them.
     read = f"read_parquet({files}, union_by_name = true, can_have_nan = true)"
     database.execute(f"CREATE TEMPORARY VIEW {name} AS SELECT * FROM {read}")
