@@ -11,13 +11,14 @@ from treerules.analysis.examples import nearest_number
 from treerules.analysis.rulelist import RuleList
 from treerules.analysis.solver import TRUE, Claim
 from treerules.analysis.space import Point, Row
-from treerules.compiler.grid import cells_of
+from treerules.compiler.masks import bits_of, mask_of
 from treerules.compiler.spelling import spell_set
 from treerules.ir.conditions import Comparison
 from treerules.ir.sets import Numbers
 from treerules.ir.values import Kind, Value, above, below, neighbours
 
 MOST_SEPARATE_DECISIONS = 5
+MOST_CHANGED_COLUMNS = 20
 TRIED = 12
 KEPT = 3
 
@@ -34,7 +35,7 @@ def alternatives(listed: RuleList, row: Row, fixed: Collection[str]) -> list[Alt
     """For each other decision, the ways to it that change the fewest columns, nearest first."""
     search = _Search(listed, row, fixed)
     others: dict[str, list[int]] = {}
-    for index in listed.rivals(listed.first_match(search.start), range(listed.last + 1)):
+    for index in bits_of(listed.rivals(listed.first_match(search.start), -1)):
         others.setdefault(listed.effects[index][0], []).append(index)
     goals = list(others.values())
     if len(goals) > MOST_SEPARATE_DECISIONS:
@@ -56,10 +57,11 @@ class _Search:
         self.moved = {name: -self.solver.within(name, cell) for name, cell in self.start.items() if name not in fixed}
 
     def ways(self, goal: list[int]) -> Iterator[Alternative]:
-        claims = [self.solver.any(map(self.listed.decides, goal)), *self.space.inside(self.allowed)]
+        claims = [self.listed.deciding.any(mask_of(goal)), *self.space.inside(self.allowed)]
         if not self.solver.possible(claims):
             return
-        claims.append(next(-more for more in self._more_moved_than() if self.solver.possible([*claims, -more])))
+        limits = (-more for more in islice(self._more_moved_than(), MOST_CHANGED_COLUMNS + 1))
+        claims.append(next((limit for limit in limits if self.solver.possible([*claims, limit])), -TRUE))
         while (point := self.space.find(claims)) is not None:
             changed = [name for name in self.moved if point[name] != self.start[name]]
             exactly_these = self.solver.all(self.moved[name] for name in changed)
@@ -96,12 +98,12 @@ class _Search:
             if (old := self._number(name)) is None:
                 continue
             cells = sorted(
-                cells_of(self.allowed[name] & ~self.start[name]),
+                bits_of(self.allowed[name] & ~self.start[name]),
                 key=lambda cell: abs(float(self._value(name, cell)) - old),
             )
 
             def among_nearest(count: int, name: str = name, cells: list[int] = cells) -> Claim:
-                return self.solver.within(name, sum(1 << cell for cell in cells[: count + 1]))
+                return self.solver.within(name, mask_of(cells[: count + 1]))
 
             at = bisect_left(
                 range(len(cells)), True, key=lambda count: self.solver.possible([*claims, among_nearest(count)])

@@ -1,15 +1,17 @@
 """Rows that reach every rule, and sit on and beside every cut, with missing and unseen values."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
 
 from treerules.analysis.rulelist import RuleList
-from treerules.analysis.solver import Box, Claim
+from treerules.analysis.solver import TRUE, Box, Claim
 from treerules.compiler.formulas import Formula
 from treerules.compiler.plan import Program
-from treerules.ir.conditions import Comparison, comparisons
+from treerules.ir.conditions import Comparison, Condition, comparisons
 from treerules.ir.values import Kind, Value, above, below, cuts_around
 from treerules.tables.table import Table, Values
 
@@ -32,18 +34,20 @@ def boundary_rows(program: Program) -> Table:
                 origins.append(len(bases) - 1)
 
     oddities = {name: list(_oddities(listed, name)) for name in rules.inputs}
-    for index, rule in enumerate(rules.rules):
-        probes: dict[str, dict[Cell, None]] = {}
-        for comparison in comparisons(rule.condition):
-            cells = [
-                *_beside(comparison, rules.columns[comparison.column].kind),
-                *oddities[comparison.column],
-            ]
-            probes.setdefault(comparison.column, {}).update(dict.fromkeys(cells))
-        add(listed.witness(index) or listed.formulas[index].sets, dict(probes))
-        if listed.formulas[index].choices:
-            for box, names in _options_alone(listed, listed.formulas[index], listed.reaches(index)):
-                add(box, {name: probes[name] for name in names})
+
+    def probes(condition: Condition) -> dict[str, Iterable[Cell]]:
+        cells: dict[str, dict[Cell, None]] = defaultdict(dict)
+        for each in comparisons(condition):
+            cells[each.column] |= dict.fromkeys(
+                [*_beside(each, rules.columns[each.column].kind), *oddities[each.column]]
+            )
+        return dict(cells)
+
+    for index, (rule, formula) in enumerate(zip(rules.rules, listed.formulas, strict=False)):
+        add(listed.witness(index) or formula.sets, probes(rule.condition))
+        if formula.choices:
+            for box, sets in _options_alone(listed, formula, listed.reaches(index)):
+                add(box, probes(listed.space.describe(Formula(sets))))
     extremes = {name: [-math.inf, math.inf] * column.kind.numeric for name, column in rules.inputs.items()}
     add(
         listed.witness(len(rules.rules)) or {},
@@ -52,23 +56,30 @@ def boundary_rows(program: Program) -> Table:
     add({name: axis.missing for name, axis in listed.space.grid.axes.items()}, {})
 
     columns = {}
+    unchanged = np.array(origins)
     for name, column in rules.inputs.items():
-        picks = np.array(origins)
+        picks = unchanged.copy()
         picks[list(changes[name])] = np.arange(len(changes[name])) + len(bases)
         cells = [*(base[name] for base in bases), *changes[name].values()]
         columns[name] = Values.of_cells(column.kind, cells).take(picks)
     return Table(columns, len(origins), lambda index: f"generated row {index + 1}")
 
 
-def _options_alone(listed: RuleList, formula: Formula[int], claims: Sequence[Claim]) -> Iterator[tuple[Box, list[str]]]:
-    """For each side of an OR, inputs on which the rule hangs on that side alone, and that side's columns."""
+def _options_alone(listed: RuleList, formula: Formula[int], claims: Sequence[Claim]) -> Iterator[tuple[Box, Box]]:
+    """For each side of an OR, inputs on which the rule hangs on that side alone, and that side's sets."""
     solver = listed.space.solver
+
+    def running(holds: Iterable[Claim]) -> list[Claim]:
+        """The claims that none of the first 0, 1, 2… hold."""
+        return list(accumulate(holds, lambda none, claim: solver.all([none, -claim]), initial=TRUE))
+
     for options in formula.choices:
-        holds = [solver.claim(option) for option in options]
-        for option, own in zip(options, holds, strict=True):
-            alone = [*claims, own, *(-other for other in holds if other != own)]
+        holds = {solver.claim(option): option for option in options}
+        none_before, none_after = running(holds), running(reversed(holds))[-2::-1]
+        for (own, option), before, after in zip(holds.items(), none_before, none_after, strict=False):
+            alone = [*claims, own, before, after]
             if (box := listed.space.find(alone)) is not None:
-                yield box, list(option.sets)
+                yield box, option.sets
                 yield from _options_alone(listed, option, alone)
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from treerules.analysis.rulelist import RuleList
 from treerules.analysis.space import Point
 from treerules.compiler.formulas import Formula, all_of, negation
+from treerules.compiler.masks import below_bit, bits_of
 from treerules.language.printer import condition_text
 
 
@@ -38,7 +39,9 @@ class Change:
     def _region(self) -> tuple[Formula[int], list[Formula[int]]]:
         region = all_of(listed.formulas[index] for listed, index in self._sides)
         exceptions = [
-            listed.formulas[each] for listed, index in self._sides for each in listed.near(region, stop=index)
+            listed.formulas[each]
+            for listed, index in self._sides
+            for each in bits_of(listed.near(region, below_bit(index)))
         ]
         narrowed = True
         while narrowed:  # An exception that comes down to one column is cut from that column's set.

@@ -5,9 +5,10 @@ from functools import cache
 
 from treerules.analysis.coverage import gaps, reaching_else
 from treerules.analysis.findings import SEVERITIES, Finding, decision_text
-from treerules.analysis.ordering import conflicts, never_deciding, slips
+from treerules.analysis.ordering import conflicts, naming_blanks, never_deciding, slips
 from treerules.analysis.redundancy import idle_conditions, idle_rule
 from treerules.analysis.rulelist import RuleList
+from treerules.compiler.masks import mask_of
 from treerules.compiler.plan import Program
 from treerules.compiler.spelling import spell_set
 from treerules.errors import UndecidedError
@@ -34,7 +35,7 @@ def _findings(program: Program, notes: bool) -> Iterator[Finding]:
     rules, listed = program.rules, RuleList.of(program)
     yield from _failed_expectations(listed)
     witnesses = [listed.witness(index) for index in range(listed.last)]
-    dead = {index for index, witness in enumerate(witnesses) if witness is None}
+    dead = mask_of([index for index, witness in enumerate(witnesses) if witness is None])
     shortest = cache(lambda name, values: len(list(comparisons(spell_set(values, rules.columns[name])))))
     for index, (rule, formula, witness) in enumerate(zip(rules.rules, program.formulas, witnesses, strict=True)):
         if witness is None:
@@ -48,8 +49,9 @@ def _findings(program: Program, notes: bool) -> Iterator[Finding]:
             shortest(*test) for test in formula.tests()
         ):
             yield from idle_conditions(listed, index, False)
-    for index in range(listed.last):
-        yield from () if index in dead else slips(listed, index)
+    naming = naming_blanks(rules)
+    for index, witness in enumerate(witnesses):
+        yield from () if witness is None else slips(listed, index, naming)
     if not rules.otherwise:
         yield from gaps(listed)
     elif not listed.space.solver.possible(listed.reaches(listed.last)):

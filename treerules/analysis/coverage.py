@@ -6,11 +6,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from treerules.analysis.findings import Finding, listing, named
-from treerules.analysis.overlaps import runs_of
 from treerules.analysis.rulelist import RuleList
 from treerules.analysis.solver import Box
 from treerules.analysis.space import Point, possible_cells
 from treerules.compiler.formulas import Formula
+from treerules.compiler.masks import below_bit, bits_of, runs_of
 from treerules.ir.conditions import comparisons
 from treerules.language.printer import condition_text, name_text
 
@@ -98,7 +98,7 @@ def _widened(listed: RuleList, point: Point, order: list[str]) -> Box:
 def _blockers(listed: RuleList, box: Box, column: str) -> Iterator[tuple[int, int]]:
     """Each rule that the box meets if it is stretched along the column, and where."""
     others = {name: cells for name, cells in box.items() if name != column}
-    for index in listed.near(Formula(others), stop=listed.last):
+    for index in bits_of(listed.near(Formula(others), below_bit(listed.last))):
         if cells := possible_cells(listed.formulas[index], others, column) & listed.space.expected[column]:
             yield index, cells
 

@@ -1,14 +1,17 @@
 """Where two rule files decide differently."""
 
-from collections import deque
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from difflib import SequenceMatcher
 from itertools import islice
 
 from treerules.analysis.changes import Change
-from treerules.analysis.rulelist import RuleList
+from treerules.analysis.rulelist import RuleList, filled
+from treerules.analysis.solver import TRUE
 from treerules.analysis.space import Point, Space
+from treerules.analysis.unions import Rules
+from treerules.compiler.masks import below_bit, mask_of
 from treerules.compiler.plan import Program
 from treerules.compiler.spelling import raw
 from treerules.errors import TreeRulesError
@@ -31,12 +34,11 @@ def changes(old: RuleFile, new: RuleFile, most: int | None = MOST_CHANGES) -> tu
     space = Space(columns, programs)
     before, after = (RuleList(space, program) for program in programs)
     edited_before, edited_after = _edited(before, after)
+    done = mask_of(edited_before)
     found: list[Pair] = []
     for same_decision in (False, True):
-        searches = [_pairs(before, index, after, same_decision, set()) for index in edited_before]
-        searches += [
-            _swapped(_pairs(after, index, before, same_decision, set(edited_before))) for index in edited_after
-        ]
+        searches = [_pairs(before, index, after, same_decision, 0) for index in edited_before]
+        searches += [_swapped(_pairs(after, index, before, same_decision, done)) for index in edited_after]
         pairs = islice(_in_turn(searches), None if most is None else most + 1 - len(found))
         found += sorted(pairs, key=lambda pair: pair[:2])
     listed = [Change(before, first, after, second, point) for first, second, point in found[:most]]
@@ -45,23 +47,50 @@ def changes(old: RuleFile, new: RuleFile, most: int | None = MOST_CHANGES) -> tu
 
 def _edited(before: RuleList, after: RuleList) -> tuple[list[int], list[int]]:
     """The rules with no twin in the other file. Twins keep their order, so every change involves one of these."""
-    old, new = (list(zip(side.effects, (each.key for each in side.formulas), strict=True)) for side in (before, after))
-    edits = [each for each in SequenceMatcher(None, old, new).get_opcodes() if each[0] != "equal"]
-    return [at for _, a, b, _, _ in edits for at in range(a, b)], [at for _, _, _, a, b in edits for at in range(a, b)]
+    places: dict[Hashable, deque[int]] = defaultdict(deque)
+    for index, formula in enumerate(after.formulas):
+        places[after.effects[index], formula.key].append(index)
+    equals = {
+        index: waiting.popleft()
+        for index, formula in enumerate(before.formulas)
+        if (waiting := places[before.effects[index], formula.key])
+    }
+    twins = _longest_rising(list(equals.values()))
+    return (
+        [index for index in range(before.last + 1) if equals.get(index) not in twins],
+        [index for index in range(after.last + 1) if index not in twins],
+    )
 
 
-def _pairs(own: RuleList, index: int, other: RuleList, same_decision: bool, done: set[int]) -> Iterator[Pair]:
+def _longest_rising(numbers: Sequence[int]) -> set[int]:
+    """As many of these distinct numbers as stand in rising order."""
+    ends: list[int] = []  # The least last number of a rising run, by its length.
+    previous: dict[int, int | None] = {}
+    for number in numbers:
+        length = bisect_left(ends, number)
+        previous[number] = ends[length - 1] if length else None
+        ends[length : length + 1] = [number]
+    rising, last = set(), ends[-1] if ends else None
+    while last is not None:
+        rising.add(last)
+        last = previous[last]
+    return rising
+
+
+def _pairs(own: RuleList, index: int, other: RuleList, same_decision: bool, done: Rules) -> Iterator[Pair]:
     """The other file's rules that decide some of this rule's inputs with another effect."""
-    space, effect = own.space, own.effects[index]
-    differing = (each for each in other.near(own.formulas[index]) if other.effects[each] != effect and each not in done)
-    wanted = [each for each in differing if (other.effects[each][0] == effect[0]) == same_decision]
+    solver, effect, near = own.space.solver, own.effects[index], filled(other.near(own.formulas[index]))
+    agreeing = other.with_decision(effect[0])
+    wanted = near & (agreeing if same_decision else ~agreeing) & ~other.with_effect(effect) & ~done
     if not wanted:
         return
-    claims = [*own.reaches(index), space.solver.any(other.decides(each, own.formulas[index]) for each in wanted)]
-    while (point := space.find(claims)) is not None:
+    # Only the rules that are near can keep these inputs from ELSE.
+    unmatched = solver.all(other.matching.none(near & below_bit(other.last))) if wanted >> other.last else -TRUE
+    claims = [*own.reaches(index), solver.any([other.deciding.any(wanted & below_bit(other.last)), unmatched])]
+    while (point := own.space.find(claims)) is not None:
         partner = other.first_match(point)
         yield index, partner, point
-        claims.append(-other.decides(partner, own.formulas[index]))
+        claims.append(-unmatched if partner == other.last else -other.decides(partner))
 
 
 def _swapped(pairs: Iterator[Pair]) -> Iterator[Pair]:

@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from treerules.compiler.formulas import blanks, exactly
-from treerules.compiler.grid import Axis, lowest_cell
+from treerules.compiler.grid import Axis
+from treerules.compiler.masks import lowest_bit, mask_of
 from treerules.ir.rules import Column
 from treerules.ir.sets import ValueSet
 from treerules.ir.values import Kind, Value, above
@@ -36,8 +37,8 @@ class Examples:
     def _whole(self) -> int:
         """The cells that hold a whole number."""
         ends = [-math.inf, *self.axis.cuts]
-        inner = (cell for cell, (low, high) in enumerate(pairwise(ends)) if low < high and math.floor(high) > low)
-        return sum(1 << cell for cell in inner) | 1 << len(self.axis.cuts)
+        inner = [cell for cell, (low, high) in enumerate(pairwise(ends)) if low < high and math.floor(high) > low]
+        return mask_of([*inner, len(self.axis.cuts)])
 
     @property
     def expected(self) -> int:
@@ -52,7 +53,7 @@ class Examples:
             cells & self.axis.missing,
             cells,
         )
-        return lowest_cell(next(filter(None, choices)))
+        return lowest_bit(next(filter(None, choices)))
 
     def value(self, cell: int) -> Value | None:
         axis = self.axis

@@ -1,11 +1,18 @@
 """Findings about how rules get in each other's way."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from treerules.analysis.findings import MOST_NAMED, Finding, decision_text, listing, named
 from treerules.analysis.rulelist import RuleList
+from treerules.analysis.solver import TRUE
 from treerules.analysis.space import possible_cells
+from treerules.analysis.unions import FEW, Rules
+from treerules.compiler.formulas import Formula
+from treerules.compiler.masks import below_bit, bits_of, mask_of
 from treerules.ir.conditions import And, Not, Operator, comparisons, join, without_not
+from treerules.ir.rules import RuleFile
 from treerules.language.printer import condition_text, name_text
 
 
@@ -15,10 +22,7 @@ def never_deciding(listed: RuleList, index: int) -> Finding:
     point = space.find([listed.matches(index)])
     if point is None:
         parts = list(rule.condition.parts) if isinstance(rule.condition, And) else [rule.condition]
-        for part in list(parts):
-            rest = [each for each in parts if each is not part]
-            if not space.solver.possible([space.solver.claim(listed.encode(join(And, rest)))]):
-                parts = rest
+        parts = [parts[at] for at in space.solver.culprits([space.solver.claim(listed.encode(each)) for each in parts])]
         message = f"{name} can never match: no input has {condition_text(join(And, parts))}"
         return Finding(
             "impossible", message, rule.place, None, [name], "mend the condition; was an AND meant as an OR?"
@@ -29,34 +33,31 @@ def never_deciding(listed: RuleList, index: int) -> Finding:
     return Finding("unreachable", message, rule.place, space.row(point), [name, *names], "move it up, or delete it")
 
 
-def covering_rules(listed: RuleList, index: int, others: list[int]) -> list[int]:
+def covering_rules(listed: RuleList, index: int, others: Rules) -> list[int]:
     """Few of the others that, together, match all that this rule does. Empty if they all do not."""
-    solver = listed.space.solver
-    if solver.possible([listed.matches(index), *listed.passes(others)]):
-        return []
-    blamed = solver.blamed()
-    covering = [each for each in others if -listed.matches(each) in blamed]
-    for spare in reversed(covering[: 2 * MOST_NAMED]):
-        rest = [each for each in covering if each != spare]
-        if not solver.possible([listed.matches(index), *listed.passes(rest)]):
-            covering = rest
-    return covering
+    solver, matches = listed.space.solver, listed.matches(index)
+    for tried in (mask_of(list(islice(bits_of(others), FEW))), others):
+        if not solver.possible([matches, *listed.matching.none(tried)]):
+            rules = list(bits_of(tried))
+            return [rules[at] for at in solver.culprits([-listed.matches(each) for each in rules], [matches])]
+        if tried == others:
+            break
+    return []
 
 
 def conflicts(listed: RuleList, index: int) -> Iterator[Finding]:
-    """Later rules that would decide some of this rule's inputs otherwise."""
+    """Later rules that would decide some of this rule's inputs otherwise: the first few that are found."""
     space, rule = listed.space, listed.file.rules[index]
-    rivals = [] if rule.override else listed.rivals(index, listed.near(listed.formulas[index], index + 1, listed.last))
-    if not rivals:
-        return
-    reaches, found, example = listed.reaches(index), list[int](), None
+    rivals = 0 if rule.override else listed.rivals(index, listed.later(index) & below_bit(listed.last))
+    found, example = list[int](), None
     while rivals and len(found) <= MOST_NAMED:
-        point = space.find([*reaches, space.solver.any(map(listed.matches, rivals))])
+        point = space.find([*listed.reaches(index), listed.matching.any(rivals)])
         if point is None:
             break
         example = example or space.row(point)
-        found += [each for each in rivals if possible_cells(listed.formulas[each], point)]
-        rivals = [each for each in rivals if each not in found]
+        near = bits_of(listed.near(Formula(point), rivals))
+        found += islice((each for each in near if possible_cells(listed.formulas[each], point)), MOST_NAMED + 1)
+        rivals &= ~mask_of(found)
     if found:
         others = listing([decision_text(listed.verdicts[each]) for each in found])
         message = f"order matters: {decision_text(listed.verdicts[index])} overlaps {others}, and wins"
@@ -64,32 +65,37 @@ def conflicts(listed: RuleList, index: int) -> Iterator[Finding]:
         yield Finding("conflict", message, rule.place, example, named(listed.file, [index, *found]), hint)
 
 
-def slips(listed: RuleList, index: int) -> Iterator[Finding]:
+def naming_blanks(rules: RuleFile) -> dict[str, Rules]:
+    """For each column, the rules that ask whether it IS MISSING."""
+    naming = defaultdict(list)
+    for index, rule in enumerate(rules.rules):
+        for each in comparisons(without_not(rule.condition)):
+            if each.operator is Operator.MISSING:
+                naming[each.column].append(index)
+    return {name: mask_of(indices) for name, indices in naming.items()}
+
+
+def slips(listed: RuleList, index: int, naming: Mapping[str, Rules]) -> Iterator[Finding]:
     """A blank that leaves this rule unknown, so that a later one decides otherwise.
 
     A later rule that names the blank is meant to take it. So is ELSE, unless the blank is an expected one.
     """
     space, solver, rule = listed.space, listed.space.solver, listed.file.rules[index]
-    later = listed.rivals(index, listed.near(listed.formulas[index], index + 1))
+    later = listed.rivals(index, listed.later(index))
     if not later:
         return
     blanks = {each.column: space.examples[each.column].blank for each in comparisons(rule.condition)}
-    if not any(listed.file.columns[name].optional for name in blanks):
-        later = [each for each in later if each != listed.last]
-    if not later:
+    takers = [listed.deciding.any(later & below_bit(listed.last))]
+    if later >> listed.last and any(listed.file.columns[name].optional for name in blanks):
+        takers.append(solver.all([listed.deciding.any(1 << listed.last), space.is_expected]))
+    if (taken := solver.any(takers)) == -TRUE:
         return
-
-    def takes(other: int) -> int:
-        if other == listed.last:
-            return solver.all([listed.decides(other), solver.all(space.inside(space.expected))])
-        tests = comparisons(without_not(listed.file.rules[other].condition))
-        meant = {each.column for each in tests if each.operator is Operator.MISSING}
-        return solver.all(
-            [listed.decides(other), *(-solver.within(name, blanks[name]) for name in blanks if name in meant)]
-        )
-
+    meant = [
+        solver.all([solver.within(name, blanks[name]), listed.deciding.any(later & naming.get(name, 0))])
+        for name in blanks
+    ]
     unknown = [-listed.matches(index), -solver.claim(listed.encode(Not(rule.condition)))]
-    if (point := space.find([*unknown, solver.any(map(takes, later))])) is not None:
+    if (point := space.find([*unknown, taken, *(-each for each in meant)])) is not None:
         other = listed.first_match(point)
         tests = [each for each in comparisons(rule.condition) if point[each.column] & blanks[each.column]]
         columns = list(dict.fromkeys(name_text(each.column) for each in tests))

@@ -1,22 +1,25 @@
 """Conditions and rules that change nothing."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from treerules.analysis.findings import Finding, named
+from treerules.analysis.inputs import Inputs, may_gain, may_lose
 from treerules.analysis.rulelist import RuleList
+from treerules.analysis.solver import Claim
 from treerules.analysis.space import Point
-from treerules.compiler.formulas import Formula
-from treerules.ir.conditions import Comparison, Condition, Not, comparisons, join
+from treerules.analysis.unions import Rules
+from treerules.compiler.formulas import Formula, all_of, any_of, negation
+from treerules.compiler.masks import above_bit, below_bit
+from treerules.ir.conditions import And, Comparison, Condition, Not, Or, comparisons, join
 from treerules.language.printer import condition_text
 
 
-def idle_rule(listed: RuleList, index: int, witness: Point, dead: Container[int]) -> Iterator[Finding]:
+def idle_rule(listed: RuleList, index: int, witness: Point, dead: Rules) -> Iterator[Finding]:
     """A rule whose inputs would all get the same decision and reason from later ones."""
-    later = [each for each in listed.near(listed.formulas[index], index + 1) if each not in dead]
-    if all(listed.effects[each] != listed.effects[index] for each in later):
-        return
-    if not listed.falls_otherwise(index, listed.reaches(index), later):
-        heir = listed.first_match(witness, index + 1)
+    later = listed.later(index) & ~dead
+    alike = later & listed.with_effect(listed.effects[index])
+    if alike and not listed.falls_otherwise(index, listed.reaches(index), later):
+        heir = listed.first_match(witness, above_bit(index))
         names = named(listed.file, [index, heir])
         message = f"{names[0]} changes nothing: without it, later rules such as {names[1]} decide the same"
         yield Finding("redundant", message, listed.file.rules[index].place, listed.space.row(witness), names)
@@ -24,87 +27,112 @@ def idle_rule(listed: RuleList, index: int, witness: Point, dead: Container[int]
 
 def idle_conditions(listed: RuleList, index: int, in_context: bool) -> Iterator[Finding]:
     """Parts of a rule that could all be dropped together."""
-    names, original = named(listed.file, [index]), listed.formulas[index]
-    condition, changed = listed.file.rules[index].condition, False
-    while found := needless_part(listed, index, condition, in_context):
-        part, condition = found
-        if (formula := listed.encode(condition)) != listed.formulas[index]:
-            listed.replace(index, formula)
-            changed = True
-        yield Finding(
-            "redundant",
-            f"{condition_text(part)} changes nothing in {names[0]}",
-            next(comparisons(part)).place,
-            None,
-            names,
-        )
-    if changed:
-        listed.replace(index, original)
+    names = named(listed.file, [index])
+    for part in shortened(listed, index, listed.file.rules[index].condition, in_context)[1]:
+        message = f"{condition_text(part)} changes nothing in {names[0]}"
+        yield Finding("redundant", message, next(comparisons(part)).place, None, names)
 
 
-def needless_part(
-    listed: RuleList, index: int, condition: Condition, in_context: bool
-) -> tuple[Condition, Condition] | None:
-    """A part of the rule's condition that can go, and the condition without it.
+def shortened(
+    listed: RuleList,
+    index: int,
+    condition: Condition,
+    in_context: bool,
+    release: Callable[[Condition], bool] = lambda _: True,
+) -> tuple[Condition, list[Condition]]:
+    """The rule's condition without its needless parts, and those parts. `release` has the last word on each.
 
-    Without `in_context`, only one whose loss leaves the rule matching the very same inputs.
+    Without `in_context`, a part is needless only if its loss leaves the rule matching the very same inputs.
     """
-    solver, formula = listed.space.solver, listed.formulas[index]
-    for part, rest in _omissions(condition):
-        shorter = listed.encode(rest)
-        if shorter == formula or (in_context and is_harmless(listed, index, shorter)):
-            return part, rest
-        if not in_context and (formula.choices or shorter.choices):
-            old, new = listed.matches(index), solver.claim(shorter)
-            if not solver.possible([old, -new]) and not solver.possible([-old, new]):
-                return part, rest
-    return None
+    shortener, done = _Shortener(listed, index, in_context, release), -1
+    while done < len(shortener.dropped):
+        done = len(shortener.dropped)
+        condition = shortener.condition(condition, Inputs(listed), negated=False)
+    return condition, shortener.dropped
 
 
-def _omissions(condition: Condition) -> Iterator[tuple[Condition, Condition]]:
-    """Each part, larger ones first, with what is left without it."""
-    if isinstance(condition, Not):
-        yield from (
-            (part, rest.part if isinstance(rest, Not) else Not(rest)) for part, rest in _omissions(condition.part)
-        )
-    elif not isinstance(condition, Comparison):
-        parts, connective = condition.parts, type(condition)
-        for at in reversed(range(len(parts))):
-            yield parts[at], join(connective, parts[:at] + parts[at + 1 :])
-        for at, outer in enumerate(parts):
-            for part, rest in _omissions(outer):
-                yield part, join(connective, (*parts[:at], rest, *parts[at + 1 :]))
+class _Shortener:
+    """A part matters only where the rule hangs on it: where the others of its AND hold, or those of its OR do not.
+
+    Parts are taken half against half, so that finding these inputs for all of them takes no quadratic time.
+    """
+
+    def __init__(self, listed: RuleList, index: int, in_context: bool, release: Callable[[Condition], bool]) -> None:
+        self.listed, self.index, self.in_context, self.release = listed, index, in_context, release
+        self.dropped: list[Condition] = []
+        self._edited: Claim | None = None  # That the rule matches, once that has changed.
+        self._near_gains: Rules = 0  # The earlier rules that are near what has changed.
+
+    def condition(self, condition: Condition, hanging: Inputs, negated: bool) -> Condition:
+        """`hanging` are the inputs on which the rule matches just when this condition, or its NOT, holds."""
+        if isinstance(condition, Comparison):
+            return condition
+        if isinstance(condition, Not):
+            part = self.condition(condition.part, hanging, not negated)
+            return part.part if isinstance(part, Not) else Not(part)
+        every = isinstance(condition, And) != negated
+        junction = _Junction(self.listed, every, negated)
+
+        def unless_needless(part: Condition, inputs: Inputs, alone: bool) -> Condition | None:
+            if alone or not self._drop(part, inputs.where(junction.settled_by(part)), gains=every):
+                return part
+            return None
+
+        parts = junction.revised(condition.parts, hanging, unless_needless)
+        if not all(isinstance(part, Comparison) for part in parts):
+            parts = junction.revised(parts, hanging, lambda part, inputs, _: self.condition(part, inputs, negated))
+        return join(And if isinstance(condition, And) else Or, parts)
+
+    def _drop(self, part: Condition, changed: Inputs, gains: bool) -> bool:
+        """`changed` are the inputs that the rule would gain, or lose, without the part."""
+        listed, index, solver = self.listed, self.index, self.listed.space.solver
+        if changed.is_void or not self.in_context:
+            return not changed.exist() and self._release(part)
+        if not (may_gain if gains else may_lose)(listed, index, changed):
+            return False
+        matches, moves = self._edited or listed.matches(index), solver.all(changed.claims)
+        edited = solver.any([matches, moves]) if gains else solver.all([matches, -moves])
+        earlier = self._near_gains | listed.earlier(index)
+        still_decides = gains or solver.possible([edited, *listed.matching.none(earlier)])
+        if not (still_decides and self._release(part)):
+            return False
+        self._edited = edited
+        self._near_gains |= changed.near & below_bit(index)
+        return True
+
+    def _release(self, part: Condition) -> bool:
+        if released := self.release(part):
+            self.dropped.append(part)
+        return released
 
 
-def is_harmless(listed: RuleList, index: int, formula: Formula[int]) -> bool:
-    """Whether giving the rule this formula changes no decision or reason, and makes no new conflict."""
-    solver, rules, old = listed.space.solver, listed.file.rules, listed.formulas[index]
-    near = listed.near(formula)
-    rivals = [
-        each for each in listed.rivals(index, near) if each < listed.last and not rules[min(each, index)].override
-    ]
-    if _plainly_gains(listed, old, formula, rivals):
-        return False
-    both = sorted({*listed.near(old), *near})
-    earlier, later = [each for each in both if each < index], [each for each in both if each > index]
-    gained, lost = [solver.claim(formula), -listed.matches(index)], [-solver.claim(formula), listed.matches(index)]
-    passed = listed.passes(earlier)
-    if any(listed.falls_otherwise(index, [*claims, *passed], later) for claims in (gained, lost)):
-        return False
-    if not formula.never and not solver.possible([solver.claim(formula), *passed]):
-        return False  # It would never decide.
-    return not (rivals and solver.possible([*gained, solver.any(map(listed.matches, rivals))]))
+class _Junction:
+    """The parts of an AND, if `every`, or else of an OR. With `negated`, each part stands for its NOT."""
 
+    def __init__(self, listed: RuleList, every: bool, negated: bool) -> None:
+        self.listed, self.every, self.negated = listed, every, negated
 
-def _plainly_gains(listed: RuleList, old: Formula[int], new: Formula[int], rivals: list[int]) -> bool:
-    """Whether a wider box takes inputs from a rival box, which needs no solver to see."""
-    if old.choices or new.choices:
-        return False
-    return any(
-        not (rival := listed.formulas[each]).choices
-        and any(
-            new.sets.get(name, -1) & rival.sets.get(name, -1) & ~cells & listed.space.everything[name]
-            for name, cells in old.sets.items()
-        )
-        for each in rivals
-    )
+    def settled_by(self, part: Condition) -> Formula[int]:
+        """Where this part settles the whole, whatever the others say."""
+        return negation(self._holds(part)) if self.every else self._holds(part)
+
+    def revised(
+        self,
+        parts: Sequence[Condition],
+        hanging: Inputs,
+        revise: Callable[[Condition, Inputs, bool], Condition | None],
+        alone: bool = True,
+    ) -> list[Condition]:
+        """Each part, from the last, revised given the inputs that hang on it, and whether it is the only one left."""
+        if len(parts) == 1:
+            return list(filter(None, [revise(parts[0], hanging, alone)]))
+        first, second = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+        second = self.revised(second, hanging.where(self._left_open_by(first)), revise, alone=False)
+        return self.revised(first, hanging.where(self._left_open_by(second)), revise, alone and not second) + second
+
+    def _holds(self, part: Condition) -> Formula[int]:
+        return self.listed.encode(Not(part) if self.negated else part)
+
+    def _left_open_by(self, parts: Sequence[Condition]) -> Formula[int]:
+        formulas = map(self._holds, parts)
+        return all_of(formulas) if self.every else negation(any_of(formulas))

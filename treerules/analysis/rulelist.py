@@ -1,18 +1,20 @@
 """One file's rules in a space, and what can be asked about their order."""
 
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, lru_cache
+from math import isqrt
 
 from treerules.analysis.overlaps import Overlaps
 from treerules.analysis.solver import Box, Claim
 from treerules.analysis.space import Point, Space, possible_cells
+from treerules.analysis.unions import Rules, Unions, is_crowded
 from treerules.compiler.formulas import Formula
-from treerules.compiler.grid import cells_of
+from treerules.compiler.masks import above_bit, below_bit, bits_of, lowest_bit, mask_of
 from treerules.compiler.plan import Program
 from treerules.ir.conditions import Condition
 
-# Edited rules are compared one by one, until there are this many and the index is built again.
-MOST_UNINDEXED = 16
+REMEMBERED_EFFECTS = 1024
 
 
 class RuleList:
@@ -25,70 +27,80 @@ class RuleList:
         self.effects = [verdict.effect for verdict in self.verdicts]
         self.last = len(program.formulas)
         self.formulas = [space.grid.encode(formula) for formula in [*program.formulas, Formula({})]]
+        self.with_effect = _grouped(self.effects)
+        self.with_decision = _grouped([decision for decision, _ in self.effects])
+        self.overriding = mask_of([index for index, rule in enumerate(self.file.rules) if rule.override])
         self._translator = program.translator
-        self._unindexed = 0
+        self._unindexed: Rules = 0
         self._index()
         self._matches: dict[int, Claim] = {}
-        self._decides: dict[int, Claim] = {}
 
     @classmethod
     def of(cls, program: Program) -> "RuleList":
         return cls(Space(program.rules.inputs, [program]), program)
+
+    @cached_property
+    def matching(self) -> Unions:
+        return Unions(self.space.solver, self.matches, self.last + 1)
+
+    @cached_property
+    def deciding(self) -> Unions:
+        """Only for a list in which no rule is replaced."""
+        return Unions(self.space.solver, lru_cache(None)(self.decides), self.last + 1)
 
     def encode(self, condition: Condition) -> Formula[int]:
         """Any condition made of the file's own comparisons."""
         return self.space.grid.encode(self._translator.formula_of(condition))
 
     def replace(self, index: int, formula: Formula[int]) -> None:
+        """Edited rules are compared one by one, until there are enough to index them all again."""
         self.formulas[index] = formula
         self._matches.pop(index, None)
-        self._decides.clear()
-        self._unindexed = self._unindexed & ~(1 << index) | (formula is not self._indexed[index]) << index
-        if self._unindexed.bit_count() > MOST_UNINDEXED:
+        self.matching.forget(index)
+        self._overlaps.possible &= ~(1 << index)
+        self._unindexed = self._unindexed & ~(1 << index) | (not formula.never) << index
+        if self._unindexed.bit_count() > isqrt(self.last):
             self._index()
 
     def _index(self) -> None:
-        self._indexed = list(self.formulas)
         self._overlaps, self._unindexed = Overlaps(self.space.grid, self.formulas), 0
 
-    def near(self, formula: Formula[int], start: int = 0, stop: int | None = None) -> list[int]:
-        """The rules in a range that may share an input with the formula."""
-        found = self._overlaps.near(formula) & ~self._unindexed
-        for index in cells_of(self._unindexed):
+    def near(self, formula: Formula[int], among: Rules = -1) -> Rules:
+        """Those that may share an input with the formula."""
+        found = self._overlaps.near(formula) & among
+        for index in bits_of(self._unindexed & among):
             found |= bool(possible_cells(self.formulas[index], formula.sets)) << index
-        return list(cells_of(found & (1 << (self.last + 1 if stop is None else stop)) - (1 << start)))
+        return found
 
-    def earlier(self, index: int) -> list[int]:
-        return self.near(self.formulas[index], stop=index)
+    def earlier(self, index: int) -> Rules:
+        """At least the rules before this one that are near it."""
+        return filled(self.near(self.formulas[index], below_bit(index)))
 
-    def rivals(self, index: int, among: Iterable[int]) -> list[int]:
+    def later(self, index: int) -> Rules:
+        """At least the rules after this one that are near it, and `last`."""
+        return filled(self.near(self.formulas[index], above_bit(index)))
+
+    def rivals(self, index: int, among: Rules) -> Rules:
         """Those that decide otherwise than this rule. Giving no decision is not deciding."""
-        own = self.effects[index][0]
-        return [each for each in among if self.effects[each][0] != own and self.verdicts[each].rule]
+        deciding = below_bit(self.last + bool(self.file.otherwise))
+        return among & deciding & ~self.with_decision(self.effects[index][0])
 
-    def first_match(self, point: Box, start: int = 0) -> int:
-        return next(each for each in self.near(Formula(point), start) if possible_cells(self.formulas[each], point))
+    def first_match(self, point: Box, among: Rules = -1) -> int:
+        near = bits_of(self.near(Formula(point), among))
+        return next(each for each in near if possible_cells(self.formulas[each], point))
 
     def matches(self, index: int) -> Claim:
         if index not in self._matches:
             self._matches[index] = self.space.solver.claim(self.formulas[index])
         return self._matches[index]
 
-    def passes(self, indices: Iterable[int]) -> list[Claim]:
-        """The claims that none of these rules match."""
-        return [-self.matches(index) for index in indices]
-
     def reaches(self, index: int) -> list[Claim]:
         """The claims that this rule is the first to match."""
-        return [self.matches(index), *self.passes(self.earlier(index))]
+        return [self.matches(index), *self.matching.none(self.earlier(index))]
 
-    def decides(self, index: int, among: Formula[int] | None = None) -> Claim:
-        """The same as one claim. For ELSE it is shorter if it need only be right for the inputs `among`."""
-        if among and index == self.last:
-            return self.space.solver.all(self.passes(self.near(among, stop=index)))
-        if index not in self._decides:
-            self._decides[index] = self.space.solver.all(self.reaches(index))
-        return self._decides[index]
+    def decides(self, index: int) -> Claim:
+        """The same as one claim."""
+        return self.space.solver.all(self.reaches(index))
 
     def witness(self, index: int) -> Point | None:
         """An input that this rule decides."""
@@ -97,14 +109,31 @@ class RuleList:
             return self.space.point(formula.sets)
         return self.space.find(self.reaches(index))
 
-    def falls_otherwise(self, index: int, claims: Sequence[Claim], later: Iterable[int]) -> bool:
+    def falls_otherwise(self, index: int, claims: Sequence[Claim], later: Rules) -> bool:
         """Whether, on some input that meets the claims, the first of `later` to match has another effect."""
-        solver, claims = self.space.solver, list(claims)
-        for alike, run in groupby(later, lambda each: self.effects[each] == self.effects[index]):
-            if alike:
-                claims += self.passes(run)
-            elif solver.possible([*claims, solver.any(map(self.matches, run))]):
+        solver, alike = self.space.solver, self.with_effect(self.effects[index])
+        passed = 0
+        while others := later & ~alike:
+            passed |= later & below_bit(lowest_bit(others))
+            later &= ~passed
+            run = later & below_bit(lowest_bit(later & alike)) if later & alike else later
+            reaching = [*claims, *self.matching.none(passed)]
+            if solver.possible([*reaching, self.matching.any(run)]):
                 return True
-            elif not solver.possible(claims):
+            if not solver.possible(reaching):
                 break
+            later &= ~run
         return False
+
+
+def filled(rules: Rules) -> Rules:
+    """Crowded rules with those between them too, since a whole run takes fewer claims."""
+    return below_bit(rules.bit_length()) & ~below_bit(lowest_bit(rules)) if is_crowded(rules) else rules
+
+
+def _grouped(keys: Sequence[Hashable]) -> Callable[[Hashable], Rules]:
+    """A function from a key to the rules that have it."""
+    groups = defaultdict(list)
+    for index, key in enumerate(keys):
+        groups[key].append(index)
+    return lru_cache(REMEMBERED_EFFECTS)(lambda key: mask_of(groups[key]))

@@ -1,13 +1,16 @@
 """Fewer and shorter rules that give every input the same decision and reason."""
 
+from collections import Counter
 from dataclasses import replace
 
 from treerules.analysis.findings import named
+from treerules.analysis.inputs import Inputs, may_gain, may_lose
 from treerules.analysis.ordering import covering_rules
-from treerules.analysis.redundancy import is_harmless, needless_part
+from treerules.analysis.redundancy import shortened
 from treerules.analysis.rulelist import RuleList
 from treerules.compiler.formulas import Formula, never
-from treerules.compiler.lowering import joins_up
+from treerules.compiler.masks import below_bit, lowest_bit
+from treerules.compiler.neighbours import join_neighbours, joins_up
 from treerules.compiler.plan import Program
 from treerules.ir.conditions import And, Condition, comparisons, join
 from treerules.ir.rules import Column, Expectation, Rule, RuleFile, Statement
@@ -31,6 +34,8 @@ class _Simplifier:
         # An undeclared column exists, and has its type, only through the rules that compare it.
         expected = [] if self.file.each(Column) else self.file.each(Expectation)
         self.needed = {name for expectation in expected for name in expectation.row}
+        self.uses: Counter[str] = Counter()  # The comparisons that each needed column has left.
+        self.widened: dict[int, str] = {}  # The rules whose text is behind their formula, and in which column.
 
     def run(self) -> tuple[RuleFile, list[str]]:
         done = -1
@@ -47,80 +52,86 @@ class _Simplifier:
         return replace(self.file, statements=statements), self.steps
 
     def _merge_neighbours(self) -> None:
-        """Two rules that differ in one column become one."""
-        alike: dict[object, int] = {}
-        for index in list(self.rules):
-            formula = self.listed.formulas[index]
-            tests, choices = frozenset(formula.sets.items()), Formula({}, formula.choices).key
-            keys = {
-                name: (self.listed.effects[index], name, tests - {(name, cells)}, choices)
-                for name, cells in formula.sets.items()
-            }
-            if not any(key in alike and self._merge(alike[key], index, name) for name, key in keys.items()):
-                alike |= dict.fromkeys(keys.values(), index)
+        """Two rules that differ in one column become one. It is spelt once, however many it takes in."""
+        listed = self.listed
+        self._count_uses()
+        join_neighbours(
+            list(self.rules),
+            lambda index: (listed.effects[index], Formula({}, listed.formulas[index].choices).key),
+            lambda index: listed.formulas[index].sets,
+            self._merge,
+        )
+        for index, name in self.widened.items():
+            before, after = _around(self.rules[index].condition, name) or ([], [])
+            spelt = listed.space.describe(Formula({name: listed.formulas[index].sets[name]}))
+            self._rewrite(index, join(And, [*before, spelt, *after]))
+        self.widened.clear()
+        self._count_uses()
 
     def _merge(self, keeper: int, other: int, name: str) -> bool:
         listed = self.listed
-        first, second, axis = listed.formulas[keeper], listed.formulas[other], listed.space.grid.axes[name]
-        if {**first.sets, name: 0} != {**second.sets, name: 0} or name not in first.sets:
+        first, axis = listed.formulas[keeper], listed.space.grid.axes[name]
+        mine, theirs = first.sets[name], listed.formulas[other].sets[name]
+        around = _around(self.rules[keeper].condition, name)
+        if around is None or self.widened.get(keeper, name) != name or {keeper, other} <= self.dead:
             return False
-        if not joins_up(axis.values(first.sets[name]), axis.values(second.sets[name])):
+        if mine | theirs == axis.everything and not any(around):  # No condition would be left.
             return False
-        condition = self._widened(self.rules[keeper].condition, name, first.sets[name] | second.sets[name])
-        merged = Formula({**first.sets, name: first.sets[name] | second.sets[name]}, first.choices)
-        loses_type = name in self.needed and not axis.values(merged.sets[name]).constants
-        if condition is None or loses_type or not is_harmless(listed, keeper, merged):
+        if axis.ordered and not joins_up(axis.values(mine), axis.values(theirs)):
             return False
-        self._rewrite(keeper, condition)
+        loses_type = name in self.needed and not axis.values(mine | theirs).constants
+        if loses_type or self._last_uses(self.rules[other].condition) - {name}:
+            return False
+        gained = Inputs(listed).where(Formula({**first.sets, name: theirs & ~mine}, first.choices))
+        if not may_gain(listed, keeper, gained):
+            return False
+        listed.replace(keeper, Formula({**first.sets, name: mine | theirs}, first.choices))
+        self.widened[keeper] = name
         self._remove(other, [keeper])
         return True
 
-    def _widened(self, condition: Condition, name: str, cells: int) -> Condition | None:
-        """The condition with its parts on one column replaced, if no part mixes that column with others."""
-        parts = condition.parts if isinstance(condition, And) else (condition,)
-        columns = [{each.column for each in comparisons(part)} for part in parts]
-        if {name} not in columns or any(name in each and len(each) > 1 for each in columns):
-            return None
-        others = [part for part, each in zip(parts, columns, strict=True) if name not in each]
-        others.insert(columns.index({name}), self.listed.space.describe(Formula({name: cells})))
-        widened = join(And, others)
-        return None if widened == And(()) else widened
-
     def _absorb(self, index: int) -> None:
         """A rule goes where others that say the same already cover it."""
-        listed = self.listed
-        near = listed.near(listed.formulas[index], stop=listed.last)
-        alike = [each for each in near if each != index and listed.effects[each] == listed.effects[index]]
-        covering = alike and covering_rules(listed, index, alike)
-        keeps_intent = not self.rules[index].override or all(self.rules[each].override for each in covering)
-        if not self._keeps_columns(index, And(())):
+        listed, rule = self.listed, self.rules[index]
+        others = listed.with_effect(listed.effects[index]) & below_bit(listed.last) & ~(1 << index)
+        alike = listed.near(listed.formulas[index], others)
+        if not alike or self._last_uses(rule.condition):
             return
-        if covering and keeps_intent and is_harmless(listed, index, never()):
+        covering = covering_rules(listed, index, alike)
+        keeps_intent = not rule.override or all(self.rules[each].override for each in covering)
+        if covering and keeps_intent and may_lose(listed, index, Inputs(listed).where(listed.formulas[index])):
             self._remove(index, covering)
-        elif alike and index not in self.dead and listed.witness(index) is None:  # A wider rule took its last inputs.
-            self._remove(index, alike[:1])
+        elif index not in self.dead and listed.witness(index) is None:  # A wider rule took its last inputs.
+            self._remove(index, [lowest_bit(alike)])
 
     def _shorten(self, index: int) -> None:
         """A learned rule keeps its whole path, which its count of rows describes."""
         if self.listed.witness(index) is None:
             return
         self.dead.discard(index)
-        in_context = not is_learned(self.rules[index])
-        while found := needless_part(self.listed, index, self.rules[index].condition, in_context):
-            if not self._keeps_columns(index, found[1]):
-                return
-            self._rewrite(index, found[1])
-            self.steps.append(f"dropped {condition_text(found[0])} from {named(self.file, [index])[0]}")
+        rule, [name] = self.rules[index], named(self.file, [index])
+        condition, dropped = shortened(self.listed, index, rule.condition, not is_learned(rule), self._release)
+        if dropped:
+            self._rewrite(index, condition)
+            self.steps += [f"dropped {condition_text(part)} from {name}" for part in dropped]
 
-    def _keeps_columns(self, index: int, condition: Condition) -> bool:
-        """Whether EXPECT could still be read if the rule had this condition."""
-        if not self.needed:
-            return True
-        conditions = (condition if at == index else rule.condition for at, rule in self.rules.items())
-        tests = [each for condition in conditions for each in comparisons(condition)]
-        return self.needed <= {
-            each.column for each in tests if each.values or self.file.columns[each.column].kind is Kind.ANY
-        }
+    def _release(self, part: Condition) -> bool:
+        if self._last_uses(part):
+            return False
+        self.uses.subtract(self._uses_in(part))
+        return True
+
+    def _count_uses(self) -> None:
+        self.uses = self._uses_in(And(tuple(rule.condition for rule in self.rules.values())))
+
+    def _uses_in(self, condition: Condition) -> Counter[str]:
+        """Its comparisons that give a needed column its type."""
+        tests = (each for each in comparisons(condition) if each.column in self.needed) if self.needed else ()
+        return Counter(each.column for each in tests if each.values or self.file.columns[each.column].kind is Kind.ANY)
+
+    def _last_uses(self, condition: Condition) -> set[str]:
+        """The columns that EXPECT could no longer name without this condition."""
+        return {name for name, count in self._uses_in(condition).items() if count >= self.uses[name]}
 
     def _rewrite(self, index: int, condition: Condition) -> None:
         self.rules[index] = replace(self.rules[index], condition=condition)
@@ -128,7 +139,18 @@ class _Simplifier:
 
     def _remove(self, index: int, heirs: list[int]) -> None:
         gone, heir = self.rules.pop(index), self.rules[heirs[0]]
+        self.uses.subtract(self._uses_in(gone.condition))
         comments = filter(None, [*gone.above, gone.beside])
         self.rules[heirs[0]] = replace(heir, above=(*heir.above, *comments))
         self.listed.replace(index, never())
         self.steps.append(f"merged {named(self.file, [index])[0]} into {', '.join(named(self.file, heirs))}")
+
+
+def _around(condition: Condition, name: str) -> tuple[list[Condition], list[Condition]] | None:
+    """The parts of an AND on other columns, before and after its first on this one. None if a part mixes them."""
+    parts = condition.parts if isinstance(condition, And) else (condition,)
+    columns = [{each.column for each in comparisons(part)} for part in parts]
+    if {name} not in columns or any(name in each and len(each) > 1 for each in columns):
+        return None
+    others, at = [part for part, each in zip(parts, columns, strict=True) if name not in each], columns.index({name})
+    return others[:at], others[at:]

@@ -6,14 +6,16 @@ from functools import cache
 
 from pysat.solvers import Solver as Sat
 
-from treerules.analysis.overlaps import runs_of
 from treerules.compiler.formulas import Formula
 from treerules.compiler.grid import Grid
+from treerules.compiler.masks import runs_of
 from treerules.errors import UndecidedError
 
 # How many dead ends the solver may meet in one analysis, over all of its questions, and how many more for each rule.
 WORK_LIMIT = 20_000
 WORK_PER_RULE = 20
+# The solver may blame more claims than it needs to. This many are tested one by one.
+MOST_SPARED = 16
 
 # A claim about an input. Its negative is the opposite claim.
 Claim = int
@@ -58,7 +60,19 @@ class Solver:
             raise UndecidedError(f"could not decide: the search met its limit of {self._limit:,} dead ends")
         return answer
 
-    def blamed(self) -> set[Claim]:
+    def culprits(self, claims: Sequence[Claim], given: Sequence[Claim] = ()) -> list[int]:
+        """The positions of few of these claims, which cannot all hold beside the given ones, that cannot either."""
+        self.possible([*given, *claims])
+        blamed = self._blamed()
+        firsts = {claim: at for at, claim in reversed(list(enumerate(claims))) if claim in blamed}
+        culprits = sorted(firsts.values())
+        for spare in reversed(culprits[:MOST_SPARED]):
+            rest = [at for at in culprits if at != spare]
+            if not self.possible([*given, *(claims[at] for at in rest)]):
+                culprits = rest
+        return culprits
+
+    def _blamed(self) -> set[Claim]:
         """After `possible` said no: claims that are already impossible together."""
         return set(self._sat.get_core() or ())
 
@@ -66,7 +80,7 @@ class Solver:
         """Inputs for which the claims hold. Wishes are given up, last first, where they stand in the way."""
         wishes = list(wishes)
         while not self.possible([*claims, *wishes]):
-            blamed = self.blamed().difference(claims)
+            blamed = self._blamed().difference(claims)
             if not blamed:
                 return None
             wishes.remove(next(wish for wish in reversed(wishes) if wish in blamed))

@@ -40,6 +40,10 @@ class Space:
         return {name: each.expected for name, each in self.examples.items()}
 
     @cached_property
+    def is_expected(self) -> Claim:
+        return self.solver.all(self.inside(self.expected))
+
+    @cached_property
     def _natural(self) -> list[Claim]:
         present = [self.solver.within(name, each.axis.present & ~each.blank) for name, each in self.examples.items()]
         usual = [self.solver.within(name, each.usual) for name, each in self.examples.items()]

@@ -152,10 +152,11 @@ def exactly(values: Iterable[Value], kind: Kind) -> ValueSet:
     if not kind.ordered:
         return Categories(frozenset(map(str, values)))
     if kind is Kind.BOOLEAN:
-        points = [Numbers((0.0,), lowest=not value) for value in values]
-    else:
-        points = [Numbers(cuts_around(float(value), kind)) for value in values]
-    return fold(or_, points) if points else Numbers()
+        truths = set(map(bool, values))
+        return Numbers((0.0,) if len(truths) == 1 else (), lowest=False in truths)
+    bounds = [cuts_around(float(value), kind) for value in values]
+    # Where two values are neighbours, the cut that they share goes.
+    return Numbers(tuple(sorted({low for low, _ in bounds} ^ {high for _, high in bounds})))
 
 
 def blanks(column: Column) -> ValueSet:

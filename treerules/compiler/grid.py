@@ -1,24 +1,14 @@
 """Each column cut into the cells that no rule tells apart, so that a set is a bit for each cell."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
+from itertools import pairwise
 
 from treerules.compiler.formulas import Formula
+from treerules.compiler.masks import bits_of, lowest_bit, mask_of, runs_of
 from treerules.ir.rules import Column
 from treerules.ir.sets import Categories, Numbers, ValueSet
-
-
-def lowest_cell(mask: int) -> int:
-    return (mask & -mask).bit_length() - 1
-
-
-def cells_of(mask: int) -> Iterator[int]:
-    digits = bin(mask)[:1:-1]
-    cell = digits.find("1")
-    while cell >= 0:
-        yield cell
-        cell = digits.find("1", cell + 1)
 
 
 class Axis:
@@ -53,12 +43,12 @@ class Axis:
 
     def _mask(self, values: ValueSet) -> int:
         if isinstance(values, Numbers):
-            mask = self.present if values.lowest else 0
-            for cut in values.cuts:
-                mask ^= self.present & -2 << self.cell(cut)
+            edges = [0] * values.lowest + [bisect_left(self.cuts, cut) + 1 for cut in values.cuts] + [self.size - 1]
+            stops = edges[1::2]
+            mask = mask_of(stops) - mask_of(edges[: 2 * len(stops) : 2])
         else:
             assert isinstance(values, Categories)
-            mask = sum(1 << self.text_cells[text] for text in values.listed)
+            mask = mask_of([self.text_cells[text] for text in values.listed])
             mask ^= self.present if values.others else 0
         return mask | self.missing if values.missing else mask
 
@@ -68,18 +58,19 @@ class Axis:
         missing = bool(mask & known & self.missing)
         if not self.ordered:
             others = bool(inside >> self.size - 2)
-            listed = frozenset(self.texts[cell] for cell in cells_of(outside if others else inside))
+            listed = frozenset(self.texts[cell] for cell in bits_of(outside if others else inside))
             return Categories(listed, others, missing)
         if not inside:
             return Numbers(missing=missing)
-        lowest = not outside or lowest_cell(inside) < lowest_cell(outside)
-        cuts = [] if lowest else [self.cuts[lowest_cell(inside) - 1]]
-        while outside := outside & -1 << lowest_cell(inside):
-            gap = lowest_cell(outside)
-            cuts.append(self.cuts[(inside & ~(-1 << gap)).bit_length() - 1])
-            if not (inside := inside & -1 << gap):
-                break
-            cuts.append(self.cuts[lowest_cell(inside) - 1])
+        lowest = not outside or lowest_bit(inside) < lowest_bit(outside)
+        # Unknown cells are in the set only where they lie between two that are, or at either end.
+        ends = [(start, stop, True) for start, stop in runs_of(inside)]
+        ends += [(start, stop, False) for start, stop in runs_of(outside)]
+        cuts = [
+            self.cuts[(start if entering else stop) - 1]
+            for (_, stop, was_inside), (start, _, entering) in pairwise(sorted(ends))
+            if was_inside != entering
+        ]
         return Numbers(tuple(cuts), lowest, missing)
 
 

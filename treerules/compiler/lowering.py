@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import zip_longest
+from operator import attrgetter
 
 from treerules.compiler.formulas import Formula
+from treerules.compiler.neighbours import join_neighbours, joins_up
 from treerules.compiler.spelling import spell, spell_set
 from treerules.ir.conditions import And, join
 from treerules.ir.rules import Column, Decision, Otherwise, Rule, RuleFile, Statement
-from treerules.ir.sets import Numbers, ValueSet
+from treerules.ir.sets import ValueSet
 from treerules.ir.tree import Tree
-from treerules.ir.values import Value, above
+from treerules.ir.values import Value
 
 
 @dataclass(slots=True)
@@ -76,16 +78,7 @@ def _with(sets: Mapping[str, ValueSet], column: str, values: ValueSet) -> dict[s
 def merged(segments: list[Segment]) -> list[Segment]:
     """Join disjoint segments that decide alike and differ in one column, until no two do."""
     while True:
-        kept: list[Segment] = []
-        # By all but one column: the position of the latest segment that is so.
-        alike: dict[tuple[Value, str, int], int] = {}
-        for segment in segments:
-            hashes = {name: hash((name, values)) for name, values in segment.sets.items()}
-            total = sum(hashes.values())
-            keys = [(segment.outcome, name, total - hashes[name]) for name in reversed(hashes) if not segment.choices]
-            if not any(key in alike and _absorb(kept[alike[key]], segment, key[1]) for key in keys):
-                alike |= dict.fromkeys(keys, len(kept))
-                kept.append(segment)
+        kept = join_neighbours(segments, attrgetter("outcome"), lambda each: {} if each.choices else each.sets, _absorb)
         if len(kept) == len(segments):
             return kept
         segments = kept
@@ -93,8 +86,6 @@ def merged(segments: list[Segment]) -> list[Segment]:
 
 def _absorb(keeper: Segment, other: Segment, column: str) -> bool:
     """Widen `keeper` to take in `other`, unless that would break a range into pieces."""
-    if column not in keeper.sets or {**keeper.sets, column: None} != {**other.sets, column: None}:
-        return False
     mine, theirs = keeper.sets[column], other.sets[column]
     if not joins_up(mine, theirs):
         return False
@@ -102,14 +93,3 @@ def _absorb(keeper: Segment, other: Segment, column: str) -> bool:
     keeper.counts = tuple(map(sum, zip_longest(keeper.counts, other.counts, fillvalue=0)))
     keeper.rows += other.rows
     return True
-
-
-def joins_up(first: ValueSet, second: ValueSet) -> bool:
-    """Whether their union has no more separate ranges than one of them."""
-    return _ranges(first | second) <= max(_ranges(first), _ranges(second), 1)
-
-
-def _ranges(values: ValueSet) -> int:
-    if not isinstance(values, Numbers):
-        return 0
-    return sum(low is None or above(low) != high for low, high in values.intervals())

@@ -6,7 +6,8 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from treerules.compiler.grid import Axis, lowest_cell
+from treerules.compiler.grid import Axis
+from treerules.compiler.masks import lowest_bit
 
 CANDIDATES = 6
 
@@ -48,9 +49,9 @@ def _candidates(axis: Axis, sizes: Mapping[int, int]) -> Iterator[int]:
     edges: Counter[int] = Counter()
     for cells, size in sizes.items():
         if present := cells & axis.present:
-            edges[lowest_cell(present)] += size
+            edges[lowest_bit(present)] += size
             edges[present.bit_length()] += size
-    middle = sorted(map(lowest_cell, sizes))[len(sizes) // 2]
+    middle = sorted(map(lowest_bit, sizes))[len(sizes) // 2]
     for edge in (middle, *(edge for edge, _ in edges.most_common(CANDIDATES))):
         yield (1 << edge) - 1
         yield (1 << edge) - 1 | axis.missing

@@ -6,14 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 
-from lark import Token
-
 from treerules.errors import Diagnostic, nearest
 from treerules.ir.rules import Column, Declaration
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double, single
 from treerules.language.hints import SPACES_HINT
 from treerules.language.printer import name_text, value_text
-from treerules.language.tokens import BLANK_WORDS, WORDS, glued_keyword, place_of, quote, text_of
+from treerules.language.tokens import BLANK_WORDS, WORDS, Token, glued_keyword, place_of, quote, text_of
 
 _ZERO_PADDED = re.compile(r"0\d")
 _WHOLE = re.compile(r"[-+]?\d+")

@@ -1,17 +1,11 @@
 """Saying what is wrong with tokens, in the words of the mistake that was probably made."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 
-from lark import Token
-
-from treerules.errors import Diagnostic, Place, is_invisible, nearest
+from treerules.errors import Diagnostic, nearest
 from treerules.language.syntax import Failure
-from treerules.language.tokens import CONSTANTS, WORDS, place_of, text_of
-
-MAX_BRACKET_DEPTH = 32
+from treerules.language.tokens import CONSTANTS, WORDS, Token, place_of, text_of
 
 _QUOTES = "\"'`“”‘’＂＇｀"
 _ARITHMETIC = "+-*/×÷^＋－＊／"
@@ -30,7 +24,6 @@ _KEYWORDS = (
     "EXPECT",
 )
 _KEYWORD_FOR = {"&": "AND", "|": "OR", "并且": "且", "和": "且", "与": "且", "或者": "或", "那么": "则"}
-_DIRECTION_MARKS = frozenset("\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 _WANTED = {
     "_THEN": "THEN",
     "COMPARE": "a comparison such as =, <= or IN",
@@ -48,43 +41,11 @@ _WANTED = {
 SPACES_HINT = "put a space on each side of 如果, 且, 或, 非, 则 and 否则"
 
 
-def hidden_characters(token: Token) -> Iterator[Diagnostic]:
-    """Characters that make a line mean something other than it shows."""
-    for offset, character in enumerate(token):
-        if not is_invisible(character) or character == "\t":
-            continue
-        if token.type == "COMMENT" and character not in _DIRECTION_MARKS and character >= " ":
-            continue
-        line, column, _ = place_of(token)
-        name = unicodedata.name(character, "a control character").lower()
-        hint = "delete it"
-        if token.type in ("STRING", "NAME"):
-            hint += f', or if the data really has it, write E"…\\u{ord(character):04x}…"'
-        message = f"invisible character U+{ord(character):04X} ({name})"
-        yield Diagnostic(Place(line, column + offset, 1), message, hint)
-
-
-def bad_escape(token: Token) -> Iterator[Diagnostic]:
-    try:
-        text_of(token)
-    except ValueError as error:
-        yield Diagnostic(place_of(token), f"unknown escape {error}", r"write \\, \n, \r, \t or \u and 4 digits")
-
-
-def too_deep(tokens: Sequence[Token]) -> Diagnostic | None:
-    depths = accumulate((token.type == "_OPEN") - (token.type == "_CLOSE") for token in tokens)
-    for token, depth in zip(tokens, depths, strict=True):
-        if depth > MAX_BRACKET_DEPTH:
-            message = f"brackets are nested more than {MAX_BRACKET_DEPTH} deep"
-            return Diagnostic(place_of(token), message, "split the rule into several")
-    return None
-
-
 def grouped_digits(numbers: Sequence[Token]) -> Iterator[Diagnostic]:
     """Neighbours in a list that may be one number, as in (27,500). A list like (100,200) is left alone."""
     runs: list[list[Token]] = []
     for token in numbers:
-        if runs and token.start_pos == (runs[-1][-1].end_pos or 0) + 1:
+        if runs and (token.line, token.start) == (runs[-1][-1].line, runs[-1][-1].end + 1):
             runs[-1].append(token)
         else:
             runs.append([token])

@@ -2,36 +2,28 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from treerules.errors import width
 from treerules.ir.conditions import And, Comparison, Condition, Not, Operator, Or
 from treerules.ir.rules import Column, Declaration, Expectation, Meta, Otherwise, Rule, RuleFile, Statement
 from treerules.ir.values import Kind, Value, number_text
+from treerules.language.limits import MOST_BRACKETS
 from treerules.language.tokens import BLANK_WORDS, glued_keyword, is_plain, quote
 
 LINE_WIDTH = 100
 INDENT = "    "
 
-
-class Doubtful(NamedTuple):
-    """Plain words that need quotes in one file."""
-
-    names: Container[str] = ()
-    values: Container[Value] = ()
-
-
-_NO_DOUBT = Doubtful()
+_LISTS = (Operator.IN, Operator.NOT_IN)
 
 
 def print_rules(rules: RuleFile) -> str:
     # Beside a column 学生, a bare 非学生 could be its negation, and a bare 学生 as a value could be that column.
     negations = set() if rules.each(Column) else {f"非{name}" for name in rules.columns} & rules.columns.keys()
-    doubtful = Doubtful(negations, {name for name, column in rules.columns.items() if column.kind is Kind.TEXT})
+    printer = _Printer(negations, {name for name, column in rules.columns.items() if column.kind is Kind.TEXT})
     lines: list[str] = []
     for statement in rules.statements:
         lines += statement.above
-        text = _fill(_pieces(statement, doubtful))
+        text = _fill(printer.statement(statement))
         lines.append(f"{text}  {statement.beside}" if statement.beside else text)
     return "\n".join([*lines, *rules.closing]) + "\n"
 
@@ -63,40 +55,78 @@ def row_text(row: Mapping[str, Value | None]) -> str:
     )
 
 
-def condition_text(condition: Condition, doubtful: Doubtful = _NO_DOUBT) -> str:
-    return " ".join(_condition_pieces(condition, doubtful))
+def condition_text(condition: Condition) -> str:
+    return " ".join(_Printer().condition(condition))
 
 
-def _condition_pieces(condition: Condition, doubtful: Doubtful) -> list[str]:
-    """The condition's text, cut where a line may break."""
-    match condition:
-        case Not(part):
-            return [f"NOT ({condition_text(part, doubtful)})"]
-        case And(parts) | Or(parts):
-            word = "AND" if isinstance(condition, And) else "OR"
-            pieces: list[str] = []
-            for part in parts:
-                inner = _condition_pieces(part, doubtful)
-                if isinstance(part, Or | And):
-                    bracketed = isinstance(part, Or) or all(isinstance(each, Comparison) for each in part.parts)
-                    inner = [f"({' '.join(inner)})" if bracketed else " ".join(inner)]
-                pieces += [f"{word} {inner[0]}" if pieces else inner[0], *inner[1:]]
-            return pieces
-    return _comparison_pieces(condition, doubtful)
+class _Printer:
+    """Gives text in pieces, between which a line may break."""
 
+    def __init__(self, doubtful_names: Container[str] = (), doubtful_values: Container[Value] = ()) -> None:
+        """The doubtful words are plain ones that need quotes in this file."""
+        self._doubtful_names, self._doubtful_values = doubtful_names, doubtful_values
+        # Rules from a tree share their parts. Each entry keeps its part alive, so that no other gets its id.
+        self._printed: dict[tuple[int, int], tuple[Condition, list[str]]] = {}
 
-def _comparison_pieces(comparison: Comparison, doubtful: Doubtful) -> list[str]:
-    column, operator = comparison.column, comparison.operator
-    name = quote(column, "`") if column in doubtful.names else name_text(column)
-    values = [quote(str(each)) if each in doubtful.values else value_text(each) for each in comparison.values]
-    match operator:
-        case Operator.IN | Operator.NOT_IN:
-            return _listed(f"{name} {operator} ", values)
-        case Operator.BETWEEN:
-            return [f"{name} BETWEEN {values[0]} AND {values[1]}"]
-        case Operator.MISSING | Operator.PRESENT:
+    def statement(self, statement: Statement) -> list[str]:
+        match statement:
+            case Rule(condition, outcome, reason, label, override):
+                first, *rest = self.condition(condition)
+                opening = (f"{label}: " if label else "") + ("OVERRIDE " if override else "")
+                return [f"{opening}IF {first}", *rest, f"THEN {outcome_text(outcome)}", *_because(reason)]
+            case Meta(key, text):
+                return [f"META {key if is_plain(key) else quote(key)} {quote(text)}"]
+            case Declaration():
+                return _declaration_pieces(statement)
+            case Otherwise(outcome, reason):
+                return [f"ELSE {outcome_text(outcome)}", *_because(reason)]
+        assert isinstance(statement, Expectation)
+        cells = [self._comparison(Comparison(name, Operator.EQ, (each,)))[0] for name, each in statement.row.items()]
+        pieces = [*(f"{cell}," for cell in cells[:-1]), *cells[-1:], f"THEN {outcome_text(statement.outcome)}"]
+        return [f"EXPECT {pieces[0]}", *pieces[1:]]
+
+    def condition(self, condition: Condition, depth: int = 0) -> list[str]:
+        """`depth` counts the brackets around it."""
+        if isinstance(condition, Comparison):
+            return self._comparison(condition)
+        if isinstance(condition, Not):
+            inner = condition.part
+            bracketed = not isinstance(inner, Comparison) or _has_room(depth, [inner])
+            return [f"NOT {self._whole(inner, depth, bracketed)}"]
+        word = "AND" if isinstance(condition, And) else "OR"
+        pieces: list[str] = []
+        for part in condition.parts:
+            if (key := (id(part), depth)) not in self._printed:
+                self._printed[key] = part, self._part(part, depth)
+            first, *rest = self._printed[key][1]
+            pieces += [f"{word} {first}" if pieces else first, *rest]
+        return pieces
+
+    def _part(self, part: Condition, depth: int) -> list[str]:
+        if isinstance(part, Comparison | Not):
+            return self.condition(part, depth)
+        tests = [each for each in part.parts if isinstance(each, Comparison)]
+        bracketed = isinstance(part, Or) or (len(tests) == len(part.parts) and _has_room(depth, tests))
+        return [self._whole(part, depth, bracketed)]
+
+    def _whole(self, condition: Condition, depth: int, bracketed: bool) -> str:
+        text = " ".join(self.condition(condition, depth + bracketed))
+        return f"({text})" if bracketed else text
+
+    def _comparison(self, comparison: Comparison) -> list[str]:
+        column, operator = comparison.column, comparison.operator
+        name = quote(column, "`") if column in self._doubtful_names else name_text(column)
+        values = [quote(str(each)) if each in self._doubtful_values else value_text(each) for each in comparison.values]
+        if not values:
             return [f"{name} {operator}"]
-    return [f"{name}{operator}{values[0]}"]
+        if operator in _LISTS:
+            return _listed(f"{name} {operator} ", values)
+        return [f"{name} BETWEEN {values[0]} AND {values[1]}" if values[1:] else f"{name}{operator}{values[0]}"]
+
+
+def _has_room(depth: int, tests: Iterable[Comparison]) -> bool:
+    """Whether brackets that only help the eye would stay within the limit on nesting."""
+    return depth + any(each.operator in _LISTS for each in tests) < MOST_BRACKETS
 
 
 def _listed(prefix: str, values: Sequence[str]) -> list[str]:
@@ -104,24 +134,6 @@ def _listed(prefix: str, values: Sequence[str]) -> list[str]:
     pieces = [f"{value}," for value in values[:-1]] + [f"{values[-1]})"]
     pieces[0] = f"{prefix}({pieces[0]}"
     return [" ".join(pieces)] if sum(map(width, pieces)) + len(pieces) < LINE_WIDTH - 20 else pieces
-
-
-def _pieces(statement: Statement, doubtful: Doubtful) -> list[str]:
-    match statement:
-        case Meta(key, text):
-            return [f"META {key if is_plain(key) else quote(key)} {quote(text)}"]
-        case Declaration():
-            return _declaration_pieces(statement)
-        case Rule(condition, outcome, reason, label, override):
-            first, *rest = _condition_pieces(condition, doubtful)
-            opening = (f"{label}: " if label else "") + ("OVERRIDE " if override else "")
-            return [f"{opening}IF {first}", *rest, f"THEN {outcome_text(outcome)}", *_because(reason)]
-        case Otherwise(outcome, reason):
-            return [f"ELSE {outcome_text(outcome)}", *_because(reason)]
-    assert isinstance(statement, Expectation)
-    cells = [condition_text(Comparison(name, Operator.EQ, (each,)), doubtful) for name, each in statement.row.items()]
-    pieces = [*(f"{cell}," for cell in cells[:-1]), *cells[-1:], f"THEN {outcome_text(statement.outcome)}"]
-    return [f"EXPECT {pieces[0]}", *pieces[1:]]
 
 
 def _declaration_pieces(declaration: Declaration) -> list[str]:
@@ -144,10 +156,9 @@ def _because(reason: str | None) -> list[str]:
     return [f"BECAUSE {quote(reason)}"] if reason else []
 
 
-def _fill(pieces: Iterable[str]) -> str:
-    first, *rest = pieces
-    lines, used = [first], width(first)
-    for piece in rest:
+def _fill(pieces: Sequence[str]) -> str:
+    lines, used = [pieces[0]], width(pieces[0])
+    for piece in pieces[1:]:
         used += 1 + width(piece)
         if used <= LINE_WIDTH:
             lines[-1] += f" {piece}"

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar
 
-from lark import Token
-
 from treerules.errors import Diagnostic, nearest
 from treerules.ir.conditions import ORDERINGS, And, Comparison, Condition, Not, Operator, Or, join
 from treerules.ir.rules import Column, Decision, Declaration, Expectation, Meta, Otherwise, Rule, Statement
@@ -21,9 +19,10 @@ from treerules.language.constants import (
     require_known,
 )
 from treerules.language.hints import SPACES_HINT, grouped_digits
+from treerules.language.limits import MOST_COLUMNS, MOST_MISSING_CODES, Errors
 from treerules.language.printer import name_text
 from treerules.language.syntax import Syntax, Test, tests_in
-from treerules.language.tokens import WORDS, place_of, quote, text_of
+from treerules.language.tokens import WORDS, Token, place_of, quote, text_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -36,16 +35,19 @@ _MEANT = {"=<": "<=", "=>": ">=", ">>": ">", "<<": "<", "=!": "!=", "><": "!=", 
 
 
 class Resolver:
-    """Collects every mistake in `diagnostics`. What it returns is only sound when there are none."""
+    """Adds every mistake to `errors`. What it returns is only sound when there are none."""
 
-    def __init__(self, parsed: Sequence[Syntax], salvaged: Sequence[Test], unreadable: set[str]) -> None:
+    def __init__(
+        self, parsed: Sequence[Syntax], salvaged: Sequence[Test], unreadable: set[str], errors: Errors
+    ) -> None:
         """`salvaged` are the comparisons of broken rules; `unreadable` are the names of broken declarations."""
-        self.diagnostics: list[Diagnostic] = []
+        self._errors = errors
         self._first_lines: dict[tuple[str, str], int] = {}
         self._unreadable = unreadable
         self._declarations = {id(each): self._declare(each) for each in parsed if each.data in ("column", "decision")}
         declared = list(self._declarations.values())
         self.columns = {each.name: each for each in declared if isinstance(each, Column)}
+        self._limit_columns([each.children[0] for each in parsed if each.data == "column"])
         self._inferred = not self.columns
         self._strict: set[str] = set()  # Text columns whose type was inferred from words.
         if self._inferred:
@@ -83,11 +85,11 @@ class Resolver:
         try:
             return read(*args, **kwargs)
         except Refusal as refusal:
-            self.diagnostics.append(refusal.diagnostic)
+            self._errors.add(refusal.diagnostic)
             return None
 
     def _refuse(self, token: Token, message: str, hint: str) -> None:
-        self.diagnostics.append(Diagnostic(place_of(token), message, hint))
+        self._errors.add(Diagnostic(place_of(token), message, hint))
 
     def _once(self, token: Token, what: str, scope: str = "") -> None:
         if line := self._first_lines.get((scope, what)):
@@ -106,6 +108,10 @@ class Resolver:
         codes = [token for trait in _named(traits, "codes") for token in trait.children[0]]
         self._check_list([token for token, _ in entries], owner)
         self._check_list(codes, owner)
+        if len(codes) > MOST_MISSING_CODES:
+            message = f"a column may have at most {MOST_MISSING_CODES} missing codes"
+            self._refuse(codes[MOST_MISSING_CODES], message, "blank them in the table instead")
+            del codes[MOST_MISSING_CODES:]
         known = {self._attempt(self._listed, token, owner): words and text_of(words) for token, words in entries}
         owner = replace(owner, known={value: words for value, words in known.items() if value is not None})
         if not isinstance(owner, Column):
@@ -132,17 +138,25 @@ class Resolver:
 
     def _check_list(self, constants: Sequence[Token], owner: Declaration) -> bool:
         found = list(grouped_digits(constants)) if owner.kind.numeric else []
-        self.diagnostics += found
+        self._errors.extend(found)
         return not found
+
+    def _limit_columns(self, names: Sequence[Token]) -> None:
+        if len(names) > MOST_COLUMNS:
+            self._refuse(names[MOST_COLUMNS], f"a rule file may have at most {MOST_COLUMNS:,} columns", "use fewer")
+            self._errors.raise_any()
 
     def _infer_columns(self, tests: Iterable[Test]) -> None:
         constants: dict[str, list[Token]] = defaultdict(list)
+        firsts: dict[str, Token] = {}
         ordered = set()
         for test in tests:
             name = text_of(test.name)
+            firsts.setdefault(name, test.name)
             constants[name] += test.constants
             if _operator(test) in ORDERINGS:
                 ordered.add(name)
+        self._limit_columns(list(firsts.values()))
         for name, tokens in constants.items():
             in_doubt = not _has_words(tokens) and any(grouped_digits(tokens))
             self.columns[name] = Column(name, Kind.NUMBER if in_doubt else infer_kind(tokens, name in ordered))
@@ -223,7 +237,7 @@ class Resolver:
             value = as_outcome(token, value, self.decision.kind)
             require_known(token, value, self.decision)
         except Refusal as refusal:
-            self.diagnostics.append(refusal.diagnostic)
+            self._errors.add(refusal.diagnostic)
             return ""
         return value
 

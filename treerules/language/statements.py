@@ -1,14 +1,19 @@
 """Cutting a file's tokens into statements, each with its comments."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 
-from lark import Token
+from treerules.language.limits import MOST_TOKENS
+from treerules.language.tokens import Token
 
 _OPENERS = frozenset({"_META", "_COLUMN", "_DECIDE", "_EXPECT", "OVERRIDE", "_IF", "_ELSE"})
 _AWAIT_IF = frozenset({"_COLON", "OVERRIDE"})
 _AWAIT_MORE = frozenset({"_THEN", "_ELSE", "_BECAUSE", "_AS", "_COMMA", "_OPEN"})
-_CONTINUERS = frozenset({"_BECAUSE", "_AND", "_OR", "_THEN", "_OPEN", "_CLOSE", "_COMMA", "_MISSING", "_AS"})
+_CONTINUERS = frozenset(
+    {"_BECAUSE", "_AND", "_OR", "_THEN", "_OPEN", "_CLOSE", "_COMMA", "_MISSING", "_AS", "OPTIONAL", "KIND"}
+)
+_DECIDERS = frozenset({"_THEN", "_ELSE", "_META", "_COLUMN", "_DECIDE"})
 
 
 @dataclass
@@ -21,45 +26,53 @@ class Chunk:
     decided: bool = False  # Whether it is past its conditions, if it has any.
 
 
-def cut(tokens: Sequence[Token]) -> tuple[list[Chunk], list[str]]:
-    """The statements, and the comment lines after the last one."""
-    chunks: list[Chunk] = []
+def cut(tokens: Iterator[Token]) -> Iterator[Chunk]:
+    """The statements, and then a chunk with no tokens for the comments after them.
+
+    A statement that passes the limit on its length is cut short there, and the rest is not read.
+    """
+    current = Chunk()
     waiting: list[str] = []
     line = 0
-    for index, token in enumerate(tokens):
-        assert token.line
-        skipped, line = token.line - line, token.line
-        if skipped > 1 and index:
+    for token, following in pairwise(chain(tokens, [None])):
+        assert token is not None
+        skipped = token.line - line
+        if skipped > 1 and line:
             waiting.append("")
+        line = token.line
         if token.type == "COMMENT":
             if skipped:
                 waiting.append(_comment(token))
             else:
-                chunks[-1].beside = _comment(token)
+                current.beside = _comment(token)
             continue
-        if not chunks or (
-            _opens(tokens, index, chunks[-1]) if skipped else token.type == "_ELSE" and chunks[-1].decided
-        ):
-            chunks.append(Chunk(above=waiting))
-            waiting = []
+        if not current.tokens:
+            current.above, waiting = waiting, []
+        elif _opens(token, following, current) if skipped else token.type == "_ELSE" and current.decided:
+            yield current
+            current, waiting = Chunk(above=waiting), []
         elif skipped:
-            chunks[-1].above += filter(None, [chunks[-1].beside, *waiting])
-            chunks[-1].beside, waiting = "", []
-        chunks[-1].tokens.append(token)
-        chunks[-1].decided |= token.type in ("_THEN", "_ELSE", "_META", "_COLUMN", "_DECIDE")
-    return chunks, waiting
+            current.above += filter(None, [current.beside, *waiting])
+            current.beside, waiting = "", []
+        current.tokens.append(token)
+        current.decided |= token.type in _DECIDERS
+        if len(current.tokens) > MOST_TOKENS:
+            break
+    if current.tokens:
+        yield current
+    yield Chunk(above=waiting)
 
 
-def _opens(tokens: Sequence[Token], index: int, current: Chunk) -> bool:
+def _opens(token: Token, following: Token | None, current: Chunk) -> bool:
     """Whether the first token of a line starts a statement rather than carrying on the current one."""
-    kind, previous = tokens[index].type, current.tokens[-1].type
+    kind, previous = token.type, current.tokens[-1].type
     if kind in _OPENERS:
         return not (kind in ("_IF", "OVERRIDE") and previous in _AWAIT_IF)
-    if index + 1 < len(tokens) and tokens[index + 1].type == "_COLON":
+    if following and following.type == "_COLON":
         return True
-    if tokens[index].startswith(("如果", "否则")) and previous not in _AWAIT_MORE:
+    if token.startswith(("如果", "否则")) and previous not in _AWAIT_MORE:
         return True
-    return current.decided and previous not in _AWAIT_MORE and kind not in _CONTINUERS | {"OPTIONAL", "KIND"}
+    return current.decided and previous not in _AWAIT_MORE and kind not in _CONTINUERS
 
 
 def _comment(token: Token) -> str:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from lark import Lark, Token, Transformer, UnexpectedToken
+from lark import Lark, Transformer, UnexpectedToken
+from lark import Token as LarkToken
 
 from treerules.ir.conditions import Operator
-from treerules.language.tokens import GRAMMAR
+from treerules.language.tokens import GRAMMAR, Token
 
 
 @dataclass(slots=True)
@@ -68,29 +69,28 @@ class _Tests(Transformer[Token, Any]):
         return parts
 
 
+_END = LarkToken("$END", "")
+
+
 @cache
-def _lark() -> Lark:
+def grammar() -> Lark:
     starts = ["start", "disjunction", "stray"]
     return Lark(GRAMMAR, parser="lalr", lexer="basic", start=starts, transformer=_Tests())
 
 
-def lex(text: str) -> list[Token]:
-    return list(_lark().lex(text))
-
-
-def parse_tokens(tokens: Sequence[Token], start: str = "start") -> Any:
-    """The syntax of the tokens, or a Failure."""
-    state = _lark().parse_interactive(start=start).parser_state
+def parse_tokens(tokens: Sequence[Any], start: str = "start") -> Any:
+    """The syntax of the tokens, or a Failure. Lark asks nothing of a token but its type."""
+    feed = grammar().parse_interactive(start=start).parser_state.feed_token
     index = 0
     try:
         for token in tokens:
-            state.feed_token(token)
+            feed(token)
             index += 1
-        return state.feed_token(Token("$END", ""), is_end=True)
+        return feed(_END, is_end=True)
     except UnexpectedToken:
-        before = _lark().parse_interactive(start=start)
+        before = grammar().parse_interactive(start=start)
         for token in tokens[:index]:
-            before.feed_token(token)
+            before.parser_state.feed_token(token)
         return Failure(index, frozenset(before.accepts()))  # type: ignore[no-untyped-call]
 
 

@@ -4,8 +4,6 @@ import re
 from functools import cache
 from importlib.resources import files
 
-from lark import Token
-
 from treerules.errors import Place, is_invisible
 
 GRAMMAR = files("treerules.grammar").joinpath("rules.lark").read_text(encoding="utf-8")
@@ -26,12 +24,26 @@ BLANK_WORDS = frozenset({"None", "NaN", "nan", "空", "为空", "空值", "缺�
 _GLUED_KEYWORD = re.compile(r".(或|且|否则).")
 
 
+class Token(str):
+    """A word, a constant or a sign. Its line counts from 1, and its `start` and `end` in that line from 0."""
+
+    __slots__ = ("end", "line", "start", "type")
+    type: str  # The name of its terminal in the grammar.
+    line: int
+    start: int
+    end: int
+
+    def saying(self, text: str) -> "Token":
+        """Other text in this token's place."""
+        token = Token(text)
+        token.type, token.line, token.start, token.end = self.type, self.line, self.start, self.end
+        return token
+
+
 def place_of(first: Token, last: Token | None = None) -> Place:
     """From the first token to the last, or just the first where they are on different lines."""
-    if last is None or last.line != first.line:
-        last = first
-    assert first.line and first.column and last.end_column
-    return Place(first.line, first.column, last.end_column - first.column)
+    end = first.end if last is None or last.line != first.line else last.end
+    return Place(first.line, first.start + 1, end - first.start)
 
 
 def text_of(token: Token) -> str:

@@ -1,0 +1,83 @@
+"""Text to tokens, with the characters that cannot be seen reported and taken out."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from treerules.errors import Diagnostic, Place, is_invisible
+from treerules.language.limits import Errors
+from treerules.language.syntax import grammar
+from treerules.language.tokens import Token, place_of, text_of
+
+_DIRECTION_MARKS = frozenset("\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def lex(lines: Sequence[str], errors: Errors) -> Iterator[Token]:
+    suspects = {"\\", *filter(is_invisible, set().union(*lines))}
+    for number, line in enumerate(lines, 1):
+        tokens = _tokens(line, number)
+        yield from tokens if suspects.isdisjoint(line) else _mended(tokens, errors)
+
+
+@cache
+def _scanner() -> re.Pattern[str]:
+    """The grammar's terminals as one pattern, which is several times faster than Lark's own lexer."""
+    terminals = sorted(grammar().terminals, key=lambda terminal: -terminal.priority)
+    patterns = {terminal.name: terminal.pattern.to_regexp() for terminal in terminals}
+    space = patterns.pop("SPACE")
+    return re.compile(f"(?:{space})?+(?:{'|'.join(f'(?P<{name}>{each})' for name, each in patterns.items())}|$)")
+
+
+def _tokens(line: str, number: int) -> Iterator[Token]:
+    for match in _scanner().finditer(line):
+        if kind := match.lastgroup:
+            token = Token(match[kind])
+            token.type, token.line = kind, number
+            token.start, token.end = match.span(kind)
+            yield token
+
+
+def _mended(tokens: Iterator[Token], errors: Errors) -> Iterator[Token]:
+    """Report one line's invisible characters and bad escapes, and mend them so that each gives just one error."""
+    previous, hidden_end = None, None
+    for token in tokens:
+        if hidden := [at for at, character in enumerate(token) if _is_hidden(character, token)]:
+            errors.add(_hidden_error(token, hidden[0]))
+            if token.type == "STRAY":
+                hidden_end = token.end if previous and previous.end == token.start else None
+                continue
+            token = token.saying("".join(each for each in token if not _is_hidden(each, token)) or "_")
+        try:
+            text_of(token)
+        except ValueError as error:
+            errors.add(
+                Diagnostic(place_of(token), f"unknown escape {error}", r"write \\, \n, \r, \t or \u and 4 digits")
+            )
+            token = token.saying(token[1:])
+        if previous and hidden_end == token.start and (previous[-1] + token[0]).isalnum():
+            token = token.saying(previous + token)  # The hidden character had cut a word in two.
+            token.type = next(_tokens(token, token.line)).type
+        elif previous:
+            yield previous
+        previous = token
+    if previous:
+        yield previous
+
+
+def _is_hidden(character: str, token: Token) -> bool:
+    """Whether it makes a line mean something other than it shows. A comment may hold the harmless ones."""
+    if character == "\t" or not is_invisible(character):
+        return False
+    harmful = character in _DIRECTION_MARKS or character < " " or unicodedata.category(character) == "Cs"
+    return harmful or token.type != "COMMENT"
+
+
+def _hidden_error(token: Token, offset: int) -> Diagnostic:
+    code, name = ord(token[offset]), unicodedata.name(token[offset], "a control character").lower()
+    hint = "delete it"
+    if token.type in ("STRING", "NAME"):
+        hint += f', or if the data really has it, write E"…\\u{code:04x}…"'
+    return Diagnostic(
+        Place(token.line, token.start + offset + 1, 1), f"invisible character U+{code:04X} ({name})", hint
+    )

@@ -1,0 +1,62 @@
+"""How large a rule file may be, and how many of its errors are told."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from treerules.errors import Diagnostic, RuleFileError, Source
+from treerules.language.tokens import Token, place_of
+
+MOST_CHARACTERS = 100_000_000
+MOST_COLUMNS = 10_000
+MOST_TOKENS = 1_000_000  # In one statement.
+MOST_COMPARISONS = 10_000  # In one rule.
+MOST_BRACKETS = 32  # One inside another.
+MOST_MISSING_CODES = 100  # For one column.
+MOST_ERRORS = 100
+LONGEST_MESSAGE = 400
+
+
+class Errors:
+    """The mistakes found in one file. Reading stops at one too many."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._found: list[Diagnostic] = []
+
+    def add(self, error: Diagnostic) -> None:
+        if len(self._found) == MOST_ERRORS:
+            place, message = max(each.place for each in [*self._found, error]), f"stopped after {MOST_ERRORS} errors"
+            self._found.append(Diagnostic(place, message, "mend those above, and try again"))
+            self.raise_any()
+        self._found.append(replace(error, message=_clipped(error.message), hint=_clipped(error.hint)))
+
+    def extend(self, errors: Iterable[Diagnostic]) -> None:
+        for error in errors:
+            self.add(error)
+
+    def raise_any(self) -> None:
+        if self._found:
+            raise RuleFileError(self._source, self._found)
+
+
+def _clipped(text: str) -> str:
+    half = LONGEST_MESSAGE // 2
+    return text if len(text) <= LONGEST_MESSAGE else f"{text[:half]}…{text[-half:]}"
+
+
+def too_large(tokens: Sequence[Token]) -> Diagnostic | None:
+    """The limit that one statement passes, if any."""
+    if len(tokens) > MOST_TOKENS:
+        message = f"this statement has more than {MOST_TOKENS:,} words, values and signs"
+        return Diagnostic(place_of(tokens[0]), message, "split it into several; is this a rule file?")
+    kinds = [token.type for token in tokens]
+    if kinds.count("_AND") + kinds.count("_OR") - kinds.count("_BETWEEN") >= MOST_COMPARISONS:
+        message = f"this rule has more than {MOST_COMPARISONS:,} comparisons"
+        return Diagnostic(place_of(tokens[0]), message, "split it into several, or list values with IN")
+    if kinds.count("_OPEN") > MOST_BRACKETS:
+        depths = accumulate((kind == "_OPEN") - (kind == "_CLOSE") for kind in kinds)
+        if deep := next((token for token, depth in zip(tokens, depths, strict=True) if depth > MOST_BRACKETS), None):
+            message = f"brackets are nested more than {MOST_BRACKETS} deep"
+            return Diagnostic(place_of(deep), message, "split the rule into several")
+    return None
