@@ -6,6 +6,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import count
+from typing import NamedTuple
 
 from treerules.compiler.plan import Plan
 from treerules.compiler.spelling import raw, spell_set
@@ -19,13 +21,20 @@ from treerules.emit.rendering import (
     template,
 )
 from treerules.errors import is_invisible
+from treerules.ir.bulk import in_bulk
 from treerules.ir.conditions import Comparison, Operator
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.ir.values import Kind, Value, number_text
 
 _WORDS = Connectives("and", "or", "True", "False")
-_READERS = {Kind.TEXT: "_text", Kind.BOOLEAN: "_boolean", Kind.ANY: "_value"}
-_TAKEN = frozenset({"row", "isnan", *keyword.kwlist, *dir(builtins)})
+_TAKEN = frozenset({"row", "in_full", "isnan", *keyword.kwlist, *dir(builtins)})
+# For each type: the test for a value that cannot be compared as it is, and the helper that mends or refuses it.
+_READERS = {
+    Kind.NUMBER: ("type({0}) is not float and (type({0}) is not int or abs({0}) > 2**53)", "_number"),
+    Kind.TEXT: ("type({0}) is not str or not {0}", "_text"),
+    Kind.BOOLEAN: ("type({0}) is not bool", "_boolean"),
+    Kind.ANY: ('type({0}) not in (float, int, str) or {0} != {0} or {0} == ""', "_plain"),
+}
 _FORMS = {
     Operator.EQ: "{0} == {1}",
     Operator.IN: "{0} in {{{all}}}",
@@ -34,9 +43,24 @@ _FORMS = {
 }
 
 
+class _Read(NamedTuple):
+    variable: str
+    name: str
+    unusual: str
+    reader: str
+
+
+class _Line(NamedTuple):
+    depth: int
+    reads: list[_Read]
+    test: str | None
+    verdict: list[str] | None
+
+
+@in_bulk()
 def to_python(plan: Plan) -> str:
     writer = _Writer(plan)
-    readers = {_READERS.get(column.kind, "_number") for column in plan.rules.inputs.values()}
+    readers = {read.reader for read in writer.reads.values()}
     title = plan.rules.meta.get("title")
     blank_words = {
         literal(name): ", ".join(map(literal, column.blank_words))
@@ -52,19 +76,22 @@ def literal(value: Value | None) -> str:
     if not isinstance(value, str):
         return repr(value)
     escaped = value.replace("\\", "\\\\").replace('"', '\\"')
-    return '"' + "".join(ascii(each)[1:-1] if is_invisible(each) else each for each in escaped) + '"'
+    if any(map(is_invisible, escaped)):
+        escaped = "".join(ascii(each)[1:-1] if is_invisible(each) else each for each in escaped)
+    return f'"{escaped}"'
 
 
 def _variables(names: Iterable[str]) -> dict[str, str]:
     """A distinct variable for each column, as close to its name as Python allows."""
     variables: dict[str, str] = {}
-    used = set(_TAKEN)
+    used, numbers = set(_TAKEN), count(2)
     for name in names:
         variable = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")
         if not variable.isidentifier() or any(map(is_invisible, variable)):
             variable = "column_" + re.sub(r"\W", "", variable, flags=re.ASCII)
+        stem = variable
         while variable in used:
-            variable += "_"
+            variable = f"{stem}_" if variable == stem else f"{stem}_{next(numbers)}"
         used.add(variable)
         variables[name] = variable
     return variables
@@ -75,23 +102,26 @@ class _Writer:
         self.plan = plan
         self.columns = {name: raw(column) for name, column in plan.rules.inputs.items()}
         self.variables = _variables(self.columns)
+        self.reads = {name: self._read(name) for name in self.columns}
         self.test = cache(self._test)
 
-    def lines(self) -> Iterator[dict[str, object]]:
-        scopes: list[set[str]] = [set()]  # The columns already read, at each depth.
+    def lines(self) -> Iterator[_Line]:
+        read: dict[str, int] = {}  # The columns already read, in order, and at which depth.
         for depth, test, verdict in outline(self.plan):
-            scopes = [*scopes, set(scopes[-1])][: depth + 1]
-            unread = [name for name in dict(test.tests()) if name not in scopes[depth]] if test else []
-            scopes[depth].update(unread)
-            yield {
-                "depth": depth,
-                "reads": [
-                    (self.variables[name], _READERS.get(self.columns[name].kind, "_number"), literal(name))
-                    for name in unread
-                ],
-                "test": test and _WORDS.text(of_formula(test, self.test)),
-                "verdict": verdict and ", ".join(map(literal, verdict)),
-            }
+            while read and next(reversed(read.values())) > depth:
+                read.popitem()
+            unread = {name: depth for name, _ in test.tests() if name not in read} if test else {}
+            read |= unread
+            yield _Line(
+                depth,
+                [self.reads[name] for name in unread],
+                _WORDS.text(of_formula(test, self.test)) if test else None,
+                list(map(literal, verdict)) if verdict else None,
+            )
+
+    def _read(self, name: str) -> _Read:
+        unusual, reader = _READERS[self.columns[name].kind]
+        return _Read(self.variables[name], literal(name), unusual.format(self.variables[name]), reader)
 
     def _test(self, name: str, values: ValueSet) -> Expression:
         """A missing number is NaN, which passes only `!=`. Any other missing value is None."""
