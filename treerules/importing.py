@@ -83,7 +83,7 @@ def from_pmml(path: StrPath, *, data: Data | None = None) -> RuleSet:
     decision = Decision(document.target.name, outcome_kind([each.outcome for each in segments]))
     rules = rules_of(segments, columns, decision)
     listed = RuleList.of(Program(rules))
-    live = [each for index, each in enumerate(segments) if index == listed.last or listed.witness(index) is not None]
+    live = [each for index, each in enumerate(segments) if index == listed.last or listed.is_live(index)]
     rules = with_record(rules_of(live or segments, columns, decision), {"imported_from": f"PMML {document.model.tag}"})
     if data is not None:
         _require_agreement(rules, lambda table: pmml_scoring.decide(document, table), open_table(data).typed(columns))

@@ -1,18 +1,15 @@
 """Everything that can be found wrong with rules without data."""
 
 from collections.abc import Iterator
-from functools import cache
 
 from treerules.analysis.coverage import gaps, reaching_else
 from treerules.analysis.findings import SEVERITIES, Finding, decision_text
 from treerules.analysis.ordering import conflicts, naming_blanks, never_deciding, slips
 from treerules.analysis.redundancy import idle_conditions, idle_rule
 from treerules.analysis.rulelist import RuleList
-from treerules.compiler.masks import mask_of
+from treerules.compiler.masks import below_bit, bits_of, mask_of
 from treerules.compiler.plan import Program
-from treerules.compiler.spelling import spell_set
 from treerules.errors import UndecidedError
-from treerules.ir.conditions import comparisons
 from treerules.ir.rules import Expectation
 from treerules.language.printer import outcome_text
 from treerules.language.provenance import is_learned
@@ -34,24 +31,20 @@ def _findings(program: Program, notes: bool) -> Iterator[Finding]:
     """Questions about single rules come first, while the solver holds few clauses."""
     rules, listed = program.rules, RuleList.of(program)
     yield from _failed_expectations(listed)
-    witnesses = [listed.witness(index) for index in range(listed.last)]
-    dead = mask_of([index for index, witness in enumerate(witnesses) if witness is None])
-    shortest = cache(lambda name, values: len(list(comparisons(spell_set(values, rules.columns[name])))))
-    for index, (rule, formula, witness) in enumerate(zip(rules.rules, program.formulas, witnesses, strict=True)):
-        if witness is None:
-            yield never_deciding(listed, index)
-            continue
+    live = [index for index in range(listed.last) if listed.is_live(index)]
+    dead = below_bit(listed.last) & ~mask_of(live)
+    for index in bits_of(dead):
+        yield never_deciding(listed, index)
+    for index in live:
         yield from conflicts(listed, index)
         # A learned rule spells out its whole path on purpose, and ELSE may repeat its decision.
-        if not is_learned(rule):
-            yield from list(idle_rule(listed, index, witness, dead)) or idle_conditions(listed, index, True)
-        elif formula.choices or len(list(comparisons(rule.condition))) > sum(
-            shortest(*test) for test in formula.tests()
-        ):
-            yield from idle_conditions(listed, index, False)
+        if is_learned(rules.rules[index]):
+            yield from idle_conditions(listed, index, in_context=False)
+        else:
+            yield from list(idle_rule(listed, index, dead)) or idle_conditions(listed, index, in_context=True)
     naming = naming_blanks(rules)
-    for index, witness in enumerate(witnesses):
-        yield from () if witness is None else slips(listed, index, naming)
+    for index in live:
+        yield from slips(listed, index, naming)
     if not rules.otherwise:
         yield from gaps(listed)
     elif not listed.space.solver.possible(listed.reaches(listed.last)):

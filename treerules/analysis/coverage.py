@@ -1,15 +1,18 @@
 """The expected inputs that no rule matches."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, reduce
 from itertools import islice
+from operator import or_
 from typing import NamedTuple
 
 from treerules.analysis.findings import Finding, listing, named
 from treerules.analysis.rulelist import RuleList
 from treerules.analysis.solver import Box
 from treerules.analysis.space import Point, possible_cells
-from treerules.compiler.formulas import Formula
+from treerules.analysis.unions import Rules
+from treerules.compiler.formulas import Formula, all_of, any_of, never
 from treerules.compiler.masks import below_bit, bits_of, runs_of
 from treerules.ir.conditions import comparisons
 from treerules.language.printer import condition_text, name_text
@@ -83,10 +86,9 @@ def _unmatched(listed: RuleList) -> Iterator[Region]:
 def _widened(listed: RuleList, point: Point, order: list[str]) -> Box:
     """Grow the point along each column in turn, as far as it meets no rule."""
     box = dict(point)
-    for name in order:
-        axis, expected, free = listed.space.grid.axes[name], listed.space.expected[name], -1
-        for _, cells in _blockers(listed, box, name):
-            free &= ~cells
+    for name, blockers in _blockers(listed, box, order):
+        axis, expected = listed.space.grid.axes[name], listed.space.expected[name]
+        free = ~reduce(or_, blockers.values(), 0)
         free |= box[name]
         if axis.ordered and not axis.column.known:  # One range reads better than several.
             runs = ((1 << stop) - (1 << start) for start, stop in runs_of(free & axis.present))
@@ -95,23 +97,51 @@ def _widened(listed: RuleList, point: Point, order: list[str]) -> Box:
     return {name: cells for name, cells in box.items() if cells != listed.space.expected[name]}
 
 
-def _blockers(listed: RuleList, box: Box, column: str) -> Iterator[tuple[int, int]]:
-    """Each rule that the box meets if it is stretched along the column, and where."""
-    others = {name: cells for name, cells in box.items() if name != column}
-    for index in bits_of(listed.near(Formula(others), below_bit(listed.last))):
-        if cells := possible_cells(listed.formulas[index], others, column) & listed.space.expected[column]:
-            yield index, cells
+def _blockers(listed: RuleList, box: Box, order: Sequence[str]) -> Iterator[tuple[str, dict[int, int]]]:
+    """For each column in turn: each rule that the box meets if it is stretched along that column, and where.
+
+    The box may grow along one column before the next. Half of the columns are fixed at a time, so that a rule on many
+    is not read again for each.
+    """
+
+    def along(
+        names: Sequence[str], rules: Rules, formulas: Mapping[int, Formula[int]] | Sequence[Formula[int]]
+    ) -> Iterator[tuple[str, dict[int, int]]]:
+        if len(names) == 1:
+            [name], expected = names, listed.space.expected
+            met = ((index, possible_cells(formulas[index], {}, name) & expected[name]) for index in bits_of(rules))
+            yield name, {index: cells for index, cells in met if cells}
+        elif names:
+            halves = names[: len(names) // 2], names[len(names) // 2 :]
+            for free, others in (halves, halves[::-1]):
+                fixed = {name: box[name] for name in others}
+                near = listed.near(Formula(fixed), rules)
+                yield from along(free, near, {index: _granting(formulas[index], fixed) for index in bits_of(near)})
+
+    return along(order, below_bit(listed.last), listed.formulas)
+
+
+def _granting(formula: Formula[int], box: Box) -> Formula[int]:
+    """What is left to test, once each test that may hold in the box is taken to."""
+    if any(not cells & box.get(name, -1) for name, cells in formula.sets.items()):
+        return never()
+    rest = Formula({name: cells for name, cells in formula.sets.items() if name not in box})
+    if not formula.choices:
+        return rest
+    return all_of([rest, *(any_of(_granting(each, box) for each in options) for options in formula.choices)])
 
 
 def _border(listed: RuleList, box: Box, edges: Counter[tuple[str, int]]) -> tuple[int, str] | None:
     """The likeliest cause: a rule beside the box, with a limit that no other has, and much like the box."""
     expected, ranked = listed.space.expected, []
-    for name, own in box.items():
-        ends = {edge for run in runs_of(own) for edge in run}
-        for index, cells in _blockers(listed, box, name):
+
+    @cache
+    def unlike(index: int) -> int:
+        return sum(cells & expected[name] != box.get(name) for name, cells in listed.formulas[index].sets.items())
+
+    for name, blockers in _blockers(listed, box, list(box)):
+        ends = {edge for run in runs_of(box[name]) for edge in run}
+        for index, cells in blockers.items():
             shared = [edges[name, edge] for run in runs_of(cells) for edge in run if edge in ends]
-            unlike = sum(
-                cells & expected[other] != box.get(other) for other, cells in listed.formulas[index].sets.items()
-            )
-            ranked.append((not shared, 1 not in shared, unlike, index, name))
+            ranked.append((not shared, 1 not in shared, unlike(index), index, name))
     return min(ranked)[-2:] if ranked else None

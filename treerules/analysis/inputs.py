@@ -5,6 +5,7 @@ from functools import cached_property
 
 from treerules.analysis.rulelist import RuleList, filled
 from treerules.analysis.solver import Box, Claim
+from treerules.analysis.space import possible_cells
 from treerules.analysis.unions import Rules
 from treerules.compiler.formulas import Formula
 from treerules.compiler.masks import above_bit, below_bit, bits_of
@@ -25,8 +26,7 @@ class Inputs:
         everything = self.listed.space.everything
         sets = {name: cells & self.box.get(name, everything[name]) for name, cells in formula.sets.items()}
         is_void = self.is_void or formula.never or not all(sets.values())
-        narrowed = Formula(sets, formula.choices)
-        return Inputs(self.listed, self, narrowed, {**self.box, **sets}, self.is_box and not formula.choices, is_void)
+        return Inputs(self.listed, self, formula, {**self.box, **sets}, self.is_box and not formula.choices, is_void)
 
     @cached_property
     def near(self) -> Rules:
@@ -41,8 +41,9 @@ class Inputs:
 
     def plainly_meet(self, rules: Rules) -> bool:
         """Whether they are a box that meets the box of one of these rules."""
-        boxes = (not self.listed.formulas[each].choices for each in bits_of(rules & self.near))
-        return self.is_box and not self.is_void and any(boxes)
+        formulas = (self.listed.formulas[each] for each in bits_of(rules & self.near))
+        meeting = (not formula.choices and possible_cells(formula, self.box) for formula in formulas)
+        return self.is_box and not self.is_void and any(meeting)
 
 
 def may_gain(listed: RuleList, index: int, inputs: Inputs) -> bool:

@@ -6,7 +6,6 @@ from treerules.analysis.findings import Finding, named
 from treerules.analysis.inputs import Inputs, may_gain, may_lose
 from treerules.analysis.rulelist import RuleList
 from treerules.analysis.solver import Claim
-from treerules.analysis.space import Point
 from treerules.analysis.unions import Rules
 from treerules.compiler.formulas import Formula, all_of, any_of, negation
 from treerules.compiler.masks import above_bit, below_bit
@@ -14,11 +13,12 @@ from treerules.ir.conditions import And, Comparison, Condition, Not, Or, compari
 from treerules.language.printer import condition_text
 
 
-def idle_rule(listed: RuleList, index: int, witness: Point, dead: Rules) -> Iterator[Finding]:
+def idle_rule(listed: RuleList, index: int, dead: Rules) -> Iterator[Finding]:
     """A rule whose inputs would all get the same decision and reason from later ones."""
     later = listed.later(index) & ~dead
     alike = later & listed.with_effect(listed.effects[index])
     if alike and not listed.falls_otherwise(index, listed.reaches(index), later):
+        witness = listed.witness(index) or {}
         heir = listed.first_match(witness, above_bit(index))
         names = named(listed.file, [index, heir])
         message = f"{names[0]} changes nothing: without it, later rules such as {names[1]} decide the same"
@@ -44,6 +44,8 @@ def shortened(
 
     Without `in_context`, a part is needless only if its loss leaves the rule matching the very same inputs.
     """
+    if not in_context and listed.is_tersely_spelt(index, condition):
+        return condition, []
     shortener, done = _Shortener(listed, index, in_context, release), -1
     while done < len(shortener.dropped):
         done = len(shortener.dropped)

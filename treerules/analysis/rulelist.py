@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, lru_cache
+from itertools import starmap
 from math import isqrt
 
 from treerules.analysis.overlaps import Overlaps
@@ -12,7 +13,7 @@ from treerules.analysis.unions import Rules, Unions, is_crowded
 from treerules.compiler.formulas import Formula
 from treerules.compiler.masks import above_bit, below_bit, bits_of, lowest_bit, mask_of
 from treerules.compiler.plan import Program
-from treerules.ir.conditions import Condition
+from treerules.ir.conditions import Condition, comparisons
 
 REMEMBERED_EFFECTS = 1024
 
@@ -31,6 +32,7 @@ class RuleList:
         self.with_decision = _grouped([decision for decision, _ in self.effects])
         self.overriding = mask_of([index for index, rule in enumerate(self.file.rules) if rule.override])
         self._translator = program.translator
+        self._length = lru_cache(None)(self._spelt_length)
         self._unindexed: Rules = 0
         self._index()
         self._matches: dict[int, Claim] = {}
@@ -51,6 +53,14 @@ class RuleList:
     def encode(self, condition: Condition) -> Formula[int]:
         """Any condition made of the file's own comparisons."""
         return self.space.grid.encode(self._translator.formula_of(condition))
+
+    def is_tersely_spelt(self, index: int, condition: Condition) -> bool:
+        """Whether the rule is a box, said in no more comparisons than training would use."""
+        formula = self.formulas[index]
+        return not formula.choices and len(list(comparisons(condition))) <= sum(starmap(self._length, formula.tests()))
+
+    def _spelt_length(self, name: str, cells: int) -> int:
+        return len(list(comparisons(self.space.describe(Formula({name: cells})))))
 
     def replace(self, index: int, formula: Formula[int]) -> None:
         """Edited rules are compared one by one, until there are enough to index them all again."""
@@ -102,12 +112,19 @@ class RuleList:
         """The same as one claim."""
         return self.space.solver.all(self.reaches(index))
 
+    def is_live(self, index: int) -> bool:
+        """Whether this rule decides any input."""
+        return self._stands_alone(index) or self.space.solver.possible(self.reaches(index))
+
     def witness(self, index: int) -> Point | None:
         """An input that this rule decides."""
-        formula = self.formulas[index]
-        if not formula.choices and not self.earlier(index):
-            return self.space.point(formula.sets)
+        if self._stands_alone(index):
+            return self.space.point(self.formulas[index].sets)
         return self.space.find(self.reaches(index))
+
+    def _stands_alone(self, index: int) -> bool:
+        """Whether it is a box that no earlier rule touches, which needs no solver to see."""
+        return not self.formulas[index].choices and not self.earlier(index)
 
     def falls_otherwise(self, index: int, claims: Sequence[Claim], later: Rules) -> bool:
         """Whether, on some input that meets the claims, the first of `later` to match has another effect."""

@@ -30,7 +30,7 @@ class _Simplifier:
         self.listed = RuleList.of(program)
         self.rules = dict(enumerate(self.file.rules))
         self.steps: list[str] = []
-        self.dead = {index for index in self.rules if self.listed.witness(index) is None}
+        self.dead = {index for index in self.rules if not self.listed.is_live(index)}
         # An undeclared column exists, and has its type, only through the rules that compare it.
         expected = [] if self.file.each(Column) else self.file.each(Expectation)
         self.needed = {name for expectation in expected for name in expectation.row}
@@ -101,12 +101,12 @@ class _Simplifier:
         keeps_intent = not rule.override or all(self.rules[each].override for each in covering)
         if covering and keeps_intent and may_lose(listed, index, Inputs(listed).where(listed.formulas[index])):
             self._remove(index, covering)
-        elif index not in self.dead and listed.witness(index) is None:  # A wider rule took its last inputs.
+        elif index not in self.dead and not listed.is_live(index):  # A wider rule took its last inputs.
             self._remove(index, [lowest_bit(alike)])
 
     def _shorten(self, index: int) -> None:
         """A learned rule keeps its whole path, which its count of rows describes."""
-        if self.listed.witness(index) is None:
+        if not self.listed.is_live(index):
             return
         self.dead.discard(index)
         rule, [name] = self.rules[index], named(self.file, [index])
