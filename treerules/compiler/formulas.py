@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from operator import and_, or_
 from typing import Generic, TypeVar
 
-from treerules.ir.conditions import And, Comparison, Condition, Not, Operator, without_not
+from treerules.ir.conditions import And, Comparison, Condition, Operator, Or, without_not
 from treerules.ir.rules import Column
 from treerules.ir.sets import Categories, Numbers, ValueSet, fold
 from treerules.ir.values import Kind, Value, cuts_around
@@ -15,9 +15,12 @@ S = TypeVar("S", ValueSet, int)
 R = TypeVar("R", ValueSet, int)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Formula(Generic[S]):
-    """True when each column is in its set and, in each choice, some option is true. Never unknown."""
+    """True when each column is in its set and, in each choice, some option is true. Never unknown.
+
+    Formulas are shared, so never changed. They are not frozen only because that makes them slow to build.
+    """
 
     sets: Mapping[str, S]
     choices: Sequence[Sequence["Formula[S]"]] = ()
@@ -44,7 +47,7 @@ class Formula(Generic[S]):
 
     def map(self, change: Callable[[str, S], R]) -> "Formula[R]":
         sets = {column: change(column, values) for column, values in self.sets.items()}
-        return Formula(sets, tuple(tuple(option.map(change) for option in options) for options in self.choices))
+        return Formula(sets, tuple([tuple([each.map(change) for each in options]) for options in self.choices]))
 
     def given(self, column: str, known: S) -> "Formula[S]":
         """What is left to test once the column is known to be in a set."""
@@ -53,7 +56,8 @@ class Formula(Generic[S]):
             if not sets[column] & known:
                 return never()
             if not known & ~sets[column]:
-                sets = {name: values for name, values in sets.items() if name != column}
+                sets = dict(sets)
+                del sets[column]
         if not self.choices:
             return self if sets is self.sets else Formula(sets)
         parts: list[Formula[S]] = [Formula(sets)]
@@ -74,13 +78,17 @@ def never() -> Formula[S]:
 
 
 def all_of(parts: Iterable[Formula[S]]) -> Formula[S]:
-    gathered: dict[str, list[S]] = {}
+    sets: dict[str, S] = {}
+    repeated: dict[str, list[S]] = {}
     choices: list[Sequence[Formula[S]]] = []
     for part in parts:
         choices += part.choices
         for column, values in part.sets.items():
-            gathered.setdefault(column, []).append(values)
-    sets = {column: each[0] if len(each) == 1 else fold(and_, each) for column, each in gathered.items()}
+            if column in sets:
+                repeated.setdefault(column, [sets[column]]).append(values)
+            sets[column] = values
+    for column, each in repeated.items():
+        sets[column] = fold(and_, each)
     return Formula(sets, tuple(choices)) if all(sets.values()) and () not in choices else never()
 
 
@@ -105,24 +113,24 @@ class Translator:
 
     def __init__(self, columns: Mapping[str, Column]) -> None:
         self.columns = columns
-        self.compared: dict[Comparison, Formula[ValueSet]] = {}
-        self._alternatives: dict[Condition, Formula[ValueSet]] = {}
+        self.compared: dict[tuple[str, Operator, tuple[Value, ...]], Formula[ValueSet]] = {}
+        # Rules from a tree share their ORs too. Each entry keeps its OR alive, so that no other gets its id.
+        self._alternatives: dict[int, tuple[Or, Formula[ValueSet]]] = {}
 
     def formula_of(self, condition: Condition) -> Formula[ValueSet]:
         """The inputs on which the condition is true."""
         if isinstance(condition, Comparison):
-            return self.compared.get(condition) or self._compare(condition)
-        if isinstance(condition, Not):
-            return self.formula_of(without_not(condition))
+            if (formula := self.compared.get(key := (condition.column, condition.operator, condition.values))) is None:
+                values = values_of(condition, self.columns[condition.column])
+                formula = self.compared[key] = Formula({condition.column: values}) if values else never()
+            return formula
+        if isinstance(condition, Or):
+            if id(condition) not in self._alternatives:
+                self._alternatives[id(condition)] = condition, any_of(map(self.formula_of, condition.parts))
+            return self._alternatives[id(condition)][1]
         if isinstance(condition, And):
             return all_of(map(self.formula_of, condition.parts))
-        if (formula := self._alternatives.get(condition)) is None:
-            formula = self._alternatives[condition] = any_of(map(self.formula_of, condition.parts))
-        return formula
-
-    def _compare(self, comparison: Comparison) -> Formula[ValueSet]:
-        values = values_of(comparison, self.columns[comparison.column])
-        return self.compared.setdefault(comparison, Formula({comparison.column: values}) if values else never())
+        return self.formula_of(without_not(condition))
 
 
 def values_of(comparison: Comparison, column: Column) -> ValueSet:

@@ -9,6 +9,7 @@ from operator import attrgetter
 from treerules.compiler.formulas import Formula
 from treerules.compiler.neighbours import join_neighbours, joins_up
 from treerules.compiler.spelling import spell, spell_set
+from treerules.ir.bulk import in_bulk
 from treerules.ir.conditions import And, join
 from treerules.ir.rules import Column, Decision, Otherwise, Rule, RuleFile, Statement
 from treerules.ir.sets import ValueSet
@@ -27,6 +28,7 @@ class Segment:
     choices: Sequence[Sequence[Formula[ValueSet]]] = ()  # What an imported predicate says of several columns at once.
 
 
+@in_bulk()
 def lower(tree: Tree, comment: Callable[[Segment], str] = lambda _: "") -> RuleFile:
     return rules_of(merged(list(_leaves(tree))), tree.columns, tree.decision, tree.otherwise, comment)
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from treerules.compiler.formulas import Formula, Translator
 from treerules.compiler.grid import Grid
-from treerules.compiler.splitting import Split, best_split
+from treerules.compiler.splitting import Split, best_split, heaviest
+from treerules.ir.bulk import in_bulk
 from treerules.ir.rules import RuleFile
 from treerules.ir.sets import ValueSet
 
@@ -44,6 +45,7 @@ class Program:
         self._plans: dict[int, Plan] = {}
 
     @cached_property
+    @in_bulk()
     def formulas(self) -> list[Formula[ValueSet]]:
         return [self.translator.formula_of(rule.condition) for rule in self.rules.rules]
 
@@ -52,6 +54,7 @@ class Program:
         """The formula of each comparison, including those that a rule's formula has no need of."""
         return self.translator.compared.values() if self.formulas else ()
 
+    @in_bulk()
     def plan(self, max_depth: int = 40) -> Plan:
         """`max_depth` bounds the nesting, where the step behind a last arm carries on at the same depth."""
         if max_depth not in self._plans:
@@ -77,21 +80,22 @@ class _Region:
     budget: float = 0
     depth: int = 0
 
+    @classmethod
+    def of(cls, rules: Iterable[tuple[int, Formula[int]]], default: int) -> "_Region":
+        """With the rules that can match, up to one that always does and so becomes the default."""
+        pending: Pending = []
+        for index, formula in rules:
+            if formula.always:
+                return cls(pending, index)
+            if not formula.never:
+                pending.append((index, formula))
+        return cls(pending, default)
+
     def narrowed(self, column: str, cells: int) -> "_Region":
-        given = ((index, formula.given(column, cells)) for index, formula in self.pending)
-        return _Region(*_live(given, self.default), {**self.known, column: cells}, depth=self.depth)
-
-
-def _live(rules: Iterator[tuple[int, Formula[int]]], default: int) -> tuple[Pending, int]:
-    """The rules that can match, up to one that always does and so becomes the default."""
-    pending = []
-    for index, formula in rules:
-        if formula.always:
-            default = index
-            break
-        if not formula.never:
-            pending.append((index, formula))
-    return pending, default
+        possible = [each for each in self.pending if each[1].sets.get(column, -1) & cells]
+        region = self.of([(index, formula.given(column, cells)) for index, formula in possible], self.default)
+        region.known, region.depth = {**self.known, column: cells}, self.depth
+        return region
 
 
 class _Compiler:
@@ -100,7 +104,7 @@ class _Compiler:
         formulas = program.formulas
         self.grid = Grid(program.rules.inputs, formulas)
         self.sizes = [sum(1 + values.constants for _, values in formula.tests()) for formula in formulas]
-        root = _Region(*_live(enumerate(self._unshadowed(formulas)), len(formulas)))
+        root = _Region.of(enumerate(self._unshadowed(formulas)), len(formulas))
         root.budget = COPY_BUDGET * self._size(root)
         self.regions = [root]
 
@@ -135,9 +139,9 @@ class _Compiler:
         return [*arms, Arm(Formula({}), region.default, True)]
 
     def _split(self, region: _Region) -> Split | None:
-        mentions = Counter(chain.from_iterable(formula.sets for _, formula in region.pending))
+        mentions = Counter(chain.from_iterable([formula.sets for _, formula in region.pending]))
         splits = []
-        for column, _ in mentions.most_common(CANDIDATE_COLUMNS if len(region.pending) > 1 else 0):
+        for column in heaviest(mentions, CANDIDATE_COLUMNS if len(region.pending) > 1 else 0):
             axis = self.grid.axes[column]
             known = region.known.get(column, axis.everything)
             rules = [(formula.sets.get(column, known) & known, self.sizes[index]) for index, formula in region.pending]
@@ -152,12 +156,14 @@ class _Compiler:
         sides = [(cells, region.narrowed(split.column, cells)) for cells in split.sides]
         if 2 * region.depth >= self.max_depth:  # Running out of depth: the largest side should not nest.
             sides.sort(key=lambda side: len(side[1].pending))
-        total = sum(self._size(side) for _, side in sides)
+        sizes = [self._size(side) for _, side in sides]
         arms = []
-        for position, (cells, side) in enumerate(sides, 1):
-            test = self.grid.decode(Formula({split.column: cells}), region.known)
+        for position, ((cells, side), size) in enumerate(zip(sides, sizes, strict=True), 1):
+            test = Formula(
+                {split.column: self.grid.axes[split.column].values(cells, region.known.get(split.column, -1))}
+            )
             if side.pending:
-                side.budget = (region.budget - split.copied) * self._size(side) / total
+                side.budget = (region.budget - split.copied) * size / sum(sizes)
                 side.depth += position < len(sides)
                 arms.append(Arm(test, len(self.regions), False))
                 self.regions.append(side)
@@ -166,7 +172,7 @@ class _Compiler:
         return arms
 
     def _size(self, region: _Region) -> int:
-        return sum(self.sizes[index] for index, _ in region.pending)
+        return sum([self.sizes[index] for index, _ in region.pending])
 
 
 def _straddlers_first(pending: Pending, split: Split) -> int:

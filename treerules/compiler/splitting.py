@@ -1,13 +1,15 @@
 """Choosing where to cut one column so that few rules lie on both sides."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from treerules.compiler.grid import Axis
 from treerules.compiler.masks import lowest_bit
+
+K = TypeVar("K")
 
 CANDIDATES = 6
 
@@ -25,37 +27,48 @@ class Split(NamedTuple):
 
 def best_split(axis: Axis, known: int, rules: Sequence[tuple[int, int]]) -> Split | None:
     """`rules` holds each rule's cells and size. None where every split copies more than it parts."""
-    sizes: Counter[int] = Counter()
+    sizes: dict[int, int] = {}
     for cells, size in rules:
-        sizes[cells] += size
-    wanted = reduce(or_, (cells for cells in sizes if cells != known), 0)
+        sizes[cells] = sizes.get(cells, 0) + size
+    name, total = axis.column.name, sum(sizes.values())
+    wanted = reduce(or_, sizes.keys() - {known}, 0)
+    unwanted = [known & ~wanted] if known & ~wanted else []
     if len(sizes) == 1:  # Every rule asks the same, so ask it once.
-        return Split(axis.column.name, [wanted, known & ~wanted], 0, 0) if wanted else None
-    splits = []
-    for side in dict.fromkeys(_candidates(axis, sizes)):
-        first, second = wanted & side, wanted & ~side
-        only_first = sum(size for cells, size in sizes.items() if not cells & ~first)
-        only_second = sum(size for cells, size in sizes.items() if not cells & ~second)
-        copied, parted = sizes.total() - only_first - only_second, min(only_first, only_second)
-        if first and second and copied <= 2 * parted:
+        return Split(name, [wanted, *unwanted], 0, 0) if wanted else None
+    splits, tried = [], {0, wanted}
+    for side in _candidates(axis, sizes):
+        if (first := wanted & side) in tried:
+            continue
+        second, only_first, only_second = wanted ^ first, 0, 0
+        tried |= {first, second}
+        for cells, size in sizes.items():
+            if cells & first == cells:
+                only_first += size
+            elif cells & second == cells:
+                only_second += size
+        copied, parted = total - only_first - only_second, min(only_first, only_second)
+        if copied <= 2 * parted:
             # Missing and unnamed values go last, where they need no test.
-            sides = [*sorted([first, second]), *filter(None, [known & ~wanted])]
-            splits.append(Split(axis.column.name, sides, copied + sizes[known] * (len(sides) - 2), parted))
+            sides = [*sorted([first, second]), *unwanted]
+            splits.append(Split(name, sides, copied + sizes.get(known, 0) * len(unwanted), parted))
     return min(splits, key=lambda split: (split.waste, -split.parted), default=None)
 
 
-def _candidates(axis: Axis, sizes: Mapping[int, int]) -> Iterator[int]:
-    """Sides worth trying: up to the middle rule, and up to the edges that most rules share."""
-    edges: Counter[int] = Counter()
+def heaviest(weights: Mapping[K, int], count: int) -> list[K]:
+    return sorted(weights, key=weights.__getitem__, reverse=True)[:count]
+
+
+def _candidates(axis: Axis, sizes: Mapping[int, int]) -> list[int]:
+    """Sides worth trying: the cells that most rules ask for, and those up to the middle rule or a much-used edge."""
+    edges: dict[int, int] = defaultdict(int)
     for cells, size in sizes.items():
         if present := cells & axis.present:
             edges[lowest_bit(present)] += size
             edges[present.bit_length()] += size
-    middle = sorted(map(lowest_bit, sizes))[len(sizes) // 2]
-    for edge in (middle, *(edge for edge, _ in edges.most_common(CANDIDATES))):
-        yield (1 << edge) - 1
-        yield (1 << edge) - 1 | axis.missing
-    yield axis.missing
-    for common, _ in Counter(sizes).most_common(CANDIDATES):
-        yield common
-        yield reduce(or_, (cells for cells in sizes if cells & common))
+    sides: list[int] = []
+    for edge in (sorted(map(lowest_bit, sizes))[len(sizes) // 2], *heaviest(edges, CANDIDATES)):
+        sides += (1 << edge) - 1, (1 << edge) - 1 | axis.missing
+    sides.append(axis.missing)
+    for common in heaviest(sizes, CANDIDATES):
+        sides += common, reduce(or_, filter(common.__and__, sizes))
+    return sides

@@ -15,6 +15,7 @@ from treerules.compiler.formulas import exactly
 from treerules.errors import ModelError, OptionError
 from treerules.importers.preprocessing import Tracer
 from treerules.importers.signals import Signal, everything, retyped
+from treerules.ir.bulk import in_bulk
 from treerules.ir.rules import Column, Decision
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.ir.tree import Node, Tree
@@ -63,6 +64,7 @@ class ScikitModel:
             nans = [(each.column, ~values) for each in signals for values, value in each.steps if value != value]
             self.accepted = self._accepted([*self.accepted.items(), *nans])
 
+    @in_bulk()
     def tree(self) -> Tree:
         fitted = self.estimator.tree_
         lefts: dict[int, ValueSet] = {}

@@ -66,18 +66,20 @@ Condition = Comparison | And | Or | Not
 
 def join(connective: type[And] | type[Or], parts: Iterable[Condition]) -> Condition:
     """The parts under one connective, without needless nesting."""
-    flat = tuple(each for part in parts for each in (part.parts if isinstance(part, connective) else [part]))
-    return flat[0] if len(flat) == 1 else connective(flat)
+    flat: list[Condition] = []
+    for part in parts:
+        flat += part.parts if isinstance(part, connective) else (part,)
+    return flat[0] if len(flat) == 1 else connective(tuple(flat))
 
 
 def comparisons(condition: Condition) -> Iterator[Comparison]:
-    if isinstance(condition, Comparison):
-        yield condition
-    elif isinstance(condition, Not):
-        yield from comparisons(condition.part)
-    else:
-        for part in condition.parts:
-            yield from comparisons(part)
+    waiting = [condition]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, Comparison):
+            yield part
+        else:
+            waiting += (part.part,) if isinstance(part, Not) else part.parts[::-1]
 
 
 def without_not(condition: Condition, negated: bool = False) -> Condition:

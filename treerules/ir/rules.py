@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 from treerules.errors import Place, Source
@@ -118,8 +119,10 @@ class RuleFile:
     @cached_property
     def inputs(self) -> dict[str, Column]:
         """The columns that some rule reads."""
-        read = {each.column for rule in self.rules for each in comparisons(rule.condition)}
-        return {name: column for name, column in self.columns.items() if name in read}
+        unread = set(self.columns)
+        for rule in takewhile(lambda _: unread, self.rules):
+            unread.difference_update([each.column for each in comparisons(rule.condition)])
+        return {name: column for name, column in self.columns.items() if name not in unread}
 
     @cached_property
     def known_values(self) -> dict[str, set[Value | None]]:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from operator import and_, gt, or_
 from typing import Any, Self, TypeVar
 
@@ -126,7 +127,7 @@ class Categories(ValueSet):
 
 def fold(combine: Callable[[T, T], T], sets: Sequence[T]) -> T:
     """Combine sets half against half, so that a long list takes no quadratic time."""
-    if len(sets) == 1:
-        return sets[0]
+    if len(sets) <= 2:
+        return reduce(combine, sets)
     middle = len(sets) // 2
     return combine(fold(combine, sets[:middle]), fold(combine, sets[middle:]))

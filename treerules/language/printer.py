@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from treerules.errors import width
+from treerules.ir.bulk import in_bulk
 from treerules.ir.conditions import And, Comparison, Condition, Not, Operator, Or
 from treerules.ir.rules import Column, Declaration, Expectation, Meta, Otherwise, Rule, RuleFile, Statement
 from treerules.ir.values import Kind, Value, number_text
@@ -14,18 +15,20 @@ LINE_WIDTH = 100
 INDENT = "    "
 
 _LISTS = (Operator.IN, Operator.NOT_IN)
+_width = lru_cache(maxsize=4096)(width)
 
 
-def print_rules(rules: RuleFile) -> str:
+@in_bulk()
+def print_rules(rules: RuleFile, comments: bool = True) -> str:
     # Beside a column 学生, a bare 非学生 could be its negation, and a bare 学生 as a value could be that column.
     negations = set() if rules.each(Column) else {f"非{name}" for name in rules.columns} & rules.columns.keys()
     printer = _Printer(negations, {name for name, column in rules.columns.items() if column.kind is Kind.TEXT})
     lines: list[str] = []
     for statement in rules.statements:
-        lines += statement.above
+        lines += statement.above if comments else ()
         text = _fill(printer.statement(statement))
-        lines.append(f"{text}  {statement.beside}" if statement.beside else text)
-    return "\n".join([*lines, *rules.closing]) + "\n"
+        lines.append(f"{text}  {statement.beside}" if comments and statement.beside else text)
+    return "\n".join([*lines, *rules.closing] if comments else lines) + "\n"
 
 
 @lru_cache(maxsize=4096)
@@ -66,7 +69,7 @@ class _Printer:
         """The doubtful words are plain ones that need quotes in this file."""
         self._doubtful_names, self._doubtful_values = doubtful_names, doubtful_values
         # Rules from a tree share their parts. Each entry keeps its part alive, so that no other gets its id.
-        self._printed: dict[tuple[int, int], tuple[Condition, list[str]]] = {}
+        self._printed: dict[tuple[int, str, int], tuple[Condition, list[str]]] = {}
 
     def statement(self, statement: Statement) -> list[str]:
         match statement:
@@ -93,13 +96,14 @@ class _Printer:
             inner = condition.part
             bracketed = not isinstance(inner, Comparison) or _has_room(depth, [inner])
             return [f"NOT {self._whole(inner, depth, bracketed)}"]
-        word = "AND" if isinstance(condition, And) else "OR"
+        word = "AND " if isinstance(condition, And) else "OR "
         pieces: list[str] = []
         for part in condition.parts:
-            if (key := (id(part), depth)) not in self._printed:
-                self._printed[key] = part, self._part(part, depth)
-            first, *rest = self._printed[key][1]
-            pieces += [f"{word} {first}" if pieces else first, *rest]
+            if (key := (id(part), word, depth)) not in self._printed:
+                first, *rest = self._part(part, depth)
+                self._printed[key] = part, [word + first, *rest]
+            pieces += self._printed[key][1]
+        pieces[:1] = [each.removeprefix(word) for each in pieces[:1]]
         return pieces
 
     def _part(self, part: Condition, depth: int) -> list[str]:
@@ -159,10 +163,10 @@ def _because(reason: str | None) -> list[str]:
 def _fill(pieces: Sequence[str]) -> str:
     lines, used = [pieces[0]], width(pieces[0])
     for piece in pieces[1:]:
-        used += 1 + width(piece)
+        used += 1 + _width(piece)
         if used <= LINE_WIDTH:
             lines[-1] += f" {piece}"
         else:
             lines.append(INDENT + piece)
-            used = width(lines[-1])
+            used = len(INDENT) + _width(piece)
     return "\n".join(lines)

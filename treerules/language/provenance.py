@@ -30,8 +30,8 @@ def rules_hash(rules: RuleFile) -> str:
         Column(name, each.kind, missing_codes=each.missing_codes, blank_words=each.blank_words)
         for name, each in rules.inputs.items()
     ]
-    deciding = [replace(each, above=(), beside="") for each in (*rules.rules, *rules.each(Otherwise))]
-    text = print_rules(RuleFile((*columns, *deciding), rules.columns, rules.outcome_kind))
+    deciding = RuleFile((*columns, *rules.rules, *rules.each(Otherwise)), rules.columns, rules.outcome_kind)
+    text = print_rules(deciding, comments=False)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
