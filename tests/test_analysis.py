@@ -3,12 +3,14 @@
 import itertools
 from dataclasses import replace
 
+import pytest
 from forms import frame_of, reference
 from hypothesis import given
 from hypothesis import strategies as st
 from strategies import Domain, conditions
 
 import treerules
+from treerules.analysis import ordering, unions
 from treerules.ir.conditions import Not, Operator, comparisons, without_not
 from treerules.ir.rules import Column, Otherwise, Rule, RuleFile
 from treerules.ir.values import Kind
@@ -20,6 +22,13 @@ from treerules.tables.frames import Frame
 CELLS = {"x": [None, -2, -1, 0, 1, 1.5, 2, 3], "c": [None, "a", "b", "z"], "f": [None, False, True]}
 ROWS = [dict(zip(CELLS, cells, strict=True)) for cells in itertools.product(*CELLS.values())]
 FRAME = frame_of(ROWS)
+
+
+@pytest.fixture(autouse=True, params=[unions.FEW, 1], ids=["one by one", "in blocks"])
+def few(request, monkeypatch):
+    """These small files are also analysed in the way of large ones."""
+    for module in (unions, ordering):
+        monkeypatch.setattr(module, "FEW", request.param)
 
 
 @st.composite
@@ -192,6 +201,23 @@ def test_simplifying_changes_no_decision_or_reason(rules):
     assert saved.simplify()[1] == []
     assert len(about(saved.check(), "unreachable")) <= len(about(rules.check(), "unreachable"))
     assert not [each for each in saved.check() if "changes nothing in" in each.message]
+
+
+def omissions(condition):
+    """The condition without each of its parts."""
+    if isinstance(condition, Not):
+        yield from map(Not, omissions(condition.part))
+    for at, part in enumerate(parts := getattr(condition, "parts", ())):
+        for kept in ((), *zip(omissions(part))):
+            yield type(condition)((*parts[:at], *kept, *parts[at + 1 :]))
+
+
+@given(declarations().flatmap(lambda domains: st.tuples(st.just(domains), conditions(domains))))
+def test_a_lone_rule_has_a_redundant_condition_exactly_when_one_can_go(drawn):
+    rules = assembled(drawn[0], [Rule(drawn[1], "yes")])
+    matched = matching(rules, drawn[1])
+    can_go = bool(matched) and any(matching(rules, rest) == matched for rest in omissions(drawn[1]))
+    assert ("#1" in about(rules.check(), "redundant")) == can_go
 
 
 @st.composite

@@ -205,6 +205,13 @@ def test_explain_shows_the_nearest_rules_where_none_matches():
     assert [each.changes for each in explanation.alternatives] == [{"x": 0.56, "c": "u"}]
 
 
+@pytest.mark.parametrize(("columns", "suggested"), [(20, [20]), (21, [])])
+def test_explain_suggests_no_sweeping_change(columns, suggested):
+    row = {f"x{at}": 0 for at in range(columns)}
+    explanation = treerules.parse(f"IF {' AND '.join(f'{name}>1' for name in row)} THEN a\nELSE b").explain(row)
+    assert [len(each.changes) for each in explanation.alternatives] == suggested
+
+
 def test_repeated_claims_do_not_overrun_the_solver(write):
     cells = ("=FALSE", "=TRUE", " IS MISSING")
     lines = [f"IF b{b} AND a{a} THEN {n}" for n, (b, a) in enumerate(itertools.product(cells[:2], cells))]

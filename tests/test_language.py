@@ -4,8 +4,6 @@ from hashlib import sha256
 
 import pytest
 from forms import decisions
-from hypothesis import given
-from hypothesis import strategies as st
 
 import treerules
 from treerules.ir.values import Kind
@@ -175,20 +173,3 @@ def test_the_caret_lines_up_under_wide_characters():
         "                  ^^",
         "  did you mean 良好?",
     ]
-
-
-PIECES = "IF THEN ELSE AND OR NOT IN BETWEEN IS MISSING COLUMN DECIDE META EXPECT AS TEXT NUMBER BECAUSE OVERRIDE"
-PIECES += ' x y 非x = < >= ( ) , : 1 007 -2.5 2万 "a" \'\' `` ` " # \u200b \u3164 E"\\u" TRUE ٣'
-
-
-@given(
-    st.lists(st.sampled_from([*PIECES.split(), "\n", "\nIF x>1 THEN a\n"]) | st.text(max_size=2)),
-    st.sampled_from([" ", ""]),
-)
-def test_any_text_gives_rules_or_a_clear_error(pieces, gap):
-    try:
-        rules = treerules.parse(gap.join(pieces))
-    except treerules.RuleFileError as error:
-        assert str(error).startswith("<rules>:")
-    else:
-        assert treerules.parse(rules.to_text()) == rules

@@ -1,6 +1,7 @@
 """What rules mean, with the right value stated, in every form."""
 
 import math
+import re
 import sqlite3
 from decimal import Decimal
 from random import Random
@@ -75,6 +76,8 @@ def test_a_column_only_tested_for_missing_takes_any_type(values):
         ("x>1", "5"),
         ("x>1", True),
         ("x>1", 2**53 + 1),
+        ("x>1", -(2**53) - 1),
+        ("x>1", 10**400),
         ("x=a", 1),
         ("x=a", True),
         ("x=TRUE", 1),
@@ -106,6 +109,19 @@ def test_values_from_other_libraries(condition, value, decision):
     rules = treerules.parse(f"IF {condition} THEN yes\nELSE no")
     assert rules.predict(pd.DataFrame({"x": [value]})).tolist() == [decision]
     assert python_module(rules.to_python())["decide"]({"x": value}) == decision
+
+
+def test_emitted_python_calls_no_helper_for_plain_values():
+    module = python_module(treerules.parse("IF a>1 AND b>1 AND c=u AND d=TRUE AND e IS NOT NULL THEN yes").to_python())
+    helpers = [name for name in module if re.match("_[a-z]", name)]
+    module.update(dict.fromkeys(helpers))
+    assert module["decide"]({"a": 1.5, "b": 2**53, "c": "u", "d": True, "e": 0}) == "yes"
+
+
+@pytest.mark.parametrize("name", ["row", "in_full", "type", "abs", "float", "int", "decide", "_number", "nan"])
+def test_a_column_may_have_a_name_that_emitted_python_uses(name):
+    rules = treerules.parse(f"IF `{name}`>1 AND x>1 THEN yes\nELSE no")
+    assert decisions(rules, [{name: 2, "x": 2}, {name: 2, "x": None}]) == ["yes", "no"]
 
 
 @pytest.mark.parametrize("dtype", [object, "category", "string[python]", "string[pyarrow]"])
