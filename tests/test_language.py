@@ -62,6 +62,10 @@ def test_types_follow_from_constants():
     assert [repr(verdict.decision) for verdict in file.verdicts] == ["1.0", "2.5"]
 
 
+def test_a_type_may_be_in_any_case():
+    assert treerules.parse("column x İNTEGER\ndecide d Text\nELSE a").file.columns["x"].kind is Kind.INTEGER
+
+
 def test_blank_words_are_kept_apart_from_codes_and_count_in_the_hash():
     rules = treerules.parse('COLUMN x NUMBER MISSING ("未知", -9999, "NaN")\nIF x>1 THEN a')
     column = rules.file.columns["x"]

@@ -72,10 +72,13 @@ def test_reading_stops_after_a_hundred_errors(line):
     assert gc.isenabled()
 
 
-def test_an_error_about_a_long_word_is_short():
+def test_an_error_about_a_long_word_is_short_and_quick():
+    word = "".join(chr(0x4E00 + at % 500) for at in range(20_000))
+    text = f'COLUMN x TEXT ("{word}")\nIF x="{word[::-1]}" THEN a'
     with pytest.raises(treerules.RuleFileError) as caught:
-        treerules.parse(f"COLUMN x TEXT ({'ab' * 50_000})\nIF x={'ba' * 50_000} THEN a")
+        treerules.parse(text)
     assert len(str(caught.value)) < 1500
+    assert calls(lambda: treerules.parse(text)) < 30 * len(word)
 
 
 def test_half_of_a_surrogate_pair_is_refused_even_in_a_comment():

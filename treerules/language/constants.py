@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 
-from treerules.errors import Diagnostic, nearest
+from treerules.errors import Diagnostic
 from treerules.ir.rules import Column, Declaration
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double, single
-from treerules.language.hints import SPACES_HINT
+from treerules.language.hints import SPACES_HINT, suggestion
 from treerules.language.printer import name_text, value_text
 from treerules.language.tokens import BLANK_WORDS, WORDS, Token, glued_keyword, place_of, quote, text_of
 
@@ -32,6 +32,11 @@ class Refusal(Exception):
 
     def __init__(self, token: Token, message: str, hint: str = "") -> None:
         self.diagnostic = Diagnostic(place_of(token), message, hint)
+
+
+def read_kind(token: Token) -> Kind:
+    """As the grammar ignores case, which `upper` does not quite: a Turkish keyboard types İNTEGER."""
+    return next(kind for kind in Kind if re.fullmatch(kind, token, re.IGNORECASE))
 
 
 def infer_kind(constants: Sequence[Token], ordered: bool = False) -> Kind:
@@ -130,7 +135,7 @@ def require_known(token: Token, value: Value, owner: Declaration) -> None:
         return
     spellings = {words: each for each, words in owner.known.items() if words}
     spellings |= {each: each for each in owner.known if isinstance(each, str)}
-    if match := nearest(text_of(token), spellings):
+    if match := suggestion(text_of(token), spellings):
         hint = f"did you mean {value_text(spellings[match])}?"
     else:
         shown = [value_text(each) for each in list(owner.known)[:_SHOWN_VALUES]]

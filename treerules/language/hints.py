@@ -1,12 +1,14 @@
 """Saying what is wrong with tokens, in the words of the mistake that was probably made."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from treerules.errors import Diagnostic, nearest
 from treerules.language.syntax import Failure
 from treerules.language.tokens import CONSTANTS, WORDS, Token, place_of, text_of
 
+_LONGEST_MISSPELLING = 100
+_MOST_SPELLINGS = 5000
 _QUOTES = "\"'`“”‘’＂＇｀"
 _ARITHMETIC = "+-*/×÷^＋－＊／"
 _KEYWORDS = (
@@ -39,6 +41,11 @@ _WANTED = {
     "_AND": "AND",
 }
 SPACES_HINT = "put a space on each side of 如果, 且, 或, 非, 则 and 否则"
+
+
+def suggestion(word: str, known: Collection[str]) -> str | None:
+    """What was probably meant, unless the search would be slow."""
+    return nearest(word, known) if len(word) <= _LONGEST_MISSPELLING and len(known) <= _MOST_SPELLINGS else None
 
 
 def grouped_digits(numbers: Sequence[Token]) -> Iterator[Diagnostic]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar
 
-from treerules.errors import Diagnostic, nearest
+from treerules.errors import Diagnostic
 from treerules.ir.conditions import ORDERINGS, And, Comparison, Condition, Not, Operator, Or, join
 from treerules.ir.rules import Column, Decision, Declaration, Expectation, Meta, Otherwise, Rule, Statement
 from treerules.ir.values import Kind, Value
@@ -16,9 +16,10 @@ from treerules.language.constants import (
     infer_outcome_kind,
     read_blank_word,
     read_constant,
+    read_kind,
     require_known,
 )
-from treerules.language.hints import SPACES_HINT, grouped_digits
+from treerules.language.hints import SPACES_HINT, grouped_digits, suggestion
 from treerules.language.limits import MOST_COLUMNS, MOST_MISSING_CODES, Errors
 from treerules.language.printer import name_text
 from treerules.language.syntax import Syntax, Test, tests_in
@@ -98,7 +99,7 @@ class Resolver:
 
     def _declare(self, syntax: Syntax) -> Declaration:
         name, label, kind, *traits = syntax.children
-        heading = text_of(name), Kind(kind.upper()), label and text_of(label)
+        heading = text_of(name), read_kind(kind), label and text_of(label)
         is_column = syntax.data == "column"
         owner = Column(*heading) if is_column else Decision(*heading)
         self._once(name, f"the column {name_text(owner.name)}" if is_column else "DECIDE")
@@ -176,7 +177,7 @@ class Resolver:
             return self.columns.get(name)
         spellings = {each.label: each.name for each in self.columns.values() if each.label}
         spellings |= {each: each for each in self.columns}
-        match = nearest(name, spellings)
+        match = suggestion(name, spellings)
         hint = f"did you mean {name_text(spellings[match])}?" if match else "declare it with COLUMN"
         raise Refusal(token, f"there is no column {name_text(name)}", hint)
 
