@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from strategies import Domain, conditions
 
 import treerules
-from treerules.analysis import ordering, unions
+from treerules.analysis import ordering, overlaps, unions
 from treerules.ir.conditions import Not, Operator, comparisons, without_not
 from treerules.ir.rules import Column, Otherwise, Rule, RuleFile
 from treerules.ir.values import Kind
@@ -24,11 +24,13 @@ ROWS = [dict(zip(CELLS, cells, strict=True)) for cells in itertools.product(*CEL
 FRAME = frame_of(ROWS)
 
 
-@pytest.fixture(autouse=True, params=[unions.FEW, 1], ids=["one by one", "in blocks"])
-def few(request, monkeypatch):
-    """These small files are also analysed in the way of large ones."""
-    for module in (unions, ordering):
-        monkeypatch.setattr(module, "FEW", request.param)
+@pytest.fixture(autouse=True, params=["as small files", "as large files"])
+def size(request, monkeypatch):
+    if request.param == "as large files":
+        for module in (unions, ordering):
+            monkeypatch.setattr(module, "FEW", 1)
+        for name in ("MOST_BUCKETS", "MOST_SIFTED"):
+            monkeypatch.setattr(overlaps, name, 2)
 
 
 @st.composite

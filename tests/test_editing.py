@@ -7,6 +7,7 @@ import sys
 
 import pandas as pd
 import pytest
+from strains import bushy_tree
 
 import treerules
 from treerules.analysis import solver
@@ -94,6 +95,15 @@ def test_check_says_what_reaches_else_and_caps_long_lists(cli, write):
 def test_a_freshly_trained_file_is_clean(examples, algorithm, options):
     rules = treerules.train(examples / "credit.csv", "结果", algorithm=algorithm, max_depth=5, **options)
     assert [each for each in rules.check() if each.rules != ["ELSE"]] == []
+
+
+def test_one_rule_taken_from_a_tree_leaves_its_own_gap():
+    lines = bushy_tree(300)[0].to_text().split("\nR")
+    assert "gap" not in dict(found("\nR".join(lines)))
+    del lines[100]
+    rules = treerules.parse("\nR".join(lines))
+    [gap] = [each for each in rules.check() if each.kind == "gap"]
+    assert rules.predict(pd.DataFrame([gap.example])).tolist() == [None]
 
 
 def test_a_search_that_explodes_stops_and_does_not_pass(monkeypatch, cli, write):

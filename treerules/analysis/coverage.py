@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, reduce
 from itertools import islice
+from math import prod
 from operator import or_
 from typing import NamedTuple
 
@@ -72,6 +73,8 @@ def _described(listed: RuleList, most: int) -> Iterator[tuple[Region, str]]:
 
 def _unmatched(listed: RuleList) -> Iterator[Region]:
     """Boxes that together cover the expected inputs which match no rule."""
+    if _plainly_covers(listed):
+        return
     space = listed.space
     tests = [test for formula in listed.formulas for test in formula.tests()]
     mentions = Counter(name for name, _ in tests)
@@ -81,6 +84,22 @@ def _unmatched(listed: RuleList) -> Iterator[Region]:
         box = _widened(listed, point, sorted(point, key=mentions.__getitem__))
         yield Region(box, space.point({**space.expected, **box}), _border(listed, box, edges))
         claims.append(-space.solver.all(space.inside(box)))
+
+
+def _plainly_covers(listed: RuleList) -> bool:
+    """Whether the rules are boxes that do not overlap, and between them have as many expected cells as there are."""
+    expected = listed.space.expected
+    sizes = {name: cells.bit_count() for name, cells in expected.items()}
+    whole = prod(sizes.values())
+
+    def volume(box: Box) -> int:
+        inside = prod((cells & expected[name]).bit_count() for name, cells in box.items())
+        return whole // prod(map(sizes.__getitem__, box)) * inside
+
+    rules = range(listed.last)
+    if not whole or not all(map(listed.stands_alone, rules)):
+        return False
+    return sum(volume(listed.formulas[index].sets) for index in rules) == whole
 
 
 def _widened(listed: RuleList, point: Point, order: list[str]) -> Box:

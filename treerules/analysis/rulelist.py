@@ -77,7 +77,7 @@ class RuleList:
 
     def near(self, formula: Formula[int], among: Rules = -1) -> Rules:
         """Those that may share an input with the formula."""
-        found = self._overlaps.near(formula) & among
+        found = self._overlaps.near(formula, among)
         for index in bits_of(self._unindexed & among):
             found |= bool(possible_cells(self.formulas[index], formula.sets)) << index
         return found
@@ -114,15 +114,15 @@ class RuleList:
 
     def is_live(self, index: int) -> bool:
         """Whether this rule decides any input."""
-        return self._stands_alone(index) or self.space.solver.possible(self.reaches(index))
+        return self.stands_alone(index) or self.space.solver.possible(self.reaches(index))
 
     def witness(self, index: int) -> Point | None:
         """An input that this rule decides."""
-        if self._stands_alone(index):
+        if self.stands_alone(index):
             return self.space.point(self.formulas[index].sets)
         return self.space.find(self.reaches(index))
 
-    def _stands_alone(self, index: int) -> bool:
+    def stands_alone(self, index: int) -> bool:
         """Whether it is a box that no earlier rule touches, which needs no solver to see."""
         return not self.formulas[index].choices and not self.earlier(index)
 
