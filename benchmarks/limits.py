@@ -11,6 +11,7 @@ import pandas as pd
 import treerules
 from benchmarks.editing import knock_outs
 from benchmarks.timing import heading, row, timed
+from treerules.errors import notices
 from treerules.ir.values import Kind
 
 
@@ -79,6 +80,7 @@ def cost(operation: Callable[[treerules.RuleSet], object], rules: treerules.Rule
 
 
 def main() -> None:
+    notices.disabled = True  # Some shapes give the row no decision.
     heading("Shape", "Size", *(f"`{name}`" for name in OPERATIONS))
     for name, (usual, text) in SHAPES.items():
         for size in (usual, 10 * usual):

@@ -14,7 +14,7 @@ from treerules.analysis.solver import Box
 from treerules.analysis.space import Point, possible_cells
 from treerules.analysis.unions import Rules
 from treerules.compiler.formulas import Formula, all_of, any_of, never
-from treerules.compiler.masks import below_bit, bits_of, runs_of
+from treerules.compiler.masks import below_bit, bits_of, lowest_bit, runs_of
 from treerules.ir.conditions import comparisons
 from treerules.language.printer import condition_text, name_text
 
@@ -110,8 +110,9 @@ def _widened(listed: RuleList, point: Point, order: list[str]) -> Box:
         free = ~reduce(or_, blockers.values(), 0)
         free |= box[name]
         if axis.ordered and not axis.column.known:  # One range reads better than several.
-            runs = ((1 << stop) - (1 << start) for start, stop in runs_of(free & axis.present))
-            free = next((run for run in runs if run & box[name]), 0) | free & axis.missing
+            cell, runs = lowest_bit(box[name]), runs_of(free & axis.present)
+            start, stop = next(((start, stop) for start, stop in runs if start <= cell < stop), (0, 0))
+            free = below_bit(stop) & ~below_bit(start) | free & axis.missing
         box[name] = free & expected
     return {name: cells for name, cells in box.items() if cells != listed.space.expected[name]}
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from treerules.analysis.findings import Finding, named
-from treerules.analysis.inputs import Inputs, may_gain, may_lose
 from treerules.analysis.rulelist import RuleList
 from treerules.analysis.solver import Claim
+from treerules.analysis.subspace import Subspace, may_gain, may_lose
 from treerules.analysis.unions import Rules
 from treerules.compiler.formulas import Formula, all_of, any_of, negation
 from treerules.compiler.masks import above_bit, below_bit
@@ -49,7 +49,7 @@ def shortened(
     shortener, done = _Shortener(listed, index, in_context, release), -1
     while done < len(shortener.dropped):
         done = len(shortener.dropped)
-        condition = shortener.condition(condition, Inputs(listed), negated=False)
+        condition = shortener.condition(condition, Subspace(listed), negated=False)
     return condition, shortener.dropped
 
 
@@ -65,7 +65,7 @@ class _Shortener:
         self._edited: Claim | None = None  # That the rule matches, once that has changed.
         self._near_gains: Rules = 0  # The earlier rules that are near what has changed.
 
-    def condition(self, condition: Condition, hanging: Inputs, negated: bool) -> Condition:
+    def condition(self, condition: Condition, hanging: Subspace, negated: bool) -> Condition:
         """`hanging` are the inputs on which the rule matches just when this condition, or its NOT, holds."""
         if isinstance(condition, Comparison):
             return condition
@@ -75,7 +75,7 @@ class _Shortener:
         every = isinstance(condition, And) != negated
         junction = _Junction(self.listed, every, negated)
 
-        def unless_needless(part: Condition, inputs: Inputs, alone: bool) -> Condition | None:
+        def unless_needless(part: Condition, inputs: Subspace, alone: bool) -> Condition | None:
             if alone or not self._drop(part, inputs.where(junction.settled_by(part)), gains=every):
                 return part
             return None
@@ -85,7 +85,7 @@ class _Shortener:
             parts = junction.revised(parts, hanging, lambda part, inputs, _: self.condition(part, inputs, negated))
         return join(And if isinstance(condition, And) else Or, parts)
 
-    def _drop(self, part: Condition, changed: Inputs, gains: bool) -> bool:
+    def _drop(self, part: Condition, changed: Subspace, gains: bool) -> bool:
         """`changed` are the inputs that the rule would gain, or lose, without the part."""
         listed, index, solver = self.listed, self.index, self.listed.space.solver
         if changed.is_void or not self.in_context:
@@ -121,8 +121,8 @@ class _Junction:
     def revised(
         self,
         parts: Sequence[Condition],
-        hanging: Inputs,
-        revise: Callable[[Condition, Inputs, bool], Condition | None],
+        hanging: Subspace,
+        revise: Callable[[Condition, Subspace, bool], Condition | None],
         alone: bool = True,
     ) -> list[Condition]:
         """Each part, from the last, revised given the inputs that hang on it, and whether it is the only one left."""

@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import replace
 
 from treerules.analysis.findings import named
-from treerules.analysis.inputs import Inputs, may_gain, may_lose
 from treerules.analysis.ordering import covering_rules
 from treerules.analysis.redundancy import shortened
 from treerules.analysis.rulelist import RuleList
+from treerules.analysis.subspace import Subspace, may_gain, may_lose
 from treerules.compiler.formulas import Formula, never
 from treerules.compiler.masks import below_bit, lowest_bit
 from treerules.compiler.neighbours import join_neighbours, joins_up
@@ -82,7 +82,7 @@ class _Simplifier:
         loses_type = name in self.needed and not axis.values(mine | theirs).constants
         if loses_type or self._last_uses(self.rules[other].condition) - {name}:
             return False
-        gained = Inputs(listed).where(Formula({**first.sets, name: theirs & ~mine}, first.choices))
+        gained = Subspace(listed).where(Formula({**first.sets, name: theirs & ~mine}, first.choices))
         if not may_gain(listed, keeper, gained):
             return False
         listed.replace(keeper, Formula({**first.sets, name: mine | theirs}, first.choices))
@@ -99,7 +99,7 @@ class _Simplifier:
             return
         covering = covering_rules(listed, index, alike)
         keeps_intent = not rule.override or all(self.rules[each].override for each in covering)
-        if covering and keeps_intent and may_lose(listed, index, Inputs(listed).where(listed.formulas[index])):
+        if covering and keeps_intent and may_lose(listed, index, Subspace(listed).where(listed.formulas[index])):
             self._remove(index, covering)
         elif index not in self.dead and not listed.is_live(index):  # A wider rule took its last inputs.
             self._remove(index, [lowest_bit(alike)])

@@ -7,7 +7,7 @@ from operator import or_
 from typing import NamedTuple, TypeVar
 
 from treerules.compiler.grid import Axis
-from treerules.compiler.masks import lowest_bit
+from treerules.compiler.masks import below_bit, lowest_bit
 
 K = TypeVar("K")
 
@@ -67,7 +67,7 @@ def _candidates(axis: Axis, sizes: Mapping[int, int]) -> list[int]:
             edges[present.bit_length()] += size
     sides: list[int] = []
     for edge in (sorted(map(lowest_bit, sizes))[len(sizes) // 2], *heaviest(edges, CANDIDATES)):
-        sides += (1 << edge) - 1, (1 << edge) - 1 | axis.missing
+        sides += below_bit(edge), below_bit(edge) | axis.missing
     sides.append(axis.missing)
     for common in heaviest(sizes, CANDIDATES):
         sides += common, reduce(or_, filter(common.__and__, sizes))

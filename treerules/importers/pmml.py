@@ -103,10 +103,13 @@ class Converter:
         return list(self._segments(self._rules()))
 
     def columns(self, segments: Sequence[Segment]) -> dict[str, Column]:
-        tests = [test for segment in segments for test in Formula(segment.sets, segment.choices).tests()]
+        tested: dict[str, list[ValueSet]] = {name: [] for name in self.readings}
+        for segment in segments:
+            for name, values in Formula(segment.sets, segment.choices).tests():
+                tested[name].append(values)
         columns = {}
         for name, reading in self.readings.items():
-            sets, plain = [values for each, values in tests if each == name], reading.plain
+            sets, plain = tested[name], reading.plain
             known = reading.field.listed("valid") if plain.kind is Kind.TEXT else []
             named = sorted(
                 {text for values in sets for text in getattr(values, "listed", ())} - set(plain.missing_codes)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treerules.errors import Diagnostic, Place, Source, TreeRulesError
+from treerules.errors import Diagnostic, Place, RuleFileError, Source, TreeRulesError
 from treerules.ir.bulk import in_bulk
 from treerules.ir.rules import RuleFile
 from treerules.language.hints import syntax_error
@@ -54,8 +54,8 @@ def parse(text: str, name: str = "<rules>") -> RuleFile:
     errors.raise_any()
     rules = RuleFile(statements, resolver.columns, resolver.decision.kind, closing, source)
     if not (rules.rules or rules.otherwise):
-        errors.add(Diagnostic(Place(1, 1, 1), "there are no rules here", "write IF conditions THEN outcome"))
-        errors.raise_any()
+        error = Diagnostic(Place(1, 1, 1), "there are no rules here", "write IF conditions THEN outcome")
+        raise RuleFileError(source, [error])
     return rules
 
 

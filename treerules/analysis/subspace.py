@@ -12,21 +12,21 @@ from treerules.compiler.masks import above_bit, below_bit, bits_of
 
 
 @dataclass
-class Inputs:
+class Subspace:
     """Every input, or those of the `outer` ones on which a formula holds. The solver hears of them only if it must."""
 
     listed: RuleList
-    outer: "Inputs | None" = None
+    outer: "Subspace | None" = None
     formula: Formula[int] = field(default_factory=lambda: Formula({}))
     box: Box = field(default_factory=dict)  # They lie within it.
     is_box: bool = True  # Whether they plainly fill it.
     is_void: bool = False  # Whether there are plainly none.
 
-    def where(self, formula: Formula[int]) -> "Inputs":
+    def where(self, formula: Formula[int]) -> "Subspace":
         everything = self.listed.space.everything
         sets = {name: cells & self.box.get(name, everything[name]) for name, cells in formula.sets.items()}
         is_void = self.is_void or formula.never or not all(sets.values())
-        return Inputs(self.listed, self, formula, {**self.box, **sets}, self.is_box and not formula.choices, is_void)
+        return Subspace(self.listed, self, formula, {**self.box, **sets}, self.is_box and not formula.choices, is_void)
 
     @cached_property
     def near(self) -> Rules:
@@ -46,7 +46,7 @@ class Inputs:
         return self.is_box and not self.is_void and any(meeting)
 
 
-def may_gain(listed: RuleList, index: int, inputs: Inputs) -> bool:
+def may_gain(listed: RuleList, index: int, inputs: Subspace) -> bool:
     """Whether the rule could match these inputs too, changing no decision or reason and making no new conflict."""
     unmarked = below_bit(index) & ~listed.overriding
     unmarked |= 0 if listed.file.rules[index].override else below_bit(listed.last) & ~below_bit(index)
@@ -56,7 +56,7 @@ def may_gain(listed: RuleList, index: int, inputs: Inputs) -> bool:
     return not (rivals and listed.space.solver.possible([*inputs.claims, listed.matching.any(rivals)]))
 
 
-def may_lose(listed: RuleList, index: int, inputs: Inputs) -> bool:
+def may_lose(listed: RuleList, index: int, inputs: Subspace) -> bool:
     """Whether other rules would give these inputs what this rule does, where they reach it."""
     earlier, later = inputs.near & below_bit(index), inputs.near & above_bit(index)
     if not earlier and inputs.plainly_meet(later & -later & ~listed.with_effect(listed.effects[index])):
