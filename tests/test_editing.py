@@ -7,6 +7,7 @@ import sys
 
 import pandas as pd
 import pytest
+from strains import bushy_tree
 
 import treerules
 from treerules.analysis import solver
@@ -94,6 +95,15 @@ def test_check_says_what_reaches_else_and_caps_long_lists(cli, write):
 def test_a_freshly_trained_file_is_clean(examples, algorithm, options):
     rules = treerules.train(examples / "credit.csv", "结果", algorithm=algorithm, max_depth=5, **options)
     assert [each for each in rules.check() if each.rules != ["ELSE"]] == []
+
+
+def test_one_rule_taken_from_a_tree_leaves_its_own_gap():
+    lines = bushy_tree(300)[0].to_text().split("\nR")
+    assert "gap" not in dict(found("\nR".join(lines)))
+    del lines[100]
+    rules = treerules.parse("\nR".join(lines))
+    [gap] = [each for each in rules.check() if each.kind == "gap"]
+    assert rules.predict(pd.DataFrame([gap.example])).tolist() == [None]
 
 
 def test_a_search_that_explodes_stops_and_does_not_pass(monkeypatch, cli, write):
@@ -203,6 +213,13 @@ def test_explain_shows_the_nearest_rules_where_none_matches():
     explanation = treerules.parse("A: IF x>0.55 AND c=u THEN yes").explain({"x": 0.31, "c": None})
     assert [(fact.value, fact.holds) for fact in explanation.conditions] == [(0.31, False), (None, None)]
     assert [each.changes for each in explanation.alternatives] == [{"x": 0.56, "c": "u"}]
+
+
+@pytest.mark.parametrize(("columns", "suggested"), [(20, [20]), (21, [])])
+def test_explain_suggests_no_sweeping_change(columns, suggested):
+    row = {f"x{at}": 0 for at in range(columns)}
+    explanation = treerules.parse(f"IF {' AND '.join(f'{name}>1' for name in row)} THEN a\nELSE b").explain(row)
+    assert [len(each.changes) for each in explanation.alternatives] == suggested
 
 
 def test_repeated_claims_do_not_overrun_the_solver(write):

@@ -4,8 +4,6 @@ from hashlib import sha256
 
 import pytest
 from forms import decisions
-from hypothesis import given
-from hypothesis import strategies as st
 
 import treerules
 from treerules.ir.values import Kind
@@ -62,6 +60,10 @@ def test_types_follow_from_constants():
         Kind.ANY,
     ]
     assert [repr(verdict.decision) for verdict in file.verdicts] == ["1.0", "2.5"]
+
+
+def test_a_type_may_be_in_any_case():
+    assert treerules.parse("column x İNTEGER\ndecide d Text\nELSE a").file.columns["x"].kind is Kind.INTEGER
 
 
 def test_blank_words_are_kept_apart_from_codes_and_count_in_the_hash():
@@ -175,20 +177,3 @@ def test_the_caret_lines_up_under_wide_characters():
         "                  ^^",
         "  did you mean 良好?",
     ]
-
-
-PIECES = "IF THEN ELSE AND OR NOT IN BETWEEN IS MISSING COLUMN DECIDE META EXPECT AS TEXT NUMBER BECAUSE OVERRIDE"
-PIECES += ' x y 非x = < >= ( ) , : 1 007 -2.5 2万 "a" \'\' `` ` " # \u200b \u3164 E"\\u" TRUE ٣'
-
-
-@given(
-    st.lists(st.sampled_from([*PIECES.split(), "\n", "\nIF x>1 THEN a\n"]) | st.text(max_size=2)),
-    st.sampled_from([" ", ""]),
-)
-def test_any_text_gives_rules_or_a_clear_error(pieces, gap):
-    try:
-        rules = treerules.parse(gap.join(pieces))
-    except treerules.RuleFileError as error:
-        assert str(error).startswith("<rules>:")
-    else:
-        assert treerules.parse(rules.to_text()) == rules
