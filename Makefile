@@ -26,6 +26,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Installs a built wheel away from the checkout, and runs the main job with it.
 wheel: .venv/installed-dev

@@ -1,7 +1,6 @@
 """Learning from Parquet files in DuckDB, and in local Spark beside MLlib: `python -m benchmarks.scale [ROWS]`."""
 
 import os
-import re
 import sys
 import tempfile
 import time
@@ -14,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import treerules
-from benchmarks.timing import heading, row
+from benchmarks.timing import heading, memory, row
 
 ROWS = 20_000_000
 FILE_ROWS = 500_000
@@ -41,11 +40,6 @@ def applicants(rows: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(COLUMNS, x, strict=True))).assign(y=(risk > random.logistic(size=rows)).astype(int))
 
 
-def peak_of(process: int) -> int:
-    """Linux's high-water mark of resident memory."""
-    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0])
-
-
 def with_treerules(folder: Path, depth: int, bins: int, rows: int, **place: Any) -> tuple[float, float]:
     start = time.perf_counter()
     rules = treerules.train(target="y", max_depth=depth, max_bins=bins, prune="none", **place)
@@ -68,7 +62,7 @@ def in_duckdb(folder: Path, depth: int, bins: int, rows: int) -> Result:
     os.chdir(folder)  # Where DuckDB spills.
     with_treerules(folder, 2, bins, TEST_ROWS, database=DUCKDB, table="test.parquet")  # Compiling is not timed.
     figures = with_treerules(folder, depth, bins, rows, database=DUCKDB, table="train/*.parquet")
-    return Result(*figures, peak_of(os.getpid()))
+    return Result(*figures, memory())
 
 
 def in_spark(folder: Path, depth: int, bins: int, rows: int, mllib: bool) -> Result:
@@ -87,7 +81,7 @@ def in_spark(folder: Path, depth: int, bins: int, rows: int, mllib: bool) -> Res
                 if mllib
                 else with_treerules(folder, levels, bins, size, data=frame)
             )
-        return Result(*figures, peak_of(os.getpid()) + peak_of(session.sparkContext._gateway.proc.pid))
+        return Result(*figures, memory() + memory(process=session.sparkContext._gateway.proc.pid))
 
 
 def apart(work: Any, *arguments: object) -> Result:

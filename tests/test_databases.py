@@ -1,6 +1,7 @@
 """`verify --database`, as a user runs it."""
 
 import json
+import math
 import socket
 import sqlite3
 import sys
@@ -10,6 +11,8 @@ from contextlib import closing, contextmanager
 from uuid import uuid4
 
 import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import sqlalchemy
 
@@ -230,3 +233,18 @@ def test_a_table_needs_a_database_and_no_data(cli, write, options):
 
 def test_a_whole_result_comes_as_columns(database):
     assert database.arrow("SELECT 7 AS a, 'x' AS b").to_pydict() == {"a": [7], "b": ["x"]}
+
+
+def test_nan_in_a_parquet_file_is_missing_in_duckdb(tmp_path):
+    pq.write_table(pa.table({"x": [1.0, math.nan, 2.0]}), tmp_path / "t.parquet")
+    for condition, expected in (
+        ("x>5 OR x IS MISSING", "bab"),
+        ("x<5", "aba"),
+        ("x>0", "aba"),
+        ("x IS MISSING", "bab"),
+    ):
+        case = treerules.parse(f"IF {condition} THEN a\nELSE b").to_sql("duckdb")
+        assert (
+            "".join(each for (each,) in duckdb.sql(f"SELECT {case} FROM '{tmp_path / 't.parquet'}'").fetchall())
+            == expected
+        )

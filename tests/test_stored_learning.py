@@ -226,13 +226,8 @@ def test_the_summary_and_the_trace_connect_again(credit, tmp_path):
     place, options = in_duckdb(credit, tmp_path), {"prune": "none", "max_depth": 3}
     stored, memory = treerules.train(target="结果", **place, **options), treerules.train(credit, "结果", **options)
     assert stored.trace() == memory.trace()
-    assert (stored.summary.importances, stored.summary.unseen_rows) == (
-        memory.summary.importances,
-        "5-fold cross-validation",
-    )
-    training, unseen = stored.summary.figures["accuracy"]
-    assert training == memory.summary.figures["accuracy"][0]
-    assert training - 0.03 < unseen < training
+    assert stored.summary.importances == memory.summary.importances
+    assert stored.summary.figures["accuracy"] == (memory.summary.figures["accuracy"][0], None)
     parquet(credit.head(100), place["table"])
     with pytest.raises(treerules.TreeRulesError, match="has changed from 3,000 rows to 100"):
         stored.trace()

@@ -13,7 +13,6 @@ from treerules.language.parser import parse
 from treerules.learning import TrainedRules, train
 from treerules.report.contents import compose
 from treerules.report.pages import to_html
-from treerules.reporting import gather
 from treerules.review.engines import SQL_RUNNERS
 from treerules.review.verification import Verification
 from treerules.ruleset import RuleSet, load
@@ -60,13 +59,14 @@ def build(
     else:
         rules = _given_rules(source, options)
     in_place = trained is None and is_same_file(rules_file, source)
-    if not in_place:  # The report names the copy.
-        rules = RuleSet(rules.file, rules.tree)
+    saved = rules.saved if in_place else rules.to_text().encode()  # The file in the folder is what the report is of.
+    rules = RuleSet(rules.file, rules.tree, saved)
     texts = {RULES_FILE: rules.to_text(), "policy.py": rules.to_python(), "policy.txt": rules.to_policy(lang)}
     for dialect in SQL_RUNNERS:
         texts[f"policy.{dialect}.sql"] = rules.to_sql(dialect, table=table).rstrip("\n") + "\n"
     positive = options.get("positive", options.get("score")) if is_training else None
-    evidence = replace(gather(rules, data, positive=positive), name=RULES_FILE)
+    evidence = rules.evidence(data, positive=positive)
+    evidence = replace(evidence, version=replace(evidence.version, name=RULES_FILE))
     texts["report.html"] = to_html(compose(evidence, lang))
     built = Build(rules, [Path(output, name) for name in texts], evidence.findings, evidence.verification, trained)
 

@@ -28,9 +28,9 @@ def reading(path: StrPath) -> Iterator[None]:
         raise TreeRulesError(f"{path}: cannot read it: {error.strerror or error}") from error
 
 
-def read_bytes(path: StrPath) -> bytes:
-    with reading(path):
-        return Path(path).read_bytes()
+def read_bytes(path: StrPath, most: int = -1) -> bytes:
+    with reading(path), Path(path).open("rb") as file:
+        return file.read(most)
 
 
 def read_text(path: StrPath) -> str:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from treerules.compiler.plan import Program
@@ -14,12 +16,13 @@ from treerules.emit.policy import Wording, to_policy
 from treerules.emit.python import to_python
 from treerules.emit.sql import to_sql
 from treerules.emit.tree import to_tree
-from treerules.errors import OptionError, Source
-from treerules.files import StrPath, decoded, read_bytes, require_apart, write_file
+from treerules.errors import OptionError, Source, TreeRulesError
+from treerules.files import StrPath, decoded, read_bytes, require_apart, suffix_among, write_file
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.tree import Tree
 from treerules.ir.values import Value
 from treerules.language import parser
+from treerules.language.limits import MOST_BYTES
 from treerules.language.printer import print_rules
 
 if TYPE_CHECKING:
@@ -29,7 +32,7 @@ if TYPE_CHECKING:
     from treerules.analysis.findings import Finding
     from treerules.emit.explanation import Explanation
     from treerules.pictures.outline import Outline
-    from treerules.report.evidence import Evidence
+    from treerules.report.evidence import Evidence, Version
     from treerules.review.evaluation import Evaluation
     from treerules.review.swaps import Swaps
     from treerules.review.verification import Verification
@@ -46,7 +49,9 @@ def parse(text: str) -> RuleSet:
 
 def load(path: StrPath) -> RuleSet:
     """Read a rule file. Raises `RuleFileError` with every mistake in it."""
-    data = read_bytes(path)
+    data = read_bytes(path, MOST_BYTES + 1)
+    if len(data) > MOST_BYTES:
+        raise TreeRulesError(f"{path}: a rule file has at most {MOST_BYTES // 10**6} MB; is this a table?")
     return RuleSet(parser.parse(decoded(data, path), str(path)), saved=data)
 
 
@@ -264,9 +269,39 @@ class RuleSet:
         lang: str | None = None,
     ) -> Evidence:
         """Check and verify the rules, and write the document for their review, as .html, .docx or .md."""
-        from treerules.reporting import write_report
+        from treerules.report.contents import compose
+        from treerules.report.formats import FORMATS
 
-        return write_report(self, path, data, target, positive, protected, previous, lang)
+        write = FORMATS[suffix_among(path, FORMATS)]
+        require_apart(path, [data, self.file.source.name])
+        evidence = self.evidence(data, target=target, positive=positive, protected=protected, previous=previous)
+        write_file(path, write(compose(evidence, lang)))
+        return evidence
+
+    def evidence(
+        self,
+        data: Data | None = None,
+        *,
+        target: str | None = None,
+        positive: Value | None = None,
+        protected: str | Sequence[str] = (),
+        previous: RuleSet | None = None,
+    ) -> Evidence:
+        """All that `report` says, without the document."""
+        from treerules.report.gathering import gather
+
+        if not isinstance(previous, RuleSet | None):
+            raise OptionError(f"previous takes rules, not {type(previous).__name__}; use treerules.load or parse")
+        source = None if data is None else self._open(data)
+        return gather(
+            self._version(),
+            lambda: (self.check(), self.verify(source)),
+            source,
+            target,
+            positive,
+            [protected] if isinstance(protected, str) else protected,
+            None if previous is None else previous._version(),
+        )
 
     def explain(self, row: Mapping[str, Any] | pd.Series[Any], fixed: Collection[str] = ()) -> Explanation:
         """One row's decision, the conditions behind it, and the smallest changes that would give another."""
@@ -284,6 +319,13 @@ class RuleSet:
 
     def _repr_html_(self) -> str:
         return to_table(self.file)
+
+    def _version(self) -> Version:
+        """Rules in memory have the hash of the file that `save` would write."""
+        from treerules.report.evidence import Version
+
+        name = None if self.saved is None else Path(self.file.source.name).name
+        return Version(self.program, name, hashlib.sha256(self.saved or self.to_text().encode()).hexdigest())
 
     def _open(self, data: Data) -> TableSource:
         from treerules.tables.sources import open_for

@@ -1,11 +1,13 @@
 """One region of inputs on which two rule files differ."""
 
+import math
 from functools import cached_property
 
 from treerules.analysis.rulelist import RuleList
 from treerules.analysis.space import Point
 from treerules.compiler.formulas import Formula, all_of, negation
 from treerules.compiler.masks import below_bit, bits_of
+from treerules.ir.conditions import Condition
 from treerules.language.printer import condition_text
 
 
@@ -26,14 +28,17 @@ class Change:
     @property
     def condition(self) -> str:
         """Exactly these inputs, in the rule language. Empty if it is every input."""
-        region, exceptions = self._region
-        return condition_text(self._space.describe(all_of([region, *map(negation, exceptions)])))
+        return condition_text(self.region()[0])
 
-    @property
-    def outline(self) -> tuple[str, int]:
-        """The condition without its exceptions, which are earlier rules that take part of it; and their number."""
+    def region(self, most_exceptions: float = math.inf) -> tuple[Condition, int]:
+        """The condition, and the number of exceptions that it leaves out for being too many.
+
+        An exception is an earlier rule that takes some of these inputs.
+        """
         region, exceptions = self._region
-        return condition_text(self._space.describe(region)), len(exceptions)
+        if len(exceptions) > most_exceptions:
+            return self._space.describe(region), len(exceptions)
+        return self._space.describe(all_of([region, *map(negation, exceptions)])), 0
 
     @cached_property
     def _region(self) -> tuple[Formula[int], list[Formula[int]]]:

@@ -10,7 +10,7 @@ import click
 from treerules.cli import options
 from treerules.cli.output import print_json, print_table, progress
 from treerules.ir.rules import Verdict
-from treerules.language.printer import outcome_text, row_text
+from treerules.language.printer import condition_text, outcome_text, row_text
 from treerules.language.tokens import quote
 from treerules.ruleset import load
 
@@ -80,11 +80,10 @@ def _print_changes(found: Diff, show_all: bool) -> None:
 
 
 def _where(change: Change, show_all: bool) -> str:
-    outline, exceptions = change.outline
-    if exceptions > SHOWN_EXCEPTIONS and not show_all:
-        where = f"where {outline}" if outline else "everywhere"
-        return f"{where}, unless one of {exceptions} other rules matches"
-    return f"where {change.condition}" if change.condition else "for every input"
+    region, exceptions = change.region() if show_all else change.region(SHOWN_EXCEPTIONS)
+    text = condition_text(region)
+    where = f"where {text}" if text else "for every input"
+    return f"{where}, unless one of {exceptions} other rules matches" if exceptions else where
 
 
 def _verdict_text(verdict: Verdict) -> str:

@@ -131,6 +131,7 @@ _DUCKDB = Dialect(
         " OR (typeof({0}) IN ('FLOAT', 'DOUBLE') AND CAST({0} AS VARCHAR) IN ('nan', '-nan')))"
     ),
     is_nan="isnan({0})",
+    nan_order="either",  # It may settle a comparison by a Parquet file's greatest value, which leaves NaN out.
     guards=(
         Guard(Kind.NUMBER, "typeof({0}) IN ('VARCHAR', 'BOOLEAN') AND {0} IS NOT NULL"),
         Guard(Kind.BOOLEAN, "typeof({0}) <> 'BOOLEAN' AND {0} IS NOT NULL"),

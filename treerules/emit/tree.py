@@ -11,6 +11,8 @@ from treerules.emit.rendering import template
 from treerules.ir.sets import ValueSet
 from treerules.language.printer import condition_text, outcome_text
 
+MOST_COMPARED = 100  # More branches than this are left in their order, which is always right.
+
 
 @dataclass(frozen=True, eq=False)
 class Branch:
@@ -44,7 +46,7 @@ def tree_of(plan: Plan, rows_by_leaf: Sequence[int] | None = None) -> Branch:
         ]
         branches = [each for each in every if each.branches or plan.rules.verdicts[each.first_verdict].rule]
         tests = [each.test for each in branches if not each.test.always]
-        in_order = any(not all_of(pair).never for pair in combinations(tests, 2))
+        in_order = len(tests) > MOST_COMPARED or any(not all_of(pair).never for pair in combinations(tests, 2))
         if not in_order:
             branches = [each for branch in branches for each in _spread(branch)]
             branches.sort(key=lambda each: (each.test.always, each.first_verdict))

@@ -7,7 +7,7 @@ from itertools import accumulate
 from treerules.errors import Diagnostic, RuleFileError, Source
 from treerules.language.tokens import Token, place_of
 
-MOST_CHARACTERS = 100_000_000
+MOST_CHARACTERS = MOST_BYTES = 100_000_000
 MOST_COLUMNS = 10_000
 MOST_TOKENS = 1_000_000  # In one statement.
 MOST_COMPARISONS = 10_000  # In one rule.

@@ -8,6 +8,7 @@ import numpy as np
 
 from treerules.errors import DataError, OptionError, notices
 from treerules.ir.values import Kind
+from treerules.language.limits import MOST_COLUMNS
 from treerules.learn.problem import TableProblem, checked_weights
 from treerules.learn.screening import unfit_columns
 from treerules.learn.settings import Settings
@@ -30,6 +31,10 @@ class Roles(NamedTuple):
         special = [target, sample_weight] if isinstance(sample_weight, str) else [target]
         wanted = [*settings.keep, *settings.categorical, *settings.numeric, *(settings.bins or ())]
         require_columns([*special, *wanted, *settings.drop], names)
+        if len(set(names).difference(special, settings.drop)) > MOST_COLUMNS:
+            raise DataError(
+                f"the table has {len(names):,} columns, and a rule file at most {MOST_COLUMNS:,}; drop some"
+            )
         return cls(special, wanted, [name for name in settings.drop if name not in special])
 
     def require_among(self, usable: Collection[str]) -> None:

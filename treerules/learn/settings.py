@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from treerules.errors import OptionError, nearest
 from treerules.ir.values import Value, number_text
+from treerules.language.limits import MOST_MISSING_CODES
 
 CRITERIA = ("gini", "entropy")
 PRUNINGS = ("none", "pessimistic", "reduced-error", "cost-complexity")
@@ -128,6 +129,7 @@ class Settings:
             isinstance(self.bins, Mapping) and all(map(_are_edges, self.bins.values())),
             "a list of numbers for each column",
         )
+        self._require("missing", len(self.missing) <= MOST_MISSING_CODES, f"at most {MOST_MISSING_CODES} codes")
         self._require_agreement()
 
     @property

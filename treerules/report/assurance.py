@@ -32,7 +32,7 @@ def checks(writer: Writer) -> Iterator[Block]:
 
 def signatures(writer: Writer) -> Iterator[Block]:
     words = writer.words
-    yield Paragraph(words.signing(writer.evidence.sha256))
+    yield Paragraph(words.signing(writer.evidence.version.sha256))
     rows = [[Cell(role, "label"), *[Cell("", "blank")] * (len(words.SIGNATURE) - 1)] for role in words.ROLES]
     yield Table(list(map(Cell, words.SIGNATURE)), rows, (1.2, 1.6, 2.6, 1.8, 1.2), roomy=True)
 

@@ -15,7 +15,7 @@ SHOWN_HASH = 12
 def compose(evidence: Evidence, lang: str | None = None) -> Document:
     writer = Writer(evidence, lang)
     words, title = writer.words, plain(writer.file.meta.get("title", ""))
-    footer = words.footer(evidence.sha256[:SHOWN_HASH], evidence.day.isoformat())
+    footer = words.footer(evidence.version.sha256[:SHOWN_HASH], evidence.day.isoformat())
     return Document(
         title or writer.wording.words.TITLE, words.SUBTITLE, footer, writer.wording.lang, [*_blocks(writer)]
     )

@@ -7,10 +7,18 @@ from datetime import date
 from treerules.analysis.changes import Change
 from treerules.analysis.findings import Finding
 from treerules.compiler.plan import Program
-from treerules.ir.rules import RuleFile
 from treerules.review.evaluation import Evaluation
 from treerules.review.swaps import Swaps
 from treerules.review.verification import Verification
+
+
+@dataclass(frozen=True)
+class Version:
+    """Some rules, and the file that they are in."""
+
+    program: Program
+    name: str | None  # None for rules in memory.
+    sha256: str
 
 
 @dataclass(frozen=True)
@@ -26,9 +34,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Comparison:
-    file: RuleFile
-    name: str | None
-    sha256: str
+    version: Version
     changes: Sequence[Change] | None  # None where the analysis could not finish.
     complete: bool
     swaps: Swaps | None
@@ -38,9 +44,7 @@ class Comparison:
 class Evidence:
     """True when `check` found no error and every form was verified."""
 
-    program: Program
-    name: str | None
-    sha256: str
+    version: Version
     day: date
     findings: list[Finding]
     verification: Verification

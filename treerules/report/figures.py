@@ -27,7 +27,9 @@ MOST_CLASSES = 8
 def pictures(writer: Writer) -> Iterator[Block]:
     words, sample = writer.words, writer.evidence.sample
     rows = sample.rows_by_leaf if sample else None
-    outline = outline_of(writer.evidence.program.plan(), writer.wording, rows, None, PICTURE_LEAVES, PICTURE_DEPTH)
+    outline = outline_of(
+        writer.evidence.version.program.plan(), writer.wording, rows, None, PICTURE_LEAVES, PICTURE_DEPTH
+    )
     is_cut, is_training = any(node.is_cut for node in outline.nodes), sample and sample.evaluation.on_training_rows
     yield Picture(draw_logic(outline, PAGE_WIDTH), words.logic(is_cut, is_training), outline.lines())
     if not sample:

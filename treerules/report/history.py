@@ -22,15 +22,17 @@ def changes(writer: Writer) -> Iterator[Block]:
     previous, words = writer.evidence.previous, writer.words
     if previous is None:
         return
-    name = plain(previous.name) if previous.name else words.UNSAVED
-    yield writer.facts({words.PREVIOUS: name, words.RULES_HASH: Cell(previous.sha256, "code"), words.WHY_CHANGED: None})
-    yield from _edits(writer, previous.file)
+    name = plain(previous.version.name) if previous.version.name else words.UNSAVED
+    yield writer.facts(
+        {words.PREVIOUS: name, words.RULES_HASH: Cell(previous.version.sha256, "code"), words.WHY_CHANGED: None}
+    )
+    yield from _edits(writer, previous.version.program.rules)
     yield Heading(words.EFFECT_HEADING, 2)
     if previous.changes is None:
         yield Paragraph(words.UNCOMPARED, "failure")
     else:
         yield Paragraph(words.regions(len(previous.changes), previous.complete, SHOWN_CHANGES))
-        yield from _regions(writer, previous.file, previous.changes[:SHOWN_CHANGES])
+        yield from _regions(writer, previous.version.program.rules, previous.changes[:SHOWN_CHANGES])
     if previous.swaps:
         yield from _swaps(writer, previous.swaps)
 
@@ -65,7 +67,7 @@ def _regions(writer: Writer, old: RuleFile, changes: Sequence[Change]) -> Iterat
         return str(words.verdict(result, plain(rule or ""), reason and wording.quoted(reason)))
 
     for number, change in enumerate(changes, 1):
-        region, exceptions = _region(change, SHOWN_EXCEPTIONS)
+        region, exceptions = change.region(SHOWN_EXCEPTIONS)
         items = list(wording.items(region.parts if isinstance(region, And) else [region]))
         items += [Item(words.exceptions(exceptions))] if exceptions else []
         sentence = words.region(number, *map(told, change.verdicts, (old, writer.file)), len(items))
@@ -93,12 +95,3 @@ def _swaps(writer: Writer, swaps: Swaps) -> Iterator[Block]:
     yield writer.figures(
         [*words.SWAP_HEADINGS, *map(writer.headings.__getitem__, figures)], rows, labels=2, note=writer.basis()
     )
-
-
-def _region(change, most):  # TEMP
-    from treerules.compiler.formulas import all_of, negation
-
-    region, exceptions = change._region
-    if len(exceptions) > most:
-        return change._space.describe(region), len(exceptions)
-    return change._space.describe(all_of([region, *map(negation, exceptions)])), 0

@@ -23,8 +23,8 @@ def identity(writer: Writer) -> Iterator[Block]:
     facts: dict[str, str | Cell | None] = {
         words.META[key]: plain(meta.get(key, "")).strip() or None for key in IDENTITY_KEYS
     }
-    facts[words.RULE_FILE] = plain(evidence.name) if evidence.name else words.UNSAVED
-    facts[words.RULES_HASH] = Cell(evidence.sha256, "code")
+    facts[words.RULE_FILE] = plain(evidence.version.name) if evidence.version.name else words.UNSAVED
+    facts[words.RULES_HASH] = Cell(evidence.version.sha256, "code")
     facts[words.DATA] = words.NO_DATA
     if sample := evidence.sample:
         facts[words.DATA] = plain(sample.name) if sample.name else words.FRAME

@@ -34,7 +34,7 @@ def rules(writer: Writer) -> Iterator[Block]:
 
 def reasons(writer: Writer) -> Iterator[Block]:
     file, words, wording = writer.file, writer.words, writer.wording
-    chief = chief_conditions(writer.evidence.program)
+    chief = chief_conditions(writer.evidence.version.program)
     drafts = [words.draft(wording.in_one_line(each), is_whole) for each, is_whole in chief] + [words.ELSE_DRAFT]
     given: dict[tuple[str, str, bool], list[str]] = {}
     for (decision, rule, reason), draft in zip(file.verdicts, drafts, strict=True):

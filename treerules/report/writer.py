@@ -19,7 +19,7 @@ Row = dict[str, Any]
 class Writer:
     def __init__(self, evidence: Evidence, lang: str | None) -> None:
         self.evidence = evidence
-        self.file = evidence.program.rules
+        self.file = evidence.version.program.rules
         self.wording = Wording(self.file, lang)
         self.words = phrases(f"report.{self.wording.lang}")
         # A class is only called bad if the user chose it.

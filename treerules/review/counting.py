@@ -85,7 +85,8 @@ def _label(cell: Any, kind: Kind | None) -> Value | None:
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
     types: dict[Kind | None, type] = {Kind.BOOLEAN: bool, Kind.INTEGER: int}
-    return types[kind](cell) if cell is not None and kind in types else cell
+    label: Value | None = types[kind](cell) if cell is not None and kind in types else cell
+    return label
 
 
 def _count_parts(source: TableSource, programs: Sequence[Program], names: Sequence[str]) -> Counts:

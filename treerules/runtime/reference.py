@@ -45,6 +45,7 @@ class Judge:
         self.table = table
         self.everyone = (1 << table.rows) - 1
         self._compared = cache(self._compare)
+        self._codes = cache(self._code_texts)
         self._blanks = cache(self._find_blanks)
 
     def truth(self, condition: Condition) -> tuple[int, int]:
@@ -91,9 +92,11 @@ class Judge:
         values = self.table.columns[name]
         if values.kind.ordered:
             return np.isin(*self._numbers(name, constants))
-        wanted = set(constants)
-        holds: Array = np.array([*(text in wanted for text in values.texts), False])[values.data]
-        return holds
+        codes = self._codes(name)
+        return np.isin(values.data, [codes[text] for text in constants if text in codes])
+
+    def _code_texts(self, name: str) -> dict[Value, int]:
+        return {text: code for code, text in enumerate(self.table.columns[name].texts)}
 
     def _numbers(self, name: str, constants: tuple[Value, ...]) -> tuple[Array, Array]:
         precision = np.float32 if self.columns[name].kind is Kind.FLOAT32 else np.float64

@@ -159,6 +159,7 @@ def _read_cells(
     votes = Counter(typed[code][0] for code in np.unique(codes).tolist() if typed[code][1] is not None)
     if votes[Kind.NUMBER]:
         votes[Kind.NUMBER] += votes.pop(Kind.INTEGER, 0)
+    wanted = Kind.NUMBER if wanted and wanted.numeric else wanted  # An INTEGER column may be given 1.5.
     kind = wanted or next((kind for kind, _ in votes.most_common() if kind), Kind.TEXT)
     fitting = [cell if each and each.noun == kind.noun else None for each, cell in typed]
     wrong = np.array([kept is not cell for kept, (_, cell) in zip(fitting, typed, strict=True)])[codes]

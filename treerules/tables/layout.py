@@ -33,7 +33,7 @@ def find_layout(grid: Grid, file: TableFile, wanted: Collection[str]) -> Layout:
             f"{grid.name}: this is a web page or XML; open it in a spreadsheet, and save it as .xlsx or .csv"
         )
     is_named = file.header if file.header is not None else not file.names or list(file.names) == head[0][1]
-    top = _top_row(head, wanted if is_named and not file.names else ())
+    top = top_row(head, wanted if is_named and not file.names else ())
     (number, first), below = head[top], [cells for _, cells in head[top + 1 :] if cells != head[top][1]]
     if top and not is_named:
         raise DataError(f"{grid.name}, row {head[0][0]}: is this row a title or data? Delete it, or fill it in")
@@ -65,7 +65,7 @@ def find_layout(grid: Grid, file: TableFile, wanted: Collection[str]) -> Layout:
     )
 
 
-def _top_row(head: Sequence[Record], wanted: Collection[str]) -> int:
+def top_row(head: Sequence[Record], wanted: Collection[str] = ()) -> int:
     """The first row that is mostly filled, unless a later one has the wanted names. Rows above it are a title."""
     filled = [sum(map(bool, cells)) for _, cells in head]
     usual = sorted(filled)[len(filled) // 2]

@@ -42,7 +42,8 @@ class TableSource(ABC):
         """The rows in order, in at least one part. Only the named columns need be there."""
 
     @abstractmethod
-    def whole(self) -> Part: ...
+    def whole(self) -> Part:
+        """All the rows at once."""
 
     @property
     @abstractmethod

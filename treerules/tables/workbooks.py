@@ -14,6 +14,7 @@ from treerules.errors import DataError, OptionError, notices
 from treerules.ir.values import EXACT_INTEGERS
 from treerules.tables.cells import UNCALCULATED
 from treerules.tables.grids import Grid, Record, head_of
+from treerules.tables.layout import top_row
 from treerules.tables.storage import Storage
 
 # Signs of what a cell's value alone does not tell: a format that shows 7 as 007, and a formula with no result.
@@ -66,14 +67,12 @@ class Worksheet(Grid):
             for row in self.rows[top + 1 : bottom + 1] if left == right else ():
                 row[left : left + 1] = list[Any](self.rows[top][left : left + 1])
 
-    def fit(self, wanted: Collection[str]) -> tuple[int, bool]:
-        """The most wanted names in one row, and whether it looks like a table at all."""
+    def fit(self, wanted: Collection[str]) -> tuple[int, int, bool]:
+        """The wanted names in its likely row of names, the most in any row, and whether it looks like a table."""
         head = head_of((number, list(map(_text, row))) for number, row in enumerate(self.rows))
-        found = max((len(set(wanted).intersection(cells)) for _, cells in head[:-1]), default=0)
-        is_column_list = any(
-            len(set(wanted).intersection(each)) > found for each in zip(*(cells for _, cells in head), strict=True)
-        )
-        return 0 if is_column_list else found, sum(sum(map(bool, cells)) > 1 for _, cells in head) > 1
+        found = [len(set(wanted).intersection(cells)) for _, cells in head]
+        is_table = sum(sum(map(bool, cells)) > 1 for _, cells in head) > 1
+        return (found[top_row(head)], max(found), is_table) if head else (0, 0, False)
 
     def records(self) -> Iterator[Record]:
         return enumerate(self._texts, 1)
