@@ -43,8 +43,8 @@ PREDICT = DECIDE + 'frame.to_csv("theirs.csv", index=False)'
 EVALUATE = DECIDE + 'print(frame.groupby(model.apply(frame.iloc[:, :20])).y.agg(["size", "mean"]))'
 MEASURED = f"""
 import atexit, sys; sys.path.append({str(ROOT)!r})
-from benchmarks.timing import memory; from treerules.cli import main
-atexit.register(lambda: print(memory(), file=sys.stderr)); main()
+from benchmarks.timing import memory; from treerules.cli import run
+atexit.register(lambda: print(memory(), file=sys.stderr)); run()
 """
 
 

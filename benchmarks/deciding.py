@@ -59,13 +59,16 @@ def single_rows() -> None:
     exec(m2cgen.export_to_python(model), peer)
     runs = [
         (own["decide"], X.to_dict("records"), np.array),
+        (model.predict, [X[at : at + 1] for at in range(len(X))], np.ravel),
         (plain.predict, list(X.to_numpy()[:, None]), np.ravel),
         (peer["score"], X.to_numpy().tolist(), partial(np.argmax, axis=1)),
     ]
     assert all((decisions(list(map(decide, rows))) == model.predict(X)).all() for decide, rows, decisions in runs)
     ours, *theirs = (timed(lambda run=run: list(map(*run[:2])))[0] / len(X) for run in runs)
     heading("One row", "Its time", "Emitted Python")
-    for name, each in zip(("scikit-learn's `predict`", "m2cgen's code"), theirs, strict=True):
+    for name, each in zip(
+        ("scikit-learn, on a DataFrame", "scikit-learn, on an array", "m2cgen's code"), theirs, strict=True
+    ):
         row(name, duration(each), beside(ours, each))
 
 

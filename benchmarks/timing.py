@@ -40,7 +40,7 @@ def duration(seconds: float) -> str:
 
 def beside(own: float, peer: float) -> str:
     """Our time, and how many times as fast as the peer that is."""
-    return f"{duration(own)} ({peer / own:,.{0 if peer > 10 * own else 1}f}×)"
+    return f"{duration(own)} ({peer / own:,.{0 if peer > 10 * own else 1 if peer > own / 5 else 2}f}×)"
 
 
 def heading(*cells: str) -> None:

@@ -1,3 +1,3 @@
-from treerules.cli import main
+from treerules.cli import run
 
-main()
+run()

@@ -1,5 +1,7 @@
 """The `treerules` command."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -64,3 +66,10 @@ def main() -> None:
 
     The exit status is 1 for a finding, such as a mismatch, and 2 for bad input.
     """
+
+
+def run() -> None:
+    """As a process of its own, which need not search its libraries' objects for cycles as it starts and ends."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main()

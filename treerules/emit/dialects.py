@@ -46,7 +46,7 @@ class Dialect:
     has_empty_text: bool = True
     any_missing: str | None = None  # Tests a column of unknown type.
     is_nan: str | None = None
-    nan_order: Literal["greatest", "unordered", "either"] = "greatest"
+    nan_order: Literal["greatest", "unordered", "either", "any"] = "greatest"
     guards: tuple[Guard, ...] = ()
     refusal: str = "NULL"  # What a guarded value gets. Here and in a guard's test, `{message}` says why.
 
@@ -130,8 +130,10 @@ _DUCKDB = Dialect(
         "(COALESCE(CAST({0} AS VARCHAR), '') = ''"
         " OR (typeof({0}) IN ('FLOAT', 'DOUBLE') AND CAST({0} AS VARCHAR) IN ('nan', '-nan')))"
     ),
-    is_nan="isnan({0})",
-    nan_order="either",  # It may settle a comparison by a Parquet file's greatest value, which leaves NaN out.
+    # The planner settles comparisons, and even `isnan`, by a Parquet file's least and greatest values.
+    # Those leave NaN out, so it may pass any comparison. TRY hides them.
+    is_nan="isnan(TRY({0}))",
+    nan_order="any",
     guards=(
         Guard(Kind.NUMBER, "typeof({0}) IN ('VARCHAR', 'BOOLEAN') AND {0} IS NOT NULL"),
         Guard(Kind.BOOLEAN, "typeof({0}) <> 'BOOLEAN' AND {0} IS NOT NULL"),

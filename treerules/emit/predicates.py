@@ -82,7 +82,7 @@ class Predicates:
             return test
         is_nan, order = self.dialect.is_nan.format(self.names[name]), self.dialect.nan_order
         # Where NaN is unordered it passes only `<>` and NOT IN, which let both infinities pass.
-        may_pass = math.inf in values and (order != "unordered" or -math.inf in values)
+        may_pass = order == "any" or (math.inf in values and (order != "unordered" or -math.inf in values))
         if values.missing:
             return test if may_pass and order == "greatest" else junction(False, test, is_nan)
         negated = f"NOT ({is_nan})" if " = " in self.dialect.is_nan else f"NOT {is_nan}"

@@ -10,6 +10,7 @@ from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.values import Value
 from treerules.tables.table import Array, Table
 from treerules.tables.writing import Added
+from treerules.threads import in_parallel
 
 SHOWN_VALUES = 3
 
@@ -17,10 +18,15 @@ SHOWN_VALUES = 3
 def spread(choices: Sequence[Value | None], verdicts: Array) -> Array:
     """`choices[verdict]` for each row. Numbers and booleans keep a NumPy type unless some row has None."""
     known = next((choice for choice in choices if choice is not None), "")
-    absent = [index for index, choice in enumerate(choices) if choice is None]
-    if isinstance(known, str) or np.isin(verdicts, absent).any():
+    absent = np.array([choice is None for choice in choices])
+    # Usually only the last choice is None, and a maximum is the quickest way to see that no row has it.
+    has_none = absent[verdicts].any() if absent[:-1].any() else absent[verdicts.max(initial=0)]
+    if isinstance(known, str) or has_none:
         return np.array(choices, dtype=object).take(verdicts)
-    return np.array([known if choice is None else choice for choice in choices]).take(verdicts)
+    typed = np.array([known if choice is None else choice for choice in choices])
+    cells = np.empty(len(verdicts), typed.dtype)
+    in_parallel(lambda a, b: typed.take(verdicts[a:b], out=cells[a:b], mode="clip"), len(cells), len(cells))
+    return cells
 
 
 def verdict_columns(rules: RuleFile, verdicts: Array, prefix: str = "") -> Added:

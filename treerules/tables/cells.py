@@ -18,6 +18,7 @@ NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 # What people write for a number, though it is not safe to read as one: 1,234 or ¥12 or 5% or 2万.
 NUMBER_LIKE = r"^[-+(']?\p{Sc}?\s?[-+]?\d[\d.,'’\s\x{a0}\x{202f}]*\s?(%|\p{Sc}|万|元|万元)?[-)]?$"
 GROUPED = r"^[-+]?[1-9]\d{{0,2}}({}\d{{3}})+{}"
+FORMULA = r"(?s)^\s*[-+=@]."
 CODE_DIGITS = 17
 BLANK_NUMBERS = ("", "na", "n/a", "nan", "null", "?", "#n/a")
 UNCALCULATED = "#UNCALCULATED"
@@ -37,7 +38,7 @@ def cell_text(value: Value | None) -> str:
     """A value as a cell. Text that a spreadsheet would run as a formula gets its apostrophe."""
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, str) and re.match(r"\s*[-+=@].", value, re.DOTALL) and not is_number(value):
+    if isinstance(value, str) and re.match(FORMULA, value) and not is_number(value):
         return f"'{value}"
     return "" if value is None else str(value)
 
@@ -145,14 +146,11 @@ class TextColumn:
         """The numbers, if every cell is a plain one or a usual blank."""
         if self.spelling.decimal == "," or self.spelling.doubt_points:
             return None
-        blanks = pa.array([*_USUAL_BLANKS, *self.spelling.blanks])
-        try:
-            for cells in (self.raw[:SAMPLE], self.raw):  # Failing is slow, so text should fail on a few cells.
-                blank = pc.is_in(cells, blanks)
-                numbers = pc.cast(pc.if_else(blank, None, cells) if pc.any(blank).as_py() else cells, pa.float64())
-        except pa.ArrowInvalid:
-            return None
-        return np.asarray(numbers)
+        for blanks in ((), (*_USUAL_BLANKS, *self.spelling.blanks)):
+            # Failing is slow, so it is tried on a few cells first.
+            if _parsed(self.raw[:SAMPLE], blanks) is not None and (numbers := _parsed(self.raw, blanks)) is not None:
+                return numbers
+        return None
 
     def _numbers(self) -> Values:
         if (numbers := self._at_once()) is None:
@@ -210,6 +208,14 @@ class TextColumn:
 
 def among(cells: Any, texts: Sequence[str]) -> Array:
     return np.asarray(pc.is_in(cells, pa.array(texts, pa.string())))
+
+
+def _parsed(cells: Any, blanks: Sequence[str]) -> Array | None:
+    cells = pc.if_else(pc.is_in(cells, pa.array(blanks)), None, cells) if blanks else cells
+    try:
+        return np.asarray(pc.cast(cells, pa.float64()))
+    except pa.ArrowInvalid:
+        return None
 
 
 def _bare(text: str) -> str:

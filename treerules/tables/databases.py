@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, ClassVar
 from uuid import uuid4
 
-import duckdb
 import pyarrow as pa
 
 from treerules.errors import DataError, OptionError
@@ -174,6 +173,8 @@ class _DuckDB(Database):
         return pa.table(self.connection.sql(query))
 
     def _connect(self, read_only: bool) -> Any:
+        import duckdb
+
         settings: dict[str, Any] = {"autoinstall_known_extensions": False, **self.address.options}
         connection = duckdb.connect(self.address.path or ":memory:", bool(self.address.path), settings)
         connection.execute("SET enable_progress_bar = false")

@@ -20,7 +20,7 @@ from treerules.tables.grids import Grid, is_filled, text_table
 from treerules.tables.layout import find_layout
 from treerules.tables.source import Part, TableSource
 from treerules.tables.table import Array, Table, Values, require_columns
-from treerules.threads import map_in_parallel
+from treerules.threads import ahead, map_in_parallel
 
 LABEL_COLUMNS = 2  # A row of totals is labelled in one of the first columns.
 LAST_ROWS = 5
@@ -75,7 +75,7 @@ class Sheet(TableSource):
             yield self._whole
             return
         start, labels = 0, Counter[str]()
-        tables: Iterator[Any] = chain(self._filled_batches(), [None])
+        tables: Iterator[Any] = chain(ahead(self._filled_batches()), [None])
         for table, following in pairwise(tables):
             part = _Rows(self, table, start)
             self._refuse_other_rows(part, labels, is_last=following is None)

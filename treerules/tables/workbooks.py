@@ -83,7 +83,7 @@ class Worksheet(Grid):
 
     @cached_property
     def _texts(self) -> list[list[str]]:
-        texts = [[cell if type(cell) is str else _text(cell) for cell in row] for row in self.rows]
+        texts = [list(map(_text, row)) for row in self.rows]
         for row, column, text in self._shown_otherwise():
             texts += [[""] * len(texts[0]) for _ in range(row + 1 - len(texts))]
             texts[row][column : column + 1] = [text][: len(texts[row]) > column]

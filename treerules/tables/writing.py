@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from treerules.errors import DataError, OptionError
 from treerules.files import StrPath, writing
 from treerules.ir.values import Value
-from treerules.tables.cells import cell_text
+from treerules.tables.cells import FORMULA, NUMBER, cell_text
 from treerules.tables.delimited import Delimited, holds_any
 from treerules.tables.excel import write_workbook
 from treerules.tables.sheets import Sheet
@@ -97,8 +97,8 @@ def _texts(name: str, cells: Any, guard: Callable[[Any], Any], delimiter: str) -
 def _guarded(cells: Any) -> Any:
     if not holds_any(cells, "-+=@"):
         return cells
-    encoded = pc.dictionary_encode(cells)
-    return pa.array(map(cell_text, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
+    suspects = pc.and_not(pc.match_substring_regex(cells, FORMULA), pc.match_substring_regex(cells, NUMBER))
+    return pc.if_else(suspects, pc.binary_join_element_wise("'", cells, ""), cells)
 
 
 def _quoted(cells: Any, delimiter: str) -> Any:
