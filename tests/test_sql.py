@@ -162,7 +162,7 @@ def test_nested_sql_tests_for_a_blank_once_and_merges_alike_decisions():
         "IF x>2 AND x<=3 AND y>5 THEN b\nIF x>3 AND x<=4 THEN c\nIF x>4 THEN d"
     )
     case, select = (rules.to_sql("postgres", style="nested", table=table) for table in (None, "t"))
-    assert case.count("NaN") == 1
+    assert case.count('"x" = \'NaN') == 1
     assert [case.count(f"'{decision}'") for decision in "abcd"] == [1, 1, 1, 1]
     assert "ELSE 'd'" in case
     assert all(f"'#{number}'" in select for number in range(1, 7))

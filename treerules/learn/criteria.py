@@ -25,6 +25,7 @@ class Method(NamedTuple):
     min_leaf: float
     min_weight: float
     tie: float  # Gains that differ by less are equal, and the first wins.
+    only_best: bool  # Whether a column's cut is of no interest once another column has a better one.
     logs: Array  # `x_log_x` of the whole numbers, which is all that unweighted rows need.
 
 

@@ -39,10 +39,9 @@ class Feature:
     def take(self, rows: Array) -> "Feature":
         return replace(self, data=self.data[rows])
 
-    def cuts_between(self, low_rows: Array, high_rows: Array, observed: bool) -> Array:
+    def cuts_between(self, low: Array, high: Array, short: Array, observed: bool) -> Array:
         """With `observed`, a cut is a value that occurs. Only blanks lie beyond infinity."""
-        low, high = self.data[low_rows], self.data[high_rows]
-        cuts = low if self.coarse else observed_cuts(low, high, self.data) if observed else short_cuts(low, high)
+        cuts = low if self.coarse else observed_cuts(low, high, self.data) if observed else short
         return np.where(np.isnan(high), np.inf, cuts)
 
     def reading(self, values: Values) -> "Feature":

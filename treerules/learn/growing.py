@@ -15,6 +15,7 @@ from treerules.learn.samples import SAMPLE_BITS, Samples
 from treerules.learn.search import LAYOUT, SPLIT, search
 from treerules.learn.selection import Selector
 from treerules.learn.settings import Settings
+from treerules.learn.thresholds import short_cuts
 from treerules.tables.table import Array
 from treerules.threads import in_parallel
 
@@ -79,6 +80,7 @@ class Grower(ABC):
             self.algorithm.min_samples_leaf - NOTHING,
             settings.min_weight_fraction_leaf * float(totals.sum()),
             self.selector.tie if self.algorithm.release8 else 1e-12,
+            not (self.algorithm.multiway or observer or settings.max_features),
             log_table(min(rows, MOST_TABLED_LOGS) * entropy),
         )
         self.size = 1
@@ -163,10 +165,14 @@ class Grower(ABC):
         nodes, chosen, starts, low_rows, high_rows = np.hstack(self.splits)
         columns, cuts, offsets = np.full(self.size, LEAF), np.zeros(self.size), np.zeros(self.size, np.int64)
         columns[nodes], offsets[nodes] = chosen, starts
-        for column in np.unique(chosen).tolist():
-            if not (feature := self.features[column]).levels:
-                here = chosen == column
-                cuts[nodes[here]] = feature.cuts_between(low_rows[here], high_rows[here], self.algorithm.release8)
+        low, high = np.zeros((2, len(nodes)))
+        features = [(self.features[column], chosen == column) for column in np.unique(chosen).tolist()]
+        for feature, here in features:
+            low[here], high[here] = feature.data[low_rows[here]], feature.data[high_rows[here]]
+        short = short_cuts(low, high)  # For all columns at once, since small trees spend their time on calls.
+        for feature, here in features:
+            if not feature.levels:
+                cuts[nodes[here]] = feature.cuts_between(low[here], high[here], short[here], self.algorithm.release8)
         parents, counts, edges = map(np.concatenate, (self.parents, self.counts, self.edges))
         return Nodes(parents, counts, columns, cuts, offsets, edges)
 

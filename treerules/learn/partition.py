@@ -118,21 +118,21 @@ def partition(
 def _part_in_two(
     source: Array, routes: Array, first: int, left_place: int, right_place: int, target: Array, spare: Array
 ) -> None:
-    """The usual case, with no branch to mispredict: write each entry to both ends of `spare`, and keep one."""
+    """The usual case, with no branch to mispredict: write each entry to both sides, and advance just one.
+
+    The left side goes straight to its place, which is never ahead of the entry being read.
+    """
     if left_place < 0 and right_place < 0:
         return
-    left, right = 0, len(source)
+    kept, place = (first, left_place) if left_place >= 0 else (first + 1, right_place)
+    cursor, waiting = np.uint64(place), np.uint64(0)
     for entry in source:
         route = routes[sample_of(entry)]
-        spare[np.uint64(left)] = spare[np.uint64(right)] = entry & ~SAMPLE_BITS | route.number
-        left += route.child == first
-        right -= route.child != first
-    if left_place >= 0:
-        for position in range(left):
-            target[np.uint64(left_place + position)] = spare[np.uint64(position)]
-    if right_place >= 0:
-        for position in range(len(source) - left):
-            target[np.uint64(right_place + position)] = spare[np.uint64(len(source) - position)]
+        target[cursor] = spare[waiting] = entry & ~SAMPLE_BITS | route.number
+        cursor += np.uint64(route.child == kept)
+        waiting += np.uint64(route.child != kept)
+    for position in range(waiting if min(left_place, right_place) >= 0 else np.uint64(0)):
+        target[cursor + position] = spare[position]
 
 
 @kernel

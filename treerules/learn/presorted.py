@@ -57,5 +57,6 @@ class RowGrower(Grower):
                 "use the cart algorithm, or leave out the column with the most categories"
             )
         weights, shares = (np.empty(size if shared or len(each) else 0) for each in (old.weights, old.shares))
-        entries = np.empty((len(level.entries), size), np.int64) if self.sharing else level.entries
+        # Partitioning writes one entry past the last that it keeps.
+        entries = np.empty((len(level.entries), size + 1), np.int64) if self.sharing else level.entries
         return Samples(np.empty(size, old.rows.dtype), np.empty(size, old.labels.dtype), weights, shares), entries

@@ -44,7 +44,7 @@ def sorted_entries(features: Sequence[Feature], rows: int) -> Array:
                 column[:] = (feature.data.astype(np.int64) & MISSING_RANK) << 32 | np.arange(rows)
                 column.sort()
             else:
-                _sort_numbers(np.require(feature.data, np.float64, ["C", "W"]), column)
+                _sort_numbers(feature.data, column)
 
     in_parallel(work, len(features), entries.size)
     return entries
@@ -53,30 +53,50 @@ def sorted_entries(features: Sequence[Feature], rows: int) -> Array:
 def _sort_numbers(numbers: Array, entries: Array) -> None:
     """Sorting plain integers is several times faster than `argsort`, so each row rides in its number's low bits.
 
-    Numbers that then look equal but are not go through `argsort` after all.
+    Numbers that then look equal but are not are put in order afterwards.
     """
+    numbers = np.ascontiguousarray(numbers, np.float64).view()
+    numbers.flags.writeable = False  # As pandas gives them, so that the kernels are compiled once.
     row_bits = 2 ** len(numbers).bit_length() - 1
     _pack(numbers, row_bits, entries)
     entries.sort()
-    entries &= row_bits
-    ordered = numbers[entries]
-    if (ordered[:-1] > ordered[1:]).any():
-        order = ordered.argsort(kind="stable")
-        entries[:], ordered = entries[order], ordered[order]
-    _rank(ordered, entries)
+    if not _untangle(numbers, row_bits, entries):
+        entries[:] = entries[numbers[entries & row_bits].argsort(kind="stable")]
+    _rank(numbers, row_bits, entries)
 
 
 @kernel
 def _pack(numbers: Array, row_bits: int, entries: Array) -> None:
-    patterns = numbers.view(np.int64)
     for row in range(len(numbers)):
-        key = patterns[row] ^ (patterns[row] >> 63 & 2**63 - 1) if numbers[row] == numbers[row] else 2**63 - 1
+        pattern = np.float64(numbers[row] + 0.0).view(np.int64)
+        key = pattern ^ (pattern >> 63 & 2**63 - 1) if numbers[row] == numbers[row] else 2**63 - 1
         entries[row] = key & ~row_bits | row
 
 
 @kernel
-def _rank(ordered: Array, entries: Array) -> None:
-    rank = 0
-    for position in range(len(ordered)):
-        rank += position > 0 and ordered[position] != ordered[position - 1]
-        entries[position] |= (rank if ordered[position] == ordered[position] else MISSING_RANK) << 32
+def _untangle(numbers: Array, row_bits: int, entries: Array) -> bool:
+    """An insertion sort among the entries that look equal. It gives up once it has moved as many as there are."""
+    moves = len(entries)
+    for end in range(1, len(entries)):
+        entry, at = entries[end], end
+        while at and _looks_equal(entries[at - 1], entry, row_bits):
+            if not numbers[entries[at - 1] & row_bits] > numbers[entry & row_bits]:
+                break
+            entries[at - 1], entries[at], at, moves = entry, entries[at - 1], at - 1, moves - 1
+        if moves < 0:
+            return False
+    return True
+
+
+@kernel
+def _rank(numbers: Array, row_bits: int, entries: Array) -> None:
+    rank, previous = -1, ~entries[0] if len(entries) else 0
+    for position, entry in enumerate(entries):
+        row = entry & row_bits
+        rank += not _looks_equal(previous, entry, row_bits) or numbers[previous & row_bits] != numbers[row]
+        entries[position], previous = (MISSING_RANK if entry | row_bits == 2**63 - 1 else rank) << 32 | row, entry
+
+
+@inlined
+def _looks_equal(first: int, second: int, row_bits: int) -> bool:
+    return not (first ^ second) & ~row_bits

@@ -4,7 +4,7 @@ import numpy as np
 
 from treerules.kernels import Record, inlined, kernel
 from treerules.learn.criteria import NOTHING, Method, purity, x_log_x
-from treerules.learn.cuts import best_cut, count_cuts, cut_range
+from treerules.learn.cuts import LANES, best_cut, count_cuts, cut_range
 from treerules.learn.groups import many_groups, two_groups
 from treerules.learn.samples import MISSING_RANK, Samples, amount, sample_of
 from treerules.tables.table import Array
@@ -32,8 +32,9 @@ def search(
     """Fill `splits[column, node]`, whose `branches` stays 0 where the column cannot split the node."""
     labels, weights, shares = samples.labels, samples.weights, samples.shares
     classes = counts.shape[1]
-    scratch = np.empty((6, classes))
-    sides, blank, totals = scratch[:4], scratch[4], scratch[5]
+    scratch, rivals = np.empty((6 + LANES, classes)), np.empty(len(counts))
+    blank, totals, sides = scratch[0], scratch[1], scratch[2:]
+    rivals[:] = -np.inf  # The best purity of a cut so far, at each node.
     for column in range(len(entries)):
         levels = layout[column].levels
         table, sizes = np.empty((2, levels + 1, classes)), np.empty(levels + 1)
@@ -60,7 +61,9 @@ def search(
                 _group(entries[column, start:end], samples, method, ordered, totals, table, sizes, found, split)
             else:
                 riding = 0.0 if method.multiway else blank_size
-                _cut(entries[column, start:known], samples, method, totals, blank, riding, sides, split)
+                _cut(entries[column, start:known], samples, method, totals, blank, riding, rivals[node], sides, split)
+                if method.only_best:
+                    rivals[node] = max(rivals[node], split.gain)
             split.gain -= purity(totals, method)
             if method.multiway:
                 split.spread = x_log_x(node_weight, method.logs) - x_log_x(blank_weight, method.logs) - split.spread
@@ -74,6 +77,7 @@ def _cut(
     totals: Array,
     blank: Array,
     riding: float,
+    rival: float,
     sides: Array,
     split: Record,
 ) -> None:
@@ -89,7 +93,7 @@ def _cut(
             sides[1, label] = totals[label] - sides[0, label]
             weight += totals[label]
         first, last = cut_range(entries, samples.shares, least - riding * (1 - side), least - riding * side)
-        score, position, left = best_cut(entries, first, last, samples, sides, method)
+        score, position, left = best_cut(entries, first, last, samples, sides, method, rival)
         if score > split.gain + method.tie * weight:
             split.gain, split.position, split.branches = score, position, 2
             split.missing = side if riding else -1

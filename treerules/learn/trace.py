@@ -13,6 +13,7 @@ from treerules.learn.pruning import impurities
 from treerules.learn.rows import Rows
 from treerules.learn.samples import MISSING_RANK, SAMPLE_BITS
 from treerules.learn.settings import Settings
+from treerules.learn.thresholds import short_cuts
 from treerules.learn.trees import branches_of
 from treerules.tables.table import Array
 
@@ -84,8 +85,8 @@ def _candidate(
     else:
         sides = (np.arange(len(entries)) >= split["position"]).astype(int)
         if ranks[split["position"]] != MISSING_RANK:
-            low, high = samples.rows[members[split["position"] - 1 :][:2], None]
-            cut = float(feature.cuts_between(low, high, settings.method.release8)[0])
+            low, high = feature.data[samples.rows[members[split["position"] - 1 :][:2], None]]
+            cut = float(feature.cuts_between(low, high, short_cuts(low, high), settings.method.release8)[0])
     sides = np.where(ranks == MISSING_RANK, split["missing"], sides)  # Shared blanks make a last row.
     table = np.zeros((split["branches"] + 1, dataset.classes))
     np.add.at(table, (sides, samples.labels[members]), samples.weights[members] if len(samples.weights) else 1)
