@@ -11,7 +11,16 @@ import pytest
 import treerules
 
 ROOT = Path(__file__).parent.parent
-PAGES = ["README.md", "docs/learning.md", "docs/editing.md", "docs/exporting.md", "docs/review.md"]
+PAGES = [
+    "README.md",
+    "docs/learning.md",
+    "docs/editing.md",
+    "docs/exporting.md",
+    "docs/review.md",
+    "docs/tables.md",
+    "docs/scale.md",
+    "README.zh-CN.md",
+]
 
 
 def blocks(page, language):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import treerules
 from treerules.errors import steps
 from treerules.tables import delimited, grids, parquet
-from treerules.tables.sources import open_table
+from treerules.tables.opening import open_table
 
 RULES = treerules.parse("IF x>500 AND c=北京 THEN 1\nIF x<=500 THEN 0")
 FRAME = pd.DataFrame({"x": range(1000), "c": ["a"] * 700 + ["北京", 'two\n"lines",'] * 150, "y": [0, 1] * 500})

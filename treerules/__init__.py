@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from treerules.importing import from_pmml, from_sklearn
     from treerules.learning import compare, train
     from treerules.ruleset import RuleSet, load, parse
-    from treerules.tables.file import TableFile
+    from treerules.tables.options import TableFile
 
 __all__ = [
     "DataError",
@@ -51,7 +51,7 @@ _HOMES = {
     "from_pmml": "importing",
     "build": "building",
     "TreeClassifier": "estimator",
-    "TableFile": "tables.file",
+    "TableFile": "tables.options",
 }
 
 

@@ -16,7 +16,7 @@ from treerules.report.pages import to_html
 from treerules.review.engines import SQL_RUNNERS
 from treerules.review.verification import Verification
 from treerules.ruleset import RuleSet, load
-from treerules.tables.sources import Data, open_table
+from treerules.tables.opening import Data, open_table
 
 RULES_FILE = "policy.rules"
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet")

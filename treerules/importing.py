@@ -26,7 +26,8 @@ from treerules.ruleset import RuleSet
 from treerules.runtime.reference import first_matches
 from treerules.tables.cells import is_number
 from treerules.tables.frames import Frame
-from treerules.tables.sources import Data, TableSource, open_table
+from treerules.tables.opening import Data, open_table
+from treerules.tables.source import TableSource
 from treerules.tables.table import Array, Table
 
 BLANK_DUMMIES = ("nan", "<NA>", "NaT")

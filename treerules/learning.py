@@ -23,7 +23,7 @@ from treerules.learn.stored.preparing import prepare_stored
 from treerules.learn.summary import Summary, summarise
 from treerules.learn.trace import Step, trace
 from treerules.ruleset import RuleSet
-from treerules.tables.sources import Data, open_table
+from treerules.tables.opening import Data, open_table
 from treerules.warehouse.link import link_to
 from treerules.warehouse.tables import is_spark_frame
 

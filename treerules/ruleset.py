@@ -37,7 +37,8 @@ if TYPE_CHECKING:
     from treerules.review.swaps import Swaps
     from treerules.review.verification import Verification
     from treerules.runtime.batch import Batch
-    from treerules.tables.sources import Data, TableSource
+    from treerules.tables.opening import Data
+    from treerules.tables.source import TableSource
 
 
 def parse(text: str) -> RuleSet:
@@ -221,7 +222,7 @@ class RuleSet:
         from treerules.review.counting import countable
         from treerules.review.swaps import swaps
         from treerules.runtime.streams import write_changes
-        from treerules.tables.sources import TableSource
+        from treerules.tables.source import TableSource
 
         with countable(self.file, data, database, table) as source:
             if output is not None:
@@ -328,7 +329,7 @@ class RuleSet:
         return Version(self.program, name, hashlib.sha256(self.saved or self.to_text().encode()).hexdigest())
 
     def _open(self, data: Data) -> TableSource:
-        from treerules.tables.sources import open_for
+        from treerules.tables.opening import open_for
 
         return open_for(self.file, data)
 

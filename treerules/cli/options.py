@@ -12,7 +12,7 @@ import click
 from treerules.emit.policy import LANGUAGES
 from treerules.errors import OptionError
 from treerules.learn.settings import ALGORITHMS, CRITERIA, FALLBACKS, PRUNINGS
-from treerules.tables.file import TableFile
+from treerules.tables.options import TableFile
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -42,7 +42,7 @@ def evaluate(
     rules: str, data: str | None, baseline: str | None, output: str | None, as_json: bool, **settings: Any
 ) -> None:
     """Count a table's rows by rule and by decision, with accuracy and bad rates."""
-    from treerules.review.sheets import SUFFIXES, cells_of
+    from treerules.review.spreadsheets import SUFFIXES, cells_of
 
     options.require_rows(data, settings)
     if output:
@@ -112,7 +112,7 @@ def _print_evaluation(evaluation: Evaluation) -> None:
 
 
 def _print_figures(table: pd.DataFrame) -> None:
-    from treerules.review.sheets import cells_of, figure_text
+    from treerules.review.spreadsheets import cells_of, figure_text
 
     columns: Sequence[str] = list(table.columns)
     rows = [

@@ -13,7 +13,7 @@ from treerules.learn.problem import TableProblem, checked_weights
 from treerules.learn.screening import unfit_columns
 from treerules.learn.settings import Settings
 from treerules.learn.task import Task
-from treerules.tables.sources import TableSource
+from treerules.tables.source import TableSource
 from treerules.tables.table import Array, Values, require_columns
 
 FEW_CLASSES = 10

@@ -18,7 +18,7 @@ from treerules.review.evaluation import evaluate
 from treerules.review.groups import evaluate_groups
 from treerules.review.swaps import swaps
 from treerules.review.verification import Verification
-from treerules.tables.sources import TableSource
+from treerules.tables.source import TableSource
 
 
 def gather(

@@ -10,7 +10,7 @@ from treerules.ir.conditions import And
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement
 from treerules.report.writer import Writer
-from treerules.review.sheets import figure_text
+from treerules.review.spreadsheets import figure_text
 from treerules.review.swaps import Swaps
 
 SHOWN_CHANGES = 30

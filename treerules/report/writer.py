@@ -11,7 +11,7 @@ from treerules.ir.rules import Declaration
 from treerules.ir.values import Value
 from treerules.report.blocks import Cell, Table
 from treerules.report.evidence import Evidence
-from treerules.review.sheets import cells_of, figure_text
+from treerules.review.spreadsheets import cells_of, figure_text
 
 Row = dict[str, Any]
 

@@ -17,8 +17,8 @@ from treerules.files import StrPath
 from treerules.ir.rules import Otherwise, RuleFile
 from treerules.ir.values import Kind, Value
 from treerules.runtime.batch import Batch
-from treerules.tables.source import whole_classes
-from treerules.tables.sources import TableSource, open_for
+from treerules.tables.opening import open_for
+from treerules.tables.source import TableSource, whole_classes
 from treerules.tables.table import find_class, require_columns
 from treerules.warehouse.link import Link, link_to
 

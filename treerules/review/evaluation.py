@@ -48,7 +48,7 @@ class Evaluation:
 
     def save(self, path: StrPath) -> None:
         """As .xlsx with a sheet for each table, or as .csv with the figures by segment and rule."""
-        from treerules.review.sheets import save_tables
+        from treerules.review.spreadsheets import save_tables
 
         save_tables(path, self.tables(), "rules_by_segment" if self.by_segment else "rules")
 

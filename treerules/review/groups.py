@@ -9,7 +9,7 @@ from treerules.ir.values import Value, number_text
 from treerules.review.counting import Counts
 from treerules.review.evaluation import Evaluation, Figures
 from treerules.tables.cells import is_number
-from treerules.tables.sources import TableSource
+from treerules.tables.source import TableSource
 
 MOST_UNBANDED = 12
 BANDS = 6

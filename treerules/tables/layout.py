@@ -8,8 +8,8 @@ from itertools import zip_longest
 
 from treerules.errors import DataError, OptionError, notices
 from treerules.tables.cells import BLANK_NUMBERS, is_number
-from treerules.tables.file import TableFile
 from treerules.tables.grids import Grid, Record, head_of
+from treerules.tables.options import TableFile
 
 _UNIT = re.compile(
     r"[(\[（【].*[)\]）】]|单位.*|[%‰$€£¥￥]|[千万亿]?元(/.)?|[岁年月天日次个人笔分]|个月|years?|yrs?|months?|days?|usd|eur|cny|rmb|gbp",

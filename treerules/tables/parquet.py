@@ -11,8 +11,8 @@ import pyarrow as pa
 from treerules.errors import DataError, steps
 from treerules.ir.rules import Column
 from treerules.ir.values import Kind, Value
-from treerules.tables.file import TableFile
 from treerules.tables.frames import Frame
+from treerules.tables.options import TableFile
 from treerules.tables.source import PART_CELLS, Part, TableSource
 from treerules.tables.storage import Storage
 from treerules.tables.table import Array, Table

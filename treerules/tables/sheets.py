@@ -15,9 +15,9 @@ from treerules.errors import DataError, notices, steps
 from treerules.ir.rules import Column
 from treerules.ir.values import Kind, Value
 from treerules.tables.cells import Spelling, TextColumn, among
-from treerules.tables.file import TableFile
 from treerules.tables.grids import Grid, is_filled, text_table
 from treerules.tables.layout import find_layout
+from treerules.tables.options import TableFile
 from treerules.tables.source import Part, TableSource
 from treerules.tables.table import Array, Table, Values, require_columns
 from treerules.threads import ahead, map_in_parallel

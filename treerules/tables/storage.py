@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from treerules.files import reading
-from treerules.tables.file import TableFile
+from treerules.tables.options import TableFile
 
 
 class Storage:

@@ -11,11 +11,11 @@ from treerules.errors import OptionError
 from treerules.files import StrPath
 from treerules.ir.rules import RuleFile
 from treerules.tables.delimited import Delimited
-from treerules.tables.file import TableFile
 from treerules.tables.frames import Frame
+from treerules.tables.options import TableFile
 from treerules.tables.parquet import Parquet
 from treerules.tables.sheets import Sheet
-from treerules.tables.source import TableSource as TableSource
+from treerules.tables.source import TableSource
 from treerules.tables.storage import Storage
 from treerules.tables.workbooks import worksheet
 
