@@ -10,11 +10,15 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.datasets import load_breast_cancer, load_wine, make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import treerules
+from treerules.ir.rules import Column
+from treerules.ir.values import Kind
 from treerules.learn import growing
+from treerules.learn.features import Feature
+from treerules.learn.samples import MISSING_RANK, sorted_entries
 from treerules.learn.trees import branches_of
 
 
@@ -135,9 +139,22 @@ def test_every_split_of_a_small_table_is_the_best(random, method, has_blanks):
                 stack += [(child, each, depth + 1) for child, each in branches]
 
 
+def large_noisy_table(return_X_y):
+    """Its nodes are large enough for blocks of cuts to be passed over."""
+    X, y = make_classification(6000, 6, n_informative=4, n_classes=3, flip_y=0.2, random_state=0)
+    return X.round(3), y
+
+
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
 @pytest.mark.parametrize(
-    ("load", "blanks", "least"), [(load_breast_cancer, 0, 1), (load_wine, 0.2, 1), (load_breast_cancer, 0.1, 5)]
+    ("load", "blanks", "least"),
+    [
+        (load_breast_cancer, 0, 1),
+        (load_wine, 0.2, 1),
+        (load_breast_cancer, 0.1, 5),
+        (large_noisy_table, 0, 40),
+        (large_noisy_table, 0.1, 40),
+    ],
 )
 def test_every_cart_split_is_as_good_as_scikit_learn_s(load, blanks, least, criterion):
     X, y = load(return_X_y=True)
@@ -176,3 +193,15 @@ def test_growing_half_a_level_at_a_time_gives_the_same_rules(monkeypatch, exampl
     whole = treerules.train(examples / "credit.csv", "结果", algorithm="c45", prune="none")
     monkeypatch.setattr(growing, "MOST_LEVEL_ENTRIES", 2000)
     assert treerules.train(examples / "credit.csv", "结果", algorithm="c45", prune="none") == whole
+
+
+@pytest.mark.parametrize("crowded", [3, 3000])
+def test_numbers_that_differ_in_their_last_bits_are_ranked_apart(crowded):
+    random = np.random.default_rng(0)
+    numbers = np.concatenate(
+        [1 + random.integers(0, 500, crowded) * 2.0**-52, random.normal(size=500), [0.0, -0.0, np.inf, -np.inf]]
+    )
+    numbers = random.permutation(np.append(numbers, [np.nan, -np.nan]))
+    [entries] = sorted_entries([Feature(Column("x", Kind.NUMBER), numbers)], len(numbers))
+    ranks = np.where(np.isnan(numbers), MISSING_RANK, np.unique(numbers, return_inverse=True)[1])
+    assert entries.tolist() == sorted(ranks << 32 | np.arange(len(numbers)))

@@ -11,7 +11,7 @@ ROW, BAR = 17, 11
 HEADING = 26
 FIGURE_ROOM = 56
 WIDEST_LABEL = 190
-TICKS = 5
+MOST_TICKS = 7
 
 
 class Series(NamedTuple):
@@ -61,14 +61,15 @@ def draw_curves(
     """Sizes from 1 up run across on a logarithmic scale, and values from 0 up."""
     left, top, right, bottom = 44, 2 * HEADING, width - 16, height - 40
     widest = max(2, mark[0], *(x for curve in curves for x, _ in curve.points))
-    step = _round_step(max(y for curve in curves for _, y in curve.points) / TICKS or 1 / TICKS)
+    highest = max(y for curve in curves for _, y in curve.points) or 1
+    ticks = math.ceil(highest / (step := _round_step(highest / MOST_TICKS)))
 
     def place(x: float, y: float) -> tuple[float, float]:
-        return left + (right - left) * math.log(x, widest), bottom - (bottom - top) * y / (step * TICKS)
+        return left + (right - left) * math.log(x, widest), bottom - (bottom - top) * y / (step * ticks)
 
     drawing = Drawing(title, width, height)
     drawing.texts += [Text(0, HEADING / 2, title), Text((left + right) / 2, height - 10, axis, FAINT, "middle")]
-    for tick in range(TICKS + 1):
+    for tick in range(ticks + 1):
         y = place(1, tick * step)[1]
         drawing.lines.append(Line([(left, y), (right, y)], FAINT if not tick else PAPER))
         drawing.texts.append(Text(left - 6, y, f"{tick * step:.3g}", FAINT, "end", 10))
