@@ -13,7 +13,7 @@ NEIGHBOURS = 100  # On each side. Rules from one part of a tree stand together.
 def chief_conditions(program: Program) -> Iterator[tuple[Condition, bool]]:
     """For each rule, its conditions on at most four fields, and whether those are all.
 
-    The first field rules out the nearest rule with another decision, and each of the rest most of those that remain.
+    The first fields rule out the two nearest rules with another decision, and the rest most of those that remain.
     """
     rules, grid = program.rules.rules, Grid(program.rules.inputs, program.formulas)
     cells = [grid.encode(formula).sets for formula in program.formulas]
@@ -28,11 +28,12 @@ def chief_conditions(program: Program) -> Iterator[tuple[Condition, bool]]:
             name: {at for at in rivals if not own[name] & cells[at].get(name, -1)} for name in reversed(list(own))
         }
         chosen: set[str] = set()
-        aim = set(sorted(rivals, key=lambda at: (abs(at - index), at))[:1])
+        aim = set(sorted(rivals, key=lambda at: (abs(at - index), at))[:2])
         while len(chosen) < MOST_FIELDS and (rivals or not chosen):
             chosen.add(
                 name := max(excluded, key=lambda name: (len(excluded[name] & aim), len(excluded[name] & rivals)))
             )
-            aim = rivals = rivals - excluded.pop(name)
+            rivals -= excluded.pop(name)
+            aim &= rivals
         parts = [part for part in condition.parts if any(each.column in chosen for each in comparisons(part))]
         yield join(And, parts), len(parts) == len(condition.parts)

@@ -3,22 +3,24 @@
 import math
 import platform
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import repeat
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from treerules.emit.dialects import DIALECTS, Dialect
 from treerules.ir.values import Kind
 from treerules.tables.databases import Database, EngineError
-from treerules.tables.table import Table, Values
+from treerules.tables.table import Array, Table, Values
 
 # The engines that are always at hand, and the URL of an empty database in each.
 SQL_RUNNERS = {"sqlite": "sqlite://", "duckdb": "duckdb://"}
 ENGINE_ERRORS = (EngineError, SyntaxError, NameError, TypeError, KeyError, RecursionError)
+CHUNK_CELLS = 200_000
 
 Result = Sequence[Any]  # Decision, rule and reason, or just the first of them.
 
@@ -30,12 +32,23 @@ class Rows:
     table: Table
     spellings: Sequence[tuple[slice, object]]
 
-    def cells(self, values: Values, allowed: Callable[[object], bool] = lambda _: True) -> list[Any]:
-        return [
-            cell
-            for rows, blank in self.spellings
-            for cell in values.take(rows).cells(blank if allowed(blank) else None)
-        ]
+    def spelt(self, blank: object) -> Array:
+        """Which rows write their missing values in this way."""
+        marks = np.zeros(self.table.rows, bool)
+        for rows, spelling in self.spellings:
+            marks[rows] = spelling is blank or spelling == blank
+        return marks
+
+    def mappings(self) -> Iterator[dict[str, Any]]:
+        """Made a few at a time, since they take far more room than columns do."""
+        names, columns = list(self.table.columns), self.table.columns.values()
+        for rows, blank in self.spellings:
+            for start in range(rows.start, rows.stop, step := CHUNK_CELLS // (len(names) + 1) + 1):
+                stop = min(start + step, rows.stop)
+                cells = zip(*(each.take(slice(start, stop)).cells(blank) for each in columns), strict=True)
+                yield from (
+                    dict(zip(names, each, strict=True)) for each in (cells if names else repeat((), stop - start))
+                )
 
 
 def engine_versions() -> dict[str, str]:
@@ -50,13 +63,10 @@ def run_python(source: str, rows: Rows) -> list[list[Result]]:
     """What `explain` gives, and what `decide` gives."""
     module: dict[str, Any] = {}
     exec(compile(source, "<emitted Python>", "exec"), module)
-    explain, decide, names = module["explain"], module["decide"], list(rows.table.columns)
+    explain, decide = module["explain"], module["decide"]
     explained: list[Result] = []
     decided: list[Result] = []
-    for cells in (
-        zip(*map(rows.cells, rows.table.columns.values()), strict=True) if names else repeat((), rows.table.rows)
-    ):
-        row = dict(zip(names, cells, strict=True))
+    for row in rows.mappings():
         explained.append(tuple(explain(row).values()))
         decided.append((decide(row),))
     return [explained, decided]
@@ -79,7 +89,8 @@ def run_sql(database: Database, write: Callable[[str | None], str], rows: Rows) 
 def _array(rows: Rows, values: Values, dialect: Dialect) -> pa.Array:
     """With the ways of writing a blank that such a column has."""
     if values.kind is Kind.BOOLEAN:
-        return pa.array(rows.cells(values, lambda _: False), pa.bool_())
+        return pa.array(values.data > 0, mask=values.missing)
     if values.kind.numeric:
-        return pa.array(rows.cells(values, lambda blank: blank is math.nan and bool(dialect.is_nan)), pa.float64())
-    return pa.array(rows.cells(values, lambda blank: blank == ""), pa.string())
+        return pa.array(values.data, mask=values.missing & ~(rows.spelt(math.nan) & bool(dialect.is_nan)))
+    texts, blanks = pa.array([*values.texts, None, ""], pa.string()), len(values.texts) + rows.spelt("")
+    return texts.take(np.where(values.missing, blanks, values.data))

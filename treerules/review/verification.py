@@ -151,11 +151,8 @@ def _same_type(expected: Value | None, actual: object) -> bool:
 
 
 def _run_tree(tree: Tree, rows: Rows) -> list[list[Result]]:
-    columns = {name: values.cells() for name, values in rows.table.columns.items()}
-    unread = dict.fromkeys(tree.columns)
-    return [
-        [(tree.decide(unread | {name: cells[at] for name, cells in columns.items()}),) for at in range(rows.table.rows)]
-    ]
+    unread, plain = dict.fromkeys(tree.columns), Rows(rows.table, [(slice(0, rows.table.rows), None)])
+    return [[(tree.decide(unread | row),) for row in plain.mappings()]]
 
 
 def _stacked(first: Table, second: Table) -> Table:

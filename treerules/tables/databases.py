@@ -143,8 +143,9 @@ class Database(ABC):
         return {name: str(kind) for name, kind, *_ in self._rows(f"DESCRIBE SELECT * FROM {quoted}")}
 
 
-def _tuples(rows: pa.Table) -> list[Row]:
-    return list(zip(*(column.to_pylist() for column in rows.columns), strict=True))
+def _tuples(rows: pa.Table) -> Iterator[Row]:
+    for batch in rows.to_batches(BATCH_ROWS):
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
 def _columnar(names: Sequence[str], rows: Sequence[Row]) -> pa.Table:
@@ -341,7 +342,7 @@ class _Alchemy(Database):
     def _load(self, name: str, rows: pa.Table, quote: Quote) -> None:
         self._create(name, rows, quote, " CHARACTER SET utf8mb4" * (self.dialect == "mysql"))
         with closing(self.connection.connection.cursor()) as cursor:
-            cursor.executemany(f"INSERT INTO {name} VALUES ({', '.join(['%s'] * rows.num_columns)})", _tuples(rows))
+            cursor.executemany(f"INSERT INTO {name} VALUES ({', '.join(['%s'] * rows.num_columns)})", [*_tuples(rows)])
 
     def _drop(self, name: str) -> None:
         self.connection.rollback()  # After an error, PostgreSQL takes nothing else.
