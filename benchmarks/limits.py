@@ -11,8 +11,8 @@ import pandas as pd
 import treerules
 from benchmarks.editing import knock_outs
 from benchmarks.timing import heading, row, timed
-from treerules.errors import notices
 from treerules.ir.values import Kind
+from treerules.logs import notices
 
 
 def tree(leaves: int) -> str:

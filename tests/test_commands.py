@@ -122,7 +122,7 @@ def test_a_failed_write_leaves_the_old_file_whole(monkeypatch, write):
         ("verify t.csv", "t.csv:1:1: error"),
         ("predict a.rules t.csv", "t.csv has no column '是否学生'"),
         ("train t.csv --target lable", "no column 'lable' (it has 'label')"),
-        ("train t.csv --target label --min-samples-leaf 0", "min_samples_leaf must be"),
+        ("train t.csv --target label --min-samples-leaf 0", "--min-samples-leaf must be"),
         ("train t.csv --target label --else maybe", "must be of one type"),
         ("train t.csv --target label -o t.csv", "is an input"),
         ("build t.csv -o out", "--target"),
@@ -139,3 +139,36 @@ def test_a_misplaced_url_does_not_show_its_password(cli, write, before):
     said = cli("verify", write("a.rules", ONE_RULE), *before, "postgresql://me:s3cret@127.0.0.1/db", status=2).output
     assert "me:***@" in said
     assert "s3cret" not in said
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [("", ""), ("月收入 NUMBER", "月收入 INTEGER OPTIONAL"), ("DECIDE 是否批准", "DECIDE 结论")]
+)
+def test_retraining_backs_up_edited_declarations(cli, write, examples, before, after):
+    train = "train", examples / "loans.csv", "--target", "是否批准", "-o", "a.rules"
+    cli(*train)
+    write("a.rules", Path("a.rules").read_text(encoding="utf-8").replace(before, after))
+    cli(*train, "--max-depth", 1)
+    assert Path("a.rules.1.bak").exists() == bool(before)
+
+
+def test_a_blank_that_only_the_reader_knows_is_pointed_out(cli, examples):
+    arguments = "verify", examples / "loans.rules", "--data", examples / "loans.csv", "--missing"
+    assert "only after MISSING (-9999)" in cli(*arguments, "-9999").stderr
+    assert not cli(*arguments, "-1").stderr
+
+
+def test_build_names_the_bad_class_of_given_rules(cli, examples):
+    cli(
+        "build",
+        examples / "loans.rules",
+        "--data",
+        examples / "loans.csv",
+        "--target",
+        "是否批准",
+        "--positive",
+        "拒绝",
+        "-o",
+        "out",
+    )
+    assert "坏样本率" in Path("out/report.html").read_text(encoding="utf-8")

@@ -179,7 +179,8 @@ def test_a_column_of_the_wrong_type_decides_nothing(url, engine, condition, colu
         assert outcomes(*arguments) == [None]
     else:
         with pytest.raises(
-            EngineError, match=r"should hold|operator does not exist|[Cc]annot (compare|convert|cast)|no supertype"
+            EngineError,
+            match=r"should hold|operator does not exist|[Cc]annot (compare|convert|cast)|no supertype",
         ):
             outcomes(*arguments)
 

@@ -111,7 +111,7 @@ def test_a_rule_that_is_empty_in_one_table_counts_half_a_row_there():
 
 def test_decisions_that_are_not_classes_have_no_accuracy():
     frame = pd.DataFrame({"x": [1, 2, 3], "y": [0, 1, 0]})
-    for text in ("IF x>1 THEN refuse\nELSE approve", "IF x>1 THEN 0.4\nELSE 0.0"):
+    for text in ("IF x>1 THEN refuse\nELSE approve", "IF x>1 THEN 0.4\nELSE 0.0", "IF x>1 THEN 5000\nELSE 0"):
         evaluation = treerules.parse(text).evaluate(frame, target="y")
         assert evaluation.confusion is None and "accuracy" not in evaluation.rules
         assert evaluation.rules.rate.tolist() == [0.5, 0]
@@ -123,13 +123,27 @@ def test_whole_number_decisions_keep_their_type(write):
     assert evaluation.rules.accuracy[0] == 1
 
 
-@pytest.mark.parametrize("options", [{}, {"test_size": 0.3}])
-def test_training_rows_are_recognised(options):
+def test_training_rows_are_recognised():
     frame = table(0)
-    rules = treerules.parse(treerules.train(frame, "y", **options).to_text())
+    rules = treerules.parse(treerules.train(frame, "y").to_text())
     assert rules.evaluate(frame).on_training_rows and rules.evaluate(frame).target == "y"
     assert not rules.evaluate(table(1, 1500)).on_training_rows
-    assert options or not rules.evaluate(table(1)).on_training_rows
+    edited = treerules.parse(rules.to_text() + "ELSE good")
+    assert edited.evaluate(frame).on_training_rows
+    assert not any(each.evaluate(table(1)).on_training_rows for each in (rules, edited))
+
+
+def test_the_rated_class_is_the_one_trained_on_even_where_it_is_common_or_absent():
+    frame = table(0).dropna()
+    rules = treerules.train(frame, "y", score="bad")
+    assert rules.evaluate(pd.concat([frame[frame.y == "bad"], frame[:50]])).positive == "bad"
+    assert rules.evaluate(frame[frame.y == "good"]).overall.rate[0] == 0
+
+
+def test_missing_codes_are_the_blank_segment(write):
+    rules = treerules.parse('COLUMN age INTEGER MISSING (-1, "未知")\nIF age>30 THEN a\nELSE b')
+    overall = rules.evaluate(write("t.csv", "age,y\n40,1\n-1,1\n-1.0,1\n未知,1\nNA,1\n"), by="age").by_segment.overall
+    assert overall[["segment", "rows"]].to_numpy().tolist() == [["40", 1], [None, 4]]
 
 
 def test_json_and_the_terminal(cli, examples):

@@ -138,3 +138,28 @@ def test_parquet_keeps_its_types(cli, write):
     assert written.select(range(4)) == table and written["new_decision"].to_pylist() == [1, None]
     assert "write .parquet instead" in cli("predict", "a.rules", "t.parquet", "-o", "out.csv", status=2).stderr
     assert not Path("out.csv").exists()
+
+
+def test_numbers_are_read_as_the_spreadsheet_shows_them(book):
+    path = book(data=[["x", "y"], [1.234, 1], [1100 / 1000 * 100 - 10, 1], ["1.500,5", 1]])
+    rules = treerules.parse("IF x>100 THEN a\nELSE b")
+    assert rules.predict(treerules.TableFile(path, decimal=",")).tolist() == list("bba")
+
+
+def test_merged_headings_and_applicants(book):
+    def merge(sheet):
+        for cells in ("A1:A2", "C1:C2", "A3:A4", "B3:B4", "C3:C4"):
+            sheet.merge_cells(cells)
+
+    path = book(merge, data=[["城市", "财务", "批准"], [None, "收入", None], ROWS[1], [], *ROWS[2:]])
+    assert treerules.train(path, "批准") == treerules.train(FRAME, "批准")
+    assert RULES.predict(path).tolist() == DECISIONS
+
+
+def test_a_frame_s_index_and_months_are_written_as_they_show(tmp_path):
+    frame = pd.DataFrame(
+        {"x": pd.array([100.1], "float32"), "month": pd.period_range("2020-01", periods=1, freq="M")},
+        pd.Index(["A7"], name="id"),
+    )
+    treerules.parse("IF x>1 THEN a").save_decisions(frame, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().splitlines()[1] == "A7,100.1,2020-01,a,#1,"

@@ -203,3 +203,34 @@ def test_the_training_plot(cli, examples):
     assert {"训练数据", "留出数据", f"选定：{curve.points[curve.chosen].leaves}", first, f"{share:.1%}"} <= set(labels)
     assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
     assert ".svg, .png" in cli("train", "absent.csv", "--target", "y", "--plot", "plot.jpg", status=2).stderr
+
+
+def test_many_decisions_are_listed_by_group_and_many_numbers_banded(tmp_path):
+    rules = treerules.parse("\n".join(f"IF x={grade} THEN G{grade}" for grade in range(9)) + "\nELSE G9")
+    frame = pd.DataFrame({"x": list(range(10)) * 120, "sex": ["f", "m"] * 600, "income": range(1200)})
+    rules.report(tmp_path / "r.md", frame, protected=["sex", "income"])
+    said = " ".join(texts_of(tmp_path / "r.md"))
+    assert all(
+        each in said for each in ("10 different results", "f G0 120 20.0% f G2", "G9 ELSE 120 10.0%", "0 – 199 200")
+    )
+
+
+def test_the_previous_version_keeps_its_own_words_and_may_read_other_columns(tmp_path):
+    old = treerules.parse('DECIDE d INTEGER (0 AS "approve", 1 AS "decline")\nIF x>1 THEN 0\nELSE 1')
+    new = treerules.parse('DECIDE d INTEGER (1 AS "approve", 0 AS "decline")\nIF x>1 THEN 1\nELSE 0')
+    new.report(tmp_path / "r.md", pd.DataFrame({"x": [2]}), previous=old)
+    assert "approve approve 1 100.0%" in " ".join(texts_of(tmp_path / "r.md"))
+    assert new.report(tmp_path / "r.md", pd.DataFrame({"x": [2]}), previous=treerules.parse("IF gone>1 THEN 1"))
+    assert "The data lacks a column" in " ".join(texts_of(tmp_path / "r.md"))
+
+
+def test_a_knock_out_s_draft_is_whole_and_an_unknown_protected_column_is_flagged(tmp_path, caplog):
+    treerules.parse("IF a>1 AND b>1 AND c>1 AND d>1 AND e>1 THEN no\nELSE yes").report(tmp_path / "r.md", protected="f")
+    texts = texts_of(tmp_path / "r.md")
+    assert " and ".join(f"[{name}] is more than 1" for name in "abcde") + "." in texts
+    assert "check its spelling" in " ".join(texts) and "no column 'f'" in caplog.text
+
+
+def test_a_cut_branch_shows_its_undecided_rows():
+    rules = treerules.parse("IF x>1 AND y=u THEN a\nIF x>1 AND y=v THEN a\nIF x<=1 THEN b")
+    assert "no decision 2 rows, a×2" in labels_of(rules.to_svg(pd.DataFrame({"x": 2, "y": list("uww")}), max_depth=1))

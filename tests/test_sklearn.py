@@ -218,7 +218,7 @@ def test_the_command_opens_a_pickle_only_on_trust(cli, write):
     imported = cli("import", "m.skops", "--data", "t.csv")
     assert f"on all {len(X)} rows" in imported.stderr
     assert cli("import", "m.joblib", "--trust").stdout == cli("import", "m.pkl", "--trust").stdout == imported.stdout
-    assert "cannot load it" in cli("import", "t.csv", "--trust", status=2).stderr
+    assert "is no saved model" in cli("import", "t.csv", "--trust", status=2).stderr
 
 
 def test_a_difference_from_the_model_is_a_finding(monkeypatch, cli):

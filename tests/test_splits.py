@@ -205,3 +205,12 @@ def test_numbers_that_differ_in_their_last_bits_are_ranked_apart(crowded):
     [entries] = sorted_entries([Feature(Column("x", Kind.NUMBER), numbers)], len(numbers))
     ranks = np.where(np.isnan(numbers), MISSING_RANK, np.unique(numbers, return_inverse=True)[1])
     assert entries.tolist() == sorted(ranks << 32 | np.arange(len(numbers)))
+
+
+@pytest.mark.parametrize("scale", [1, 1e-20])
+def test_extreme_weights_do_not_move_the_cut(scale):
+    frame = pd.DataFrame({"x": np.arange(100), "y": np.arange(100) >= 50})
+    weights = np.append(np.random.default_rng(5).uniform(1e3, 1e6, 100)[:-1], 1e-8) * scale
+    assert (
+        "x<=49.5" in treerules.train(frame, "y", sample_weight=weights, prune="none", max_depth=1, keep="x").to_text()
+    )

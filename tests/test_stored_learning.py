@@ -432,6 +432,18 @@ def test_the_commands_take_a_database(cli, credit):
     for options in (["evaluate", "a.rules", "--by", "day", "--json"], ["diff", "a.rules", "a.rules", "--json"]):
         as_file = ["t.parquet"] if options[0] == "evaluate" else ["--data", "t.parquet"]
         assert cli(*options, *stored).stdout == cli(*options, *as_file).stdout
-    assert "is for reading a file" in cli("evaluate", "a.rules", *stored, "--sheet", 1, status=2).stderr
+    assert "is for reading a table's file" in cli("evaluate", "a.rules", *stored, "--sheet", 1, status=2).stderr
     assert "rows stay there" in cli("diff", "a.rules", "a.rules", *stored, "-o", "x.csv", status=2).stderr
     assert "Missing argument" in cli("evaluate", "a.rules", status=2).stderr
+
+
+def test_parquet_files_have_the_columns_that_memory_sees(tmp_path):
+    (folder := tmp_path / "x=1").mkdir()
+    frame = pd.DataFrame({"x": [5, 6, 7, 8], "y": [0, 1, 0, 1]}, [30, 10, 40, 20])
+    frame.to_parquet(folder / "a[1].parquet"), frame[:1].to_parquet(folder / "a1.parquet")
+    assert treerules.train(target="y", database="duckdb://", table=folder / "a[1].parquet") == treerules.train(
+        frame, "y"
+    )
+    frame.assign(X=0).to_parquet(tmp_path / "b.parquet")
+    with pytest.raises(treerules.DataError, match="takes the columns 'X' and 'x' for one"):
+        treerules.train(target="y", database="duckdb://", table=tmp_path / "b.parquet")

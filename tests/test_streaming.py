@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import treerules
-from treerules.errors import steps
+from treerules.logs import steps
 from treerules.tables import delimited, grids, parquet
 from treerules.tables.opening import open_table
 

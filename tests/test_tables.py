@@ -11,6 +11,7 @@ import pytest
 import treerules
 
 CLEAN = "城市,收入,批准\n北京,100,否\n上海,200,否\n北京,300,是\n上海,400,是\n"
+TOTALS = ["总和", "合  计", "合计（元）", "总计：2人", "北京小计", "北京 汇总", "All", "合計"]
 RULES = treerules.parse("IF 收入>250 AND 城市=北京 THEN 是\nELSE 否")
 
 
@@ -52,6 +53,12 @@ def test_an_ordinary_file_reads_as_the_clean_one(write, content):
         (CLEAN.replace("批准\n", "批准\n,thousand,\n"), "row 2: 'thousand' in column '收入'.*a row of units"),
         (CLEAN.replace("北京,300", "小计,300,\n北京,300"), "row 4: '小计' in column '城市' looks like a row of totals"),
         (CLEAN + "Total,1000,\n\n", "row 6: 'Total' in column '城市' looks like a row of totals"),
+        *((CLEAN + f"{label},1000,\n", "row 6: .* looks like a row of totals") for label in TOTALS),
+        (CLEAN + "制表人：张三,,\n", "row 6: .* or a note"),
+        (CLEAN.replace("批准\n", "批准\ncity,income,approved\n"), "row 2: 'income' in column '收入' looks like"),
+        (CLEAN.replace("200", "020").replace("400", "unknown") + "北京,5,是\n", "row 5: 'unknown' in column '收入'"),
+        (CLEAN.replace(",", ";").replace("100", "12.000").replace("200", "1500"), "'12.000' in column '收入'"),
+        (CLEAN + "\ufeff" + CLEAN, "row 6: the column names come again"),
         (CLEAN + CLEAN, "row 6: the column names come again"),
         (CLEAN.partition("\n")[2], "row 1: this looks like data; name the columns with --names"),
         (CLEAN.replace("上海", "#REF!"), "row 3: '#REF!' in column '城市' is not a value"),
@@ -134,6 +141,8 @@ def test_blanks_in_a_file_of_one_column(write):
         "".join(f",{line}\n" for line in ["", *CLEAN.splitlines()]),
         "".join(",".join(line.split(",")[::-1]) + "\n" for line in CLEAN.splitlines()),
         CLEAN.replace("北京", '="北京"').replace(",是", ', "是"'),
+        CLEAN + "\x1a",
+        "".join(", ".join(f'"{cell}"' for cell in line.split(",")) + "\n" for line in CLEAN.splitlines()),
         gzip.compress(CLEAN.encode("gbk")),
     ],
 )
@@ -201,3 +210,40 @@ def test_output_for_excel_s_users_has_the_mark(cli, write):
     for encoding, mark in (("gbk", "\ufeff"), ("utf-8-sig", "\ufeff"), ("utf-8", "")):
         cli("predict", "a.rules", write("t.csv", CLEAN.encode(encoding)), "-o", "out.csv")
         assert Path("out.csv").read_text(encoding="utf-8").startswith(mark + "城市,")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        *(("gbk", word) for word in ["失业", "女", "小学", "北京", "男", "拒绝"]),
+        *(("utf-8", word) for word in ["£3", "да", "łó", "Ů", "失业"]),
+        ("cp1252", "Größe"),
+    ],
+)
+def test_a_rule_file_with_one_foreign_word(write, tmp_path, encoding, word):
+    rules = treerules.parse(f'IF job="{word}" THEN no\nELSE ok')
+    rules.save(tmp_path / "saved.rules")
+    assert treerules.load(tmp_path / "saved.rules") == rules
+    assert word in ("łó", "Ů") or treerules.load(write("a.rules", rules.to_text().encode(encoding))) == rules
+
+
+def test_a_value_is_not_taken_for_a_column_s_name(write):
+    path = write("t.csv", "姓名,状态\n张,正常\n李,正常\n王,逾期\n赵,正常\n")
+    with pytest.raises(treerules.DataError, match="no column '逾期'"):
+        treerules.train(path, "逾期")
+
+
+def test_a_comma_loses_a_tie_between_delimiters(write):
+    table = treerules.TableFile(write("t.csv", "1;2,5\n2;300,5\n"), names=["id", "x"], decimal=",")
+    assert treerules.parse("IF x>100 THEN a\nELSE b").predict(table).tolist() == ["b", "a"]
+
+
+def test_applicants_that_only_resemble_totals_are_kept(write):
+    rules = treerules.parse("IF x>1 THEN a\nELSE b")
+    assert len(rules.predict(write("t.csv", "rating,x,y\nGood,1,u\nPoor,2,v\n汇总,1,u\nAverage,3,u\n"))) == 4
+    assert len(rules.predict(treerules.TableFile(write("t.csv", "name,x\n甲,1\n小计,2\n"), all_rows=True))) == 2
+
+
+def test_many_amounts_beside_one_common_word_are_not_categories(write):
+    with pytest.raises(treerules.DataError, match="'无' in column 'x'"):
+        treerules.train(write("t.csv", "x,y\n" + "".join(f"{at},a\n无,b\n无,b\n" for at in range(9))), "y")

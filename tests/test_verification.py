@@ -25,7 +25,7 @@ def plant(monkeypatch, emitter, right, wrong):
         ("to_python", '"#2"', '"#1"', {"python"}),
         ("to_sql", "<= 5", "< 5", {"sqlite", "duckdb"}),
         ("to_sql", "IS NULL", "= 0", {"sqlite", "duckdb"}),
-        ("to_sql", ' OR isnan("x")', "", {"duckdb"}),
+        ("to_sql", ' OR isnan(TRY("x"::DOUBLE))', "", {"duckdb"}),
         ("to_sql", "COLLATE BINARY", "COLLATE NOCASE", {"sqlite"}),
     ],
 )

@@ -1,11 +1,14 @@
 """Keeping a rule file's hand edits when a command replaces it."""
 
+import itertools
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from treerules.errors import TreeRulesError
-from treerules.files import back_up, read_text
+from treerules.files import read_bytes
 from treerules.language.provenance import is_untouched
+from treerules.logs import notices
 from treerules.ruleset import load
 
 
@@ -20,6 +23,16 @@ def protect_edits(path: Path, new_text: str, built_python: Path | None = None) -
         old = load(path)
         if old.to_text() == new_text or is_untouched(old.file):
             return
-        if built_python and built_python.is_file() and read_text(built_python) == old.to_python():
+        if built_python and built_python.is_file() and read_bytes(built_python) == old.to_python().encode():
             return
-    back_up(path)
+    _back_up(path)
+
+
+def _back_up(path: Path) -> None:
+    copies = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+    copy = next(each for each in copies if not each.exists())
+    try:
+        shutil.copy2(path, copy)
+    except OSError as error:
+        raise TreeRulesError(f"{copy}: cannot write it: {error.strerror}") from error
+    notices.warning(f"{path} may hold edits, so it was copied to {copy.name} before being replaced")

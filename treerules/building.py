@@ -49,14 +49,19 @@ def build(
 
     The forms are verified on generated rows, and on `data` or the training table.
     """
-    trained, rules_file, is_training = None, Path(output, RULES_FILE), data is None
-    if target is not None and not isinstance(source, RuleSet):
-        training = open_table(source, [target])
+    trained, rules_file = None, Path(output, RULES_FILE)
+    is_rules = isinstance(source, RuleSet) or (
+        isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".rules"
+    )
+    if target is not None and not is_rules:
+        training = open_table(source, [target])  # type: ignore[arg-type]
         trained = train(training, target, **options)
         # Read back from its text, so that the saved file is what gets compared with the tree.
         rules = RuleSet(parse(trained.to_text(), str(rules_file)), trained.tree)
+        figures: dict[str, Any] = {"positive": options.get("positive", options.get("score"))} if data is None else {}
         data = training if data is None else data
     else:
+        figures = {"target": target, "positive": options.pop("positive", None)}
         rules = _given_rules(source, options)
     in_place = trained is None and is_same_file(rules_file, source)
     saved = rules.saved if in_place else rules.to_text().encode()  # The file in the folder is what the report is of.
@@ -64,8 +69,7 @@ def build(
     texts = {RULES_FILE: rules.to_text(), "policy.py": rules.to_python(), "policy.txt": rules.to_policy(lang)}
     for dialect in SQL_RUNNERS:
         texts[f"policy.{dialect}.sql"] = rules.to_sql(dialect, table=table).rstrip("\n") + "\n"
-    positive = options.get("positive", options.get("score")) if is_training else None
-    evidence = rules.evidence(data, positive=positive)
+    evidence = rules.evidence(data, **figures)
     evidence = replace(evidence, version=replace(evidence.version, name=RULES_FILE))
     texts["report.html"] = to_html(compose(evidence, lang))
     built = Build(rules, [Path(output, name) for name in texts], evidence.findings, evidence.verification, trained)
@@ -86,5 +90,5 @@ def _given_rules(source: Data | RuleSet, options: dict[str, Any]) -> RuleSet:
     if not (is_rules or isinstance(source, RuleSet)):
         raise OptionError("to learn from a table, name the column to decide with --target")
     if options:
-        raise OptionError(f"{', '.join(options)} only applies when learning from a table, with --target")
+        raise OptionError(f"{', '.join(options)} only applies when learning from a table")
     return load(source) if isinstance(source, str | os.PathLike) else source  # type: ignore[return-value]

@@ -1,19 +1,12 @@
 """The errors that users can cause, and how a place in a file is shown to them."""
 
-import logging
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import NamedTuple
 
-EXCERPT_MARGIN = 60
+from treerules.text import visible, width
 
-# What users should know although nothing is wrong. Warnings reach standard error unless they set up logging.
-notices = logging.getLogger("treerules")
-# How far a long job has come. It is silent unless it is given a handler.
-steps = logging.getLogger("treerules.steps")
-steps.propagate = False
+EXCERPT_MARGIN = 60
 
 
 class TreeRulesError(Exception):
@@ -94,28 +87,3 @@ class RuleFileError(TreeRulesError):
         return "\n".join(
             self.source.annotate(each.place, f"error: {each.message}", [each.hint]) for each in self.diagnostics
         )
-
-
-def is_invisible(character: str) -> bool:
-    """True for controls, line breaks, direction marks, zero-width characters and blank fillers."""
-    category = unicodedata.category(character)
-    return category in {"Cc", "Cf", "Cs", "Zl", "Zp"} or character in "\u034f\u115f\u1160\u3164\uffa0"
-
-
-def visible(text: str) -> str:
-    """The text with each invisible character spelt out."""
-    return "".join(f"<U+{ord(each):04X}>" if is_invisible(each) else each for each in text.replace("\t", " "))
-
-
-def width(text: str) -> int:
-    """The number of terminal cells that the text fills."""
-    if text.isascii():
-        return len(text)
-    return sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
-
-
-def nearest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` is most likely a misspelling of."""
-    folded = {each.casefold(): each for each in known}
-    matches = get_close_matches(word.casefold(), folded, n=1, cutoff=0.5)
-    return folded[matches[0]] if matches else None

@@ -1,8 +1,8 @@
 """Reading text as people save it, and writing files whole or not at all."""
 
-import itertools
 import math
 import os
+import re
 import shutil
 import sys
 import uuid
@@ -13,11 +13,16 @@ from typing import BinaryIO
 
 from charset_normalizer import from_bytes
 
-from treerules.errors import OptionError, TreeRulesError, notices
+from treerules.errors import OptionError, TreeRulesError
+from treerules.logs import notices
 
 StrPath = str | os.PathLike[str]
 
 ENCODINGS = ["utf_8", "gb18030", "utf_16", "cp1252"]
+
+_COMMON_CHINESE = re.compile(rb"(?:[\x01-\x7f]++|[\xa1-\xa3\xb0-\xd7][\xa1-\xfe])*+")
+_EVERYDAY_UTF8 = re.compile(rb"(?:[\x01-\x7f]++|[\xc2\xc3][\xa1-\xbf]|[\xce\xd0][\xb0-\xbf])*+")
+_IN_A_WORD = re.compile(rb"[a-z][\x80-\xff]|[\x80-\xff][a-z]")
 
 
 @contextmanager
@@ -31,10 +36,6 @@ def reading(path: StrPath) -> Iterator[None]:
 def read_bytes(path: StrPath, most: int = -1) -> bytes:
     with reading(path), Path(path).open("rb") as file:
         return file.read(most)
-
-
-def read_text(path: StrPath) -> str:
-    return decoded(read_bytes(path), path)
 
 
 def decoded(data: bytes, path: StrPath) -> str:
@@ -57,6 +58,7 @@ def decoding(path: StrPath, encoding: str) -> Iterator[None]:
 
 
 def encoding_of(data: bytes, path: StrPath, candidates: Sequence[str] = ENCODINGS) -> str:
+    candidates = ["gb18030"] if "gb18030" in candidates and _is_plainly_gbk(data) else candidates
     readings = from_bytes(data, cp_isolation=list(candidates), threshold=math.inf, enable_fallback=False)
     # They come best first, but valid UTF-8 is UTF-8, however odd its text looks.
     best = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
@@ -65,6 +67,14 @@ def encoding_of(data: bytes, path: StrPath, candidates: Sequence[str] = ENCODING
     if best.encoding not in ("utf_8", "utf_16"):
         notices.info(f"{path}: read as {best.encoding}")
     return best.encoding
+
+
+def _is_plainly_gbk(data: bytes) -> bool:
+    """A word or two of GBK can be valid in the others too: 失业 is UTF-8's ʧҵ, and 北京 is Windows-1252's ±±¾©.
+
+    This is so where all is common Chinese, apart from Latin words, and is not everyday UTF-8 such as £ or да.
+    """
+    return bool(_COMMON_CHINESE.fullmatch(data)) and not (_EVERYDAY_UTF8.fullmatch(data) or _IN_A_WORD.search(data))
 
 
 def suffix_among(path: StrPath, suffixes: Collection[str]) -> str:
@@ -87,36 +97,32 @@ def require_apart(output: StrPath, inputs: Iterable[object]) -> None:
         raise OptionError(f"{output} is an input too; write to another place")
 
 
-def back_up(path: Path) -> None:
-    copies = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
-    copy = next(each for each in copies if not each.exists())
-    try:
-        shutil.copy2(path, copy)
-    except OSError as error:
-        raise TreeRulesError(f"{copy}: cannot write it: {error.strerror}") from error
-    notices.warning(f"{path} may hold edits, so it was copied to {copy.name} before being replaced")
-
-
 def write_file(path: StrPath, content: str | bytes) -> None:
-    """Text is written as UTF-8."""
+    """Text is written as UTF-8, with the mark only if it would not read back without."""
+    if isinstance(content, str):
+        content = content.encode("utf-8-sig" if _is_plainly_gbk(content.encode()) else "utf-8")
     with writing(path) as file:
-        file.write(content.encode() if isinstance(content, str) else content)
+        file.write(content)
 
 
 @contextmanager
 def writing(path: StrPath) -> Iterator[BinaryIO]:
     """Write through a temporary file, so that a failure leaves any previous file whole. "-" is standard output."""
-    if path == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
     target = Path(path)
     try:
+        if path == "-":
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+            return
         is_device = target.exists() and not target.is_file()  # A device or a pipe cannot be replaced.
         with target.open("wb") if is_device else _replacing(target.resolve()) as file:
             yield file
+    except BrokenPipeError:  # Its reader has had enough, as `head` does.
+        raise
     except OSError as error:
-        raise TreeRulesError(f"{path}: cannot write it: {error.strerror or error}") from error
+        raise TreeRulesError(
+            f"{'standard output' if path == '-' else path}: cannot write it: {error.strerror or error}"
+        ) from error
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from treerules.analysis.boundaries import boundary_rows
 from treerules.analysis.rulelist import RuleList
 from treerules.compiler.lowering import lower, rules_of
 from treerules.compiler.plan import Program
-from treerules.errors import MismatchError, ModelError, OptionError, TreeRulesError, notices
+from treerules.errors import MismatchError, ModelError, OptionError, TreeRulesError
 from treerules.files import StrPath
 from treerules.importers import pmml_scoring
 from treerules.importers.pmml import Converter
@@ -22,6 +22,7 @@ from treerules.ir.values import Kind, Value, outcome_kind
 from treerules.language.printer import row_text
 from treerules.language.provenance import rows_comment, with_record
 from treerules.learn.settings import Settings
+from treerules.logs import notices
 from treerules.ruleset import RuleSet
 from treerules.runtime.reference import first_matches
 from treerules.tables.cells import is_number

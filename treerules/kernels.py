@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 from numba import njit
 from numba.core import event
 
-from treerules.errors import notices
+from treerules.logs import notices
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -111,12 +111,15 @@ def compare(
         raise OptionError("compare takes algorithms and folds, in place of algorithm and test_size")
     if is_spark_frame(data) or {"database", "table"} & options.keys():
         raise OptionError("compare needs its rows in memory; give it a sample of the stored table")
+    names = [algorithms] if isinstance(algorithms, str) else list(algorithms)
     shared = Settings.of(options | {"algorithm": "id3"})
+    if (shared.bins or shared.n_bins) and "id3" not in names:
+        raise OptionError("only id3 bins numbers")
     problem = prepare(open_table(data, [str(target)], shared.missing), str(target), shared, sample_weight)
     if len(problem) < 2:
         raise DataError("cross-validation needs at least 2 rows")
     rows = {}
-    for name in [algorithms] if isinstance(algorithms, str) else algorithms:
+    for name in names:
         settings = shared if name == "id3" else replace(shared, algorithm=name, bins=None, n_bins=None)
         result = asdict(contend(problem, settings, folds))
         rows[name] = result.pop("figures") | {key.replace("_", " "): value for key, value in result.items()}

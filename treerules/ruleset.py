@@ -214,8 +214,8 @@ class RuleSet:
         if not isinstance(other, RuleSet):
             raise OptionError(f"diff takes other rules, not {type(other).__name__}; use treerules.load or parse")
         has_rows = any(each is not None for each in (data, database, table))
-        if ((target or output) and not has_rows) or (positive is not None and not target):
-            raise OptionError("--positive needs --target, and --target and -o need --data")
+        if not has_rows and any(each is not None for each in (target, positive, output)):
+            raise OptionError("--target, --positive and -o need --data")
         found, complete = changes(self.file, other.file, None if every_region else MOST_CHANGES)
         if not has_rows:
             return Diff(found, complete)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from treerules.analysis.alternatives import Alternative, alternatives
 from treerules.analysis.rulelist import RuleList
 from treerules.compiler.plan import Program
-from treerules.errors import notices
 from treerules.ir.conditions import Comparison, comparisons, without_not
 from treerules.ir.values import Value
+from treerules.logs import notices
 from treerules.runtime.reference import Judge, first_matches
 from treerules.tables.table import Table
 

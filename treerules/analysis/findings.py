@@ -7,6 +7,7 @@ from treerules.errors import Place, Source
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.values import Value
 from treerules.language.printer import outcome_text, row_text
+from treerules.language.tokens import quote
 
 # Each kind's severity, in the order of reporting.
 SEVERITIES = {
@@ -57,6 +58,7 @@ def listing(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def decision_text(verdict: Verdict) -> str:
+def decision_text(verdict: Verdict, with_reason: bool = False) -> str:
     """Such as `批准 (R2)`."""
-    return "no decision" if verdict.decision is None else f"{outcome_text(verdict.decision)} ({verdict.rule})"
+    reason = f", {quote(verdict.reason)}" if with_reason and verdict.reason else ""
+    return "no decision" if verdict.decision is None else f"{outcome_text(verdict.decision)} ({verdict.rule}{reason})"

@@ -4,19 +4,21 @@ import atexit
 import gc
 import io
 import logging
+import re
 import sys
 from typing import Any
 
 import click
 
-from treerules.cli.comparing import diff
 from treerules.cli.deciding import export, predict, verify
+from treerules.cli.diffing import diff
 from treerules.cli.editing import check, explain, fmt
 from treerules.cli.importing import import_model
 from treerules.cli.learning import build, compare, train
 from treerules.cli.output import print_error, without_passwords
 from treerules.cli.reviewing import evaluate, report
-from treerules.errors import TreeRulesError, notices
+from treerules.errors import OptionError, TreeRulesError
+from treerules.logs import notices
 
 
 class _Commands(click.Group):
@@ -32,6 +34,8 @@ class _Commands(click.Group):
         notices.setLevel(logging.INFO)
         try:
             return super().invoke(ctx)
+        except OptionError as error:
+            ctx.exit(print_error(OptionError(self._with_flags(str(error)))))
         except TreeRulesError as error:
             ctx.exit(print_error(error))
         except click.UsageError as error:
@@ -39,6 +43,11 @@ class _Commands(click.Group):
         finally:
             notices.removeHandler(handler)
             notices.setLevel(level)
+
+    def _with_flags(self, message: str) -> str:
+        """With each option's Python name, such as max_depth, as it is typed here."""
+        flags = {each.name: each.opts[-1] for command in self.commands.values() for each in command.params}
+        return re.sub(r"(?<![\w'\"-])[a-z]+_[a-z_]*(?![\w'\".])", lambda name: flags.get(name[0], name[0]), message)
 
 
 @click.group(

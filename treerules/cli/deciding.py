@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from treerules.cli import options
-from treerules.cli.output import deliver, print_json, print_table, progress
+from treerules.cli.output import deliver, print_json, progress
+from treerules.cli.results import print_verification, verification_json
 from treerules.emit.dialects import DIALECTS
 from treerules.emit.sql import STYLES
 from treerules.errors import OptionError
 from treerules.ruleset import load
 
 if TYPE_CHECKING:
-    from treerules.review.verification import Verification
+    pass
 
-SHOWN_MISMATCHES = 20
 
 _EXPORT_OPTIONS: dict[str, set[str]] = {
     "python": set(),
@@ -37,7 +37,7 @@ _style = click.option("--style", type=click.Choice(STYLES), help="By default the
 @click.option("-o", "--output", metavar="FILE", help="Write here, as text, .xlsx or .parquet, not to standard output.")
 @options.reading
 def predict(rules: str, data: str, output: str | None, **reading: Any) -> None:
-    """Decide each row: writes its columns, then decision, rule and reason."""
+    """Add decision, rule and reason to each row of a table."""
     ruleset = load(rules)
     with progress("deciding"):
         ruleset.save_decisions(options.table_file(data, reading), output or "-")
@@ -45,7 +45,7 @@ def predict(rules: str, data: str, output: str | None, **reading: Any) -> None:
 
 @click.command()
 @options.rules_file
-@click.option("--to", "form", type=click.Choice(list(_EXPORT_OPTIONS)), required=True)
+@click.option("--to", "form", type=click.Choice(list(_EXPORT_OPTIONS)), required=True, help="The form to write.")
 @click.option("--dialect", type=click.Choice(list(DIALECTS)), help="The default is sqlite.")
 @_style
 @options.table
@@ -58,12 +58,14 @@ def predict(rules: str, data: str, output: str | None, **reading: Any) -> None:
 @options.reading
 @options.output
 def export(rules: str, form: str, output: str | None, **settings: Any) -> None:
-    """Write the rules as Python, SQL, policy text, an indented tree or a picture."""
+    """Write the rules as Python, SQL, policy text or a picture."""
     ruleset, given = load(rules), options.given(settings)
     for name in given.keys() - _EXPORT_OPTIONS[form]:
         raise OptionError(f"--{name.replace('_', '-')} does not apply to --to {form}")
-    if "data" in given:
-        given["data"] = options.table_file(given["data"], settings)
+    if Path(output or "").suffix.lower() in (".png", ".jpg", ".pdf", ".docx", ".xlsx"):
+        raise OptionError(f"{output}: --to {form} writes text, so choose another name")
+    if table := options.table_file(settings["data"], settings):
+        given["data"] = table
     deliver(getattr(ruleset, f"to_{form}")(**given), output, [rules, settings["data"]])
 
 
@@ -84,7 +86,7 @@ def verify(
     as_json: bool,
     **reading: Any,
 ) -> None:
-    """Run the emitted Python and SQL, and compare them with the rules."""
+    """Compare the emitted Python and SQL with the rules."""
     ruleset = load(rules)
     with progress("verifying"):
         sheet = options.table_file(data, reading)
@@ -94,26 +96,3 @@ def verify(
     else:
         print_verification(verification)
     raise SystemExit(int(not verification.ok))
-
-
-def verification_json(verification: Verification) -> dict[str, object]:
-    return {"ok": verification.ok, **asdict(verification)}
-
-
-def print_verification(verification: Verification) -> None:
-    rows = verification.data_rows, verification.generated_rows
-    print_table(
-        ["form", "data rows", "generated rows", "mismatches"],
-        [(form, *rows, count) for form, count in verification.differing.items()],
-    )
-    for mismatch in verification.mismatches[:SHOWN_MISMATCHES]:
-        click.echo(f"{mismatch.form} differs on {mismatch.where}: {dict(mismatch.row)}")
-        click.echo(f"  the rules give {tuple(mismatch.expected)}, and {mismatch.form} gives {tuple(mismatch.actual)}")
-    if len(verification.mismatches) > SHOWN_MISMATCHES:
-        click.echo("There are more; --json lists them.")
-    for column, unknown in verification.unknown.items():
-        examples = ", ".join(map(repr, unknown.examples))
-        click.echo(f"{column} has values that the rules do not know, in {unknown.rows:,} of the rows: {examples}")
-    for form, failure in verification.failures.items():
-        click.echo(f"{form} did not run: {failure}")
-    click.echo("Every form decides as the rules do." if verification.ok else "Verification failed.")

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import groupby
 from pathlib import Path
 
 import click
@@ -12,12 +10,12 @@ import click
 from treerules.analysis.findings import Finding
 from treerules.cli import options
 from treerules.cli.output import print_error, print_json
-from treerules.errors import OptionError, RuleFileError, Source, TreeRulesError, notices
+from treerules.cli.results import finding_json, print_findings
+from treerules.errors import OptionError, RuleFileError, TreeRulesError
 from treerules.files import write_file
 from treerules.language.printer import condition_text
+from treerules.logs import notices
 from treerules.ruleset import load, parse
-
-SHOWN_OF_A_KIND = 8
 
 
 @click.command()
@@ -35,6 +33,9 @@ def check(rules: Sequence[str], strict: bool, show_all: bool, as_json: bool) -> 
         except RuleFileError as error:
             mistakes = (Finding("syntax", each.message, each.place, hint=each.hint) for each in error.diagnostics)
             reports.extend({"file": path, **finding_json(each)} for each in mistakes)
+            raise
+        except TreeRulesError as error:
+            reports.append({"file": path, **finding_json(Finding("syntax", str(error), None))})
             raise
         findings = ruleset.check(notes=True)
         if as_json:
@@ -54,7 +55,7 @@ def check(rules: Sequence[str], strict: bool, show_all: bool, as_json: bool) -> 
 @click.option("--check", "only_check", is_flag=True, help="Change nothing; exit 1 if a file would change.")
 @click.option("--simplify", is_flag=True, help="Also merge rules and drop conditions, where no decision changes.")
 def fmt(rules: Sequence[str], only_check: bool, simplify: bool) -> None:
-    """Rewrite rule files in the standard layout, keeping every comment."""
+    """Rewrite rule files in the standard layout. Comments stay."""
 
     def format_one(path: str) -> bool:
         ruleset = load(path)
@@ -77,11 +78,11 @@ def fmt(rules: Sequence[str], only_check: bool, simplify: bool) -> None:
 @click.command()
 @options.rules_file
 @click.argument("cells", nargs=-1, metavar="COL=VALUE...")
-@click.option("--fixed", metavar="COL", multiple=True, help="Suggest no change to this column.")
+@click.option("--fixed", metavar="COL", multiple=True, help="Suggest no change to this column. Repeatable.")
 @options.lang
 @options.as_json
 def explain(rules: str, cells: Sequence[str], fixed: Sequence[str], lang: str | None, as_json: bool) -> None:
-    """Why one applicant gets a decision, and what would change it. `COL=` is a blank."""
+    """Say why one applicant gets a decision. `COL=` is a blank."""
     from treerules.tables.cells import typed_value
     from treerules.tables.table import require_columns
 
@@ -134,22 +135,3 @@ def _each_file(paths: Sequence[str], has_finding: Callable[[str], bool]) -> int:
         except TreeRulesError as error:
             statuses.append(print_error(error))
     return max(statuses)
-
-
-def finding_json(finding: Finding) -> dict[str, object]:
-    return {
-        field: getattr(finding, field) for field in ("kind", "severity", "line", "message", "example", "rules", "hint")
-    }
-
-
-def print_findings(findings: Sequence[Finding], source: Source, show_all: bool = False) -> None:
-    for kind, group in groupby(findings, lambda finding: finding.kind):
-        of_kind = list(group)
-        shown = of_kind if show_all else of_kind[:SHOWN_OF_A_KIND]
-        for finding in shown:
-            click.echo(finding.render(source) + "\n")
-        if len(shown) < len(of_kind):
-            click.echo(f"… and {len(of_kind) - len(shown):,} more of the kind {kind}; check --all lists them.\n")
-    counts = Counter(finding.severity for finding in findings)
-    tallies = (f"{counts[each]:,} {each}{'' if counts[each] == 1 else 's'}" for each in ("error", "warning"))
-    click.echo(f"{source.name}: {', '.join(tallies)}")

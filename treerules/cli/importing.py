@@ -8,7 +8,9 @@ import click
 import treerules
 from treerules.cli import options
 from treerules.cli.output import deliver_rules, progress
-from treerules.errors import OptionError, notices
+from treerules.errors import OptionError
+from treerules.logs import notices
+from treerules.text import counted
 
 
 @click.command("import")
@@ -16,11 +18,11 @@ from treerules.errors import OptionError, notices
 @options.output
 @click.option("--data", metavar="FILE", help="Compare the rules with the model on this table's rows.")
 @click.option("--trust", is_flag=True, help="Open a pickle or joblib file, which runs any code in it.")
-@click.option("--dummies", metavar="COL", multiple=True, help="Fold this column's get_dummies columns back into it.")
+@click.option("--dummies", metavar="COL", multiple=True, help="Fold its get_dummies columns back. Repeatable.")
 @options.rates
 @options.reading
 def import_model(model: str, output: str | None, data: str | None, trust: bool, **settings: Any) -> None:
-    """Turn a scikit-learn or PMML tree into rules that decide exactly as it does."""
+    """Turn a scikit-learn or PMML tree into the same rules."""
     from treerules.importers.loading import load_model
 
     given = options.given(settings)
@@ -33,4 +35,4 @@ def import_model(model: str, output: str | None, data: str | None, trust: bool, 
         else:
             rules = treerules.from_pmml(model, data=sheet)
     deliver_rules(rules, output, [model, data])
-    notices.info(f"{len(rules):,} rules on {len(rules.file.inputs)} columns")
+    notices.info(f"{counted(len(rules), 'rule')} on {counted(len(rules.file.inputs), 'column')}")

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import treerules
 from treerules.cli import options
-from treerules.cli.deciding import print_verification, verification_json
-from treerules.cli.editing import finding_json, print_findings
 from treerules.cli.output import deliver_rules, print_json, print_table, progress
-from treerules.errors import OptionError, visible
+from treerules.cli.results import outcome_json, print_outcome
+from treerules.errors import OptionError
 from treerules.files import require_apart, suffix_among
 from treerules.ir.values import number_text
 from treerules.language.printer import condition_text
 from treerules.learn.settings import ALGORITHMS
 from treerules.pictures import SUFFIXES as PICTURE_SUFFIXES
+from treerules.text import counted, percent, visible
 
 if TYPE_CHECKING:
     from treerules.learn.summary import Summary
@@ -43,10 +44,12 @@ SHOWN_BRANCHES = 6
 def train(data: str | None, output: str | None, trace: bool, plot: str | None, as_json: bool, **settings: Any) -> None:
     """Learn a tree from a table, and write it as rules. A summary goes to standard error."""
     options.require_rows(data, settings)
-    if as_json and not output:
+    if as_json and output in (None, "-"):
         raise OptionError("--json puts the summary on standard output, so the rules need -o")
     if plot:
         suffix_among(plot, PICTURE_SUFFIXES)
+        if Path(plot).resolve() == Path(output or "-").resolve():
+            raise OptionError(f"{plot} cannot hold both the rules and the plot")
     require_apart(output or "-", [data, settings["table"]])
     with progress("learning"):
         table = options.table_file(data, settings | {"missing": ()})
@@ -66,7 +69,7 @@ def train(data: str | None, output: str | None, trace: bool, plot: str | None, a
 @click.command()
 @click.argument("source")
 @click.option("-o", "--output", metavar="DIR", required=True, help="The folder to write to.")
-@click.option("--target", metavar="COL", help="The column to decide, when SOURCE is a table.")
+@click.option("--target", metavar="COL", help="The column to decide or, with rules, the true outcome in --data.")
 @options.data
 @options.lang
 @options.table
@@ -76,40 +79,34 @@ def train(data: str | None, output: str | None, trace: bool, plot: str | None, a
 @options.reading
 @options.as_json
 def build(source: str, output: str, data: str | None, as_json: bool, **settings: Any) -> None:
-    """From a table or a rule file to every form, checked and verified."""
+    """Write every form of a table's or a file's rules, verified."""
+    is_table = settings["target"] and not source.lower().endswith(".rules")
     with progress("building"):
         built = treerules.build(
-            options.table_file(source, settings) if settings["target"] else source,
+            options.table_file(source, settings) if is_table else source,
             output,
-            data=options.table_file(data, settings),
+            data=options.table_file(data, settings) if data or not is_table else None,
             **options.given(settings),
         )
         summary = built.trained.summary if built.trained else None
-    files = list(map(str, built.files))
     if as_json:
-        report = {"ok": built.ok, "rules": len(built.rules), "files": files, "summary": summary and asdict(summary)}
         print_json(
-            report
-            | {
-                "findings": list(map(finding_json, built.findings)),
-                "verification": verification_json(built.verification),
-            }
+            outcome_json(built.files, built) | {"rules": len(built.rules), "summary": summary and asdict(summary)}
         )
     else:
         if summary:
             _print_summary(len(built.rules), summary, err=False)
             click.echo()
-        click.echo("Wrote " + ", ".join(files) + "\n")
-        print_findings(built.findings, built.rules.file.source)
-        click.echo()
-        print_verification(built.verification)
+        print_outcome(built.files, built, built.rules.file.source)
     raise SystemExit(int(not built.ok))
 
 
 @click.command()
 @click.argument("data")
 @options.target
-@click.option("--algorithm", "algorithms", type=click.Choice(list(ALGORITHMS)), multiple=True, help="By default, all.")
+@click.option(
+    "--algorithm", "algorithms", type=click.Choice(list(ALGORITHMS)), multiple=True, help="Repeatable; all by default."
+)
 @click.option("--folds", type=int, metavar="N", help="The default is 5.")
 @options.learning
 @options.reading
@@ -128,7 +125,7 @@ def compare(data: str, target: str, as_json: bool, **settings: Any) -> None:
 
 
 def _percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
+    return "" if share is None else percent(share)
 
 
 def _print_summary(rules: int, summary: Summary, err: bool) -> None:
@@ -136,7 +133,7 @@ def _print_summary(rules: int, summary: Summary, err: bool) -> None:
         (name, *map(_percent, both)) for name, both in summary.figures.items() if name != "no decision" or any(both)
     ]
     print_table(
-        [f"{rules:,} rule{'s' * (rules != 1)}", "training rows", f"unseen rows ({summary.unseen_rows})"],
+        [counted(rules, "rule"), "training rows", f"unseen rows ({summary.unseen_rows})"],
         figures,
         err=err,
     )

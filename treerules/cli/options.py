@@ -26,7 +26,10 @@ table = click.option("--table", metavar="NAME", help="Write the SQL as a SELECT 
 data = click.option("--data", metavar="FILE", help="A table of real rows to run too.")
 rules_files = click.argument("rules", nargs=-1, required=True)
 show_all = click.option("--all", "show_all", is_flag=True, help="List everything, however much there is.")
-positive = click.option("--positive", metavar="CLASS", help="The class whose rate is given. By default, the rarest.")
+outcome = click.option(
+    "--target", metavar="COL", help="The true outcome. By default, the column that the rules were trained on."
+)
+positive = click.option("--positive", metavar="CLASS", help="The bad class. By default as trained, or the rarest.")
 
 
 def _names(context: click.Context, option: click.Option, text: str | None) -> list[str] | None:
@@ -39,7 +42,8 @@ _READING = [
     click.option("--sheet", metavar="NAME|N", help="The workbook's sheet. By default, the one with the columns."),
     click.option("--header/--no-header", default=None, help="Whether the first row is names. With none: x0, x1…"),
     click.option("--names", metavar="COL,COL", callback=_names, help="The columns of a table with no header."),
-    click.option("--missing", metavar="TEXT", multiple=True, help="A cell that stands for a blank, such as -9999."),
+    click.option("--all-rows", is_flag=True, default=None, help="Take rows that look like units or totals as data."),
+    click.option("--missing", metavar="TEXT", multiple=True, help="A cell that means a blank. Repeatable."),
 ]
 
 
@@ -62,7 +66,10 @@ def _pairs(key: Callable[[str], Any], value: Callable[[str], Any]) -> Callable[.
 
 
 def _size(text: str) -> int | float | str:
-    return text if text in ("sqrt", "log2") else int(text) if text.isdigit() else float(text)
+    try:
+        return text if text in ("sqrt", "log2") else int(text) if text.isdigit() else float(text)
+    except ValueError as error:
+        raise click.BadParameter(f"{text!r} is no count, and no share such as 0.05") from error
 
 
 def _edges(text: str) -> list[float]:
@@ -83,13 +90,13 @@ _RATES = [
         metavar="RATE=DECISION",
         multiple=True,
         callback=_pairs(float, str),
-        help="Decide so from this rate up. One must be for 0.",
+        help="Decide so from this rate up. Repeat it, once for 0.",
     ),
     click.option("--score", metavar="CLASS", help="Give this class's probability instead of a decision."),
 ]
 
 _LEARNING = [
-    click.option("--criterion", type=click.Choice(CRITERIA), help="By default entropy, but gini for cart by majority."),
+    click.option("--criterion", type=click.Choice(CRITERIA), help="By default gini for cart, and otherwise entropy."),
     click.option("--max-depth", type=int, metavar="N", help="The most splits on a path."),
     click.option("--min-samples-leaf", type=_size, metavar="N|SHARE", help="The fewest training rows in a leaf."),
     click.option("--min-samples-split", type=_size, metavar="N|SHARE", help="The fewest training rows to split."),
@@ -105,24 +112,29 @@ _LEARNING = [
         metavar="balanced|CLASS=WEIGHT",
         multiple=True,
         callback=_pairs(str, float),
-        help="Make a class count for more.",
+        help="Make a class count for more. Repeatable.",
     ),
     click.option("--sample-weight", metavar="COL", help="The column of row weights."),
     *_RATES,
-    click.option("--else", "else_", metavar="LABEL", help="The decision for a value never seen in training."),
+    click.option("--else", "else_", metavar="DECISION", help="The decision for a value never seen in training."),
     click.option("--fallback", type=click.Choice(FALLBACKS), help="Or give such a row its node's majority class."),
-    click.option("--drop", metavar="COL", multiple=True, help="Leave this column out."),
+    click.option("--drop", metavar="COL", multiple=True, help="Leave this column out. Repeatable."),
     click.option(
-        "--keep", metavar="COL", multiple=True, help="Use this column, even if it looks like an id or a date."
+        "--keep",
+        metavar="COL",
+        multiple=True,
+        help="Use this column, even if it looks like an id or a date. Repeatable.",
     ),
-    click.option("--categorical", metavar="COL", multiple=True, help="Read this column's numbers as categories."),
-    click.option("--numeric", metavar="COL", multiple=True, help="Read this column as numbers, even 007."),
+    click.option(
+        "--categorical", metavar="COL", multiple=True, help="Read this column's numbers as categories. Repeatable."
+    ),
+    click.option("--numeric", metavar="COL", multiple=True, help="Read this column as numbers, even 007. Repeatable."),
     click.option(
         "--bins",
         metavar="COL=EDGE,EDGE",
         multiple=True,
         callback=_pairs(str, _edges),
-        help="For id3: a number column's bins.",
+        help="For id3: a number column's bins. Repeatable.",
     ),
     click.option("--n-bins", type=int, metavar="N", help="For id3: quantile bins for the others. The default is 4."),
 ]
@@ -154,9 +166,8 @@ def table_file(path: str, options: Mapping[str, Any]) -> TableFile: ...
 def table_file(path: str | None, options: Mapping[str, Any]) -> TableFile | None: ...
 def table_file(path: str | None, options: Mapping[str, Any]) -> TableFile | None:
     chosen = {name: options[name] for name in _TABLE_OPTIONS if options[name] is not None}
-    if path is None and options.get("database"):
-        for name in (name for name, value in chosen.items() if value != ()):
-            raise OptionError(f"--{name} is for reading a file, and not a database")
+    if path is None and (unused := [name for name, value in chosen.items() if value != ()]):
+        raise OptionError(f"--{unused[0].replace('_', '-')} is for reading a table's file, and none is given")
     return None if path is None else TableFile(path, **chosen)
 
 

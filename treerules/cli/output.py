@@ -16,8 +16,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from treerules.backups import protect_edits
-from treerules.errors import MismatchError, RuleFileError, TreeRulesError, UndecidedError, steps, visible
+from treerules.errors import MismatchError, RuleFileError, TreeRulesError, UndecidedError
 from treerules.files import require_apart, write_file
+from treerules.logs import steps
+from treerules.text import visible
 
 if TYPE_CHECKING:
     from treerules.ruleset import RuleSet

@@ -9,8 +9,9 @@ from treerules.compiler.plan import Plan, Program
 from treerules.emit.dialects import Dialect
 from treerules.emit.predicates import Predicates
 from treerules.emit.rendering import Connectives, of_formula, outline
-from treerules.errors import TreeRulesError, visible
+from treerules.errors import TreeRulesError
 from treerules.ir.sets import ValueSet
+from treerules.text import visible
 
 FEW_ARMS = 50
 LONG_CASE = 4000  # Characters of tests.

@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 
 from treerules.emit import literals
 from treerules.emit.literals import Escaped, Joined, Naming, by_code_point
-from treerules.errors import OptionError, TreeRulesError, nearest
+from treerules.errors import OptionError, TreeRulesError
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value
+from treerules.text import nearest
 
 
 class Guard(NamedTuple):
@@ -132,7 +133,7 @@ _DUCKDB = Dialect(
     ),
     # The planner settles comparisons, and even `isnan`, by a Parquet file's least and greatest values.
     # Those leave NaN out, so it may pass any comparison. TRY hides them.
-    is_nan="isnan(TRY({0}))",
+    is_nan="isnan(TRY({0}::DOUBLE))",
     nan_order="any",
     guards=(
         Guard(Kind.NUMBER, "typeof({0}) IN ('VARCHAR', 'BOOLEAN') AND {0} IS NOT NULL"),

@@ -8,8 +8,8 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import groupby
 
-from treerules.errors import is_invisible
 from treerules.ir.values import EXACT_INTEGERS
+from treerules.text import is_invisible
 
 NOTHING = "(?!)"  # A pattern that never matches.
 

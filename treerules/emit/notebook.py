@@ -1,9 +1,9 @@
 """Rules as the table that Jupyter shows."""
 
 from treerules.emit.rendering import template
-from treerules.errors import visible
 from treerules.ir.rules import RuleFile
 from treerules.language.printer import condition_text, outcome_text
+from treerules.text import visible
 
 SHOWN_RULES = 200
 

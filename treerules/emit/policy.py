@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from treerules.emit.rendering import phrases, template
-from treerules.errors import OptionError, is_invisible
+from treerules.errors import OptionError
 from treerules.ir.conditions import ORDERINGS, And, Comparison, Condition, Operator, Or, without_not
 from treerules.ir.rules import Declaration, Rule, RuleFile
 from treerules.ir.values import Kind, Value, number_text
 from treerules.language.provenance import RECORD_KEYS
+from treerules.text import is_invisible
 
 LANGUAGES = ("zh", "en")
 MOST_INLINE_CONDITIONS = 3
@@ -143,6 +144,12 @@ class Wording:
             return str(self.words.truth(value))
         text = number_text(float(value))
         return f"{Decimal(text):f}" if 1e-20 < abs(value) < 1e20 else text
+
+    def outcome(self, value: Value | None, owner: Declaration | None) -> str:
+        """As `brief`, but a long score is rounded, and says so."""
+        if isinstance(value, float) and (short := float(f"{value:.4g}")) != value and abs(value) < 1:
+            return f"≈{self.brief(short)}"
+        return self.brief(value, owner)
 
     def quoted(self, text: str) -> str:
         return "“" + plain(text).replace("”", "””") + "”"

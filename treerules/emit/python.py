@@ -20,11 +20,11 @@ from treerules.emit.rendering import (
     outline,
     template,
 )
-from treerules.errors import is_invisible
 from treerules.ir.bulk import in_bulk
 from treerules.ir.conditions import Comparison, Operator
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.ir.values import Kind, Value, number_text
+from treerules.text import is_invisible
 
 _WORDS = Connectives("and", "or", "True", "False")
 _TAKEN = frozenset({"row", "in_full", "isnan", *keyword.kwlist, *dir(builtins)})

@@ -12,7 +12,7 @@ from treerules.emit.dialects import Dialect, dialect_named
 from treerules.emit.python import literal
 from treerules.emit.rendering import template
 from treerules.errors import OptionError, TreeRulesError
-from treerules.ir.rules import Verdict
+from treerules.ir.rules import Verdict, unused_prefix
 
 STYLES = ("flat", "nested")
 MOST_FLAT_RULES = 20
@@ -49,9 +49,7 @@ def to_sql(
 
 def added_columns(taken: Iterable[str], prefix: str = "") -> list[str]:
     """Names for decision, rule and reason that clash with none of those taken."""
-    folded = {name.lower() for name in taken}
-    while any((prefix + field).lower() in folded for field in Verdict._fields):
-        prefix += "new_"
+    prefix = unused_prefix(taken, Verdict._fields, prefix)
     return [prefix + field for field in Verdict._fields]
 
 

@@ -20,6 +20,8 @@ def load_model(path: StrPath, trust: bool) -> Any:
     if not Path(path).is_file():
         raise ModelError(f"{path}: there is no such file")
     is_skops = zipfile.is_zipfile(path)
+    if not is_skops and Path(path).suffix.lower() in (".csv", ".tsv", ".txt", ".rules", ".json"):
+        raise ModelError(f"{path} is no saved model; import takes a .skops, .joblib, .pkl or .pmml file")
     if not is_skops and not trust:
         raise ModelError(
             f"{path}: opening a pickle or joblib file runs any code that is in it. Add --trust if you know"

@@ -7,9 +7,10 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from treerules.errors import ModelError, notices
+from treerules.errors import ModelError
 from treerules.files import StrPath
-from treerules.ir.values import Kind, Value, fits_double
+from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double
+from treerules.logs import notices
 
 PREDICATES = ("True", "False", "SimplePredicate", "SimpleSetPredicate", "CompoundPredicate")
 STRATEGIES = ("none", "lastPrediction", "nullPrediction", "defaultChild")
@@ -36,7 +37,7 @@ class Field:
             if text is None or self.kind is Kind.BOOLEAN:
                 return {"true": True, "1": True, "false": False, "0": False}[str(text).lower()]
             if self.kind.numeric and (
-                abs(float(text)) < 2**53 or not text.strip("+-").isdigit() or fits_double(int(text))
+                abs(float(text)) < EXACT_INTEGERS or not text.strip("+-").isdigit() or fits_double(int(text))
             ):
                 return float(text) + 0.0
             if self.kind is Kind.TEXT and text:

@@ -1,6 +1,6 @@
 """The statements of a rule file."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -84,6 +84,14 @@ class Verdict(NamedTuple):
     def effect(self) -> tuple[str, str | None]:
         """What an applicant is told: the decision, where 1 is not TRUE, and the reason."""
         return repr(self.decision), self.reason
+
+
+def unused_prefix(taken: Iterable[str], names: Collection[str], prefix: str = "") -> str:
+    """What to put before some added columns' names, so that they clash with none that is taken."""
+    folded = {name.lower() for name in taken}
+    while any((prefix + name).lower() in folded for name in names):
+        prefix += "new_"
+    return prefix
 
 
 S = TypeVar("S", bound=Statement)

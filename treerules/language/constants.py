@@ -140,6 +140,7 @@ def require_known(token: Token, value: Value, owner: Declaration) -> None:
     else:
         shown = [value_text(each) for each in list(owner.known)[:_SHOWN_VALUES]]
         hint = f"its values are {', '.join(shown)}{', …' if len(owner.known) > _SHOWN_VALUES else ''}"
+        hint += f"; add a new one to its {'COLUMN' if isinstance(owner, Column) else 'DECIDE'} line"
     raise Refusal(token, f"{_subject(owner)} has no value {token}", hint)
 
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from treerules.errors import Diagnostic, nearest
+from treerules.errors import Diagnostic
 from treerules.language.syntax import Failure
 from treerules.language.tokens import CONSTANTS, WORDS, Token, place_of, text_of
+from treerules.text import nearest
 
 _LONGEST_MISSPELLING = 100
 _MOST_SPELLINGS = 5000

@@ -5,10 +5,11 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from treerules.errors import Diagnostic, Place, is_invisible
+from treerules.errors import Diagnostic, Place
 from treerules.language.limits import Errors
 from treerules.language.syntax import grammar
 from treerules.language.tokens import Token, place_of, text_of
+from treerules.text import is_invisible
 
 _DIRECTION_MARKS = frozenset("\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 

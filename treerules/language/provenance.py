@@ -8,8 +8,9 @@ from dataclasses import replace
 from treerules.ir.rules import Column, Declaration, Expectation, Meta, Otherwise, Rule, RuleFile
 from treerules.language.printer import print_rules
 
+HASH_KEYS = ("columns_sha256", "rules_sha256")
 RECORD_KEYS = frozenset(
-    {"imported_from", "algorithm", "criterion", "prune", "options", "target", "training_rows", "rules_sha256"}
+    {"imported_from", "algorithm", "criterion", "prune", "options", "target", "training_rows", *HASH_KEYS}
 )
 
 _ROWS = re.compile(r'# [\d,]+ rows?\b(, [\d.]+% (E?"([^"]|"")*"|[\w.+-]+))?')
@@ -35,9 +36,15 @@ def rules_hash(rules: RuleFile) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def _hashes(rules: RuleFile) -> dict[str, str]:
+    """Declarations can be edited in ways that change no decision, so they have a hash of their own."""
+    text = print_rules(RuleFile(rules.each(Declaration), rules.columns, rules.outcome_kind), comments=False)
+    return dict(zip(HASH_KEYS, (hashlib.sha256(text.encode()).hexdigest(), rules_hash(rules)), strict=True))
+
+
 def with_record(rules: RuleFile, record: Mapping[str, str]) -> RuleFile:
-    """The rules under META lines that say how they were made, and end with their hash."""
-    lines = [Meta(key, text) for key, text in {**record, "rules_sha256": rules_hash(rules)}.items() if text]
+    """The rules under META lines that say how they were made, and end with their hashes."""
+    lines = [Meta(key, text) for key, text in {**record, **_hashes(rules)}.items() if text]
     first, *rest = rules.statements
     return replace(rules, statements=(*lines, replace(first, above=("",)), *rest))
 
@@ -45,6 +52,5 @@ def with_record(rules: RuleFile, record: Mapping[str, str]) -> RuleFile:
 def is_untouched(rules: RuleFile) -> bool:
     """Whether the file holds nothing but what training wrote, so that replacing it loses nobody's work."""
     commented = any(any(each.above) or (each.beside and not _ROWS.fullmatch(each.beside)) for each in rules.statements)
-    described = any(each.label or any(each.known.values()) for each in rules.each(Declaration))
-    added = commented or described or rules.closing or rules.each(Expectation) or rules.meta.keys() - RECORD_KEYS
-    return not added and rules.meta.get("rules_sha256") == rules_hash(rules)
+    added = commented or rules.closing or rules.each(Expectation) or rules.meta.keys() - RECORD_KEYS
+    return not added and _hashes(rules).items() <= rules.meta.items()

@@ -16,7 +16,7 @@ from treerules.tables.table import Array
 NOTHING = 1e-9
 
 
-class Method(NamedTuple):
+class SearchSettings(NamedTuple):
     """What the kernels need to know of the settings."""
 
     entropy: bool
@@ -50,11 +50,12 @@ def term(weight: float, entropy: bool, logs: Array) -> float:
 
 @inlined
 def purity_of_sum(terms: float, weight: float, entropy: bool, logs: Array) -> float:
-    return terms - x_log_x(weight, logs) if entropy else terms / max(weight, NOTHING)
+    # Without the bound, a rounding error in `terms` would swell when it is divided by a tiny weight.
+    return terms - x_log_x(weight, logs) if entropy else min(terms / max(weight, NOTHING), weight)
 
 
 @inlined
-def purity(counts: Array, method: Method) -> float:
+def purity(counts: Array, method: SearchSettings) -> float:
     terms = weight = 0.0
     for count in counts:
         terms += term(count, method.entropy, method.logs)

@@ -3,18 +3,20 @@
 import numpy as np
 
 from treerules.kernels import inlined, kernel
-from treerules.learn.criteria import Method, purity_of_sum, term
+from treerules.learn.criteria import SearchSettings, purity_of_sum, term
 from treerules.learn.samples import Samples, amount, sample_of
 from treerules.tables.table import Array
 
 BLOCK = 64
+FEW_CLASSES = 32  # With more, bounding a block costs as much as trying its cuts.
+MOVED = 4  # The rows of `sides` are left, right, the terms of each, and then the lanes of a block.
 SAFETY = 1e-6  # Of a node's weight: more than any rounding error, or any tie between columns.
 LANES = 4  # Class weights are added up in this many sets, so that no addition waits for the one before.
 
 
 @kernel
 def best_cut(
-    entries: Array, first: int, last: int, samples: Samples, sides: Array, method: Method, rival: float
+    entries: Array, first: int, last: int, samples: Samples, sides: Array, method: SearchSettings, rival: float
 ) -> tuple[float, int, float]:
     """Move entries from the class weights in `sides[1]` to those in `sides[0]`, trying cuts from `first` to `last`.
 
@@ -24,7 +26,7 @@ def best_cut(
     labels, weights, entropy, logs = samples.labels, samples.weights, method.entropy, method.logs
     left, right, left_term, right_term = sides[0], sides[1], sides[2], sides[3]
     best, best_position, best_weight = -np.inf, 0, 0.0
-    block = BLOCK if last > 2 * BLOCK > LANES * len(left) else max(last, 1)
+    block = BLOCK if last > 2 * BLOCK and len(left) <= FEW_CLASSES else max(last, 1)
     for start in range(0, last, block):
         stop = min(start + block, last)
         if block == BLOCK and _moved_in_bulk(entries, start, stop, samples, sides, method, max(best, rival)):
@@ -60,7 +62,7 @@ def best_cut(
 
 @inlined
 def _moved_in_bulk(
-    entries: Array, start: int, stop: int, samples: Samples, sides: Array, method: Method, rival: float
+    entries: Array, start: int, stop: int, samples: Samples, sides: Array, method: SearchSettings, rival: float
 ) -> bool:
     """Move a block of entries at once, if no cut inside it can reach the rival.
 
@@ -75,27 +77,27 @@ def _moved_in_bulk(
     )
     for lane in range(LANES):
         for label in range(classes):
-            sides[4 + lane, label] = 0.0
+            sides[MOVED + lane, label] = 0.0
     for position in range(np.uint64(start), np.uint64(stop)):
         sample = sample_of(entries[position])
-        sides[np.uint64(4) + position % np.uint64(LANES), labels[sample]] += amount(weights, sample)
+        sides[np.uint64(MOVED) + position % np.uint64(LANES), labels[sample]] += amount(weights, sample)
     left_terms = right_terms = left_weight = right_weight = moved_weight = 0.0
     for label in range(classes):
         for lane in range(1, LANES):
-            sides[4, label] += sides[4 + lane, label]
+            sides[MOVED, label] += sides[MOVED + lane, label]
         left_terms += term(sides[0, label], entropy, logs)
-        right_terms += term(sides[1, label] - sides[4, label], entropy, logs)
+        right_terms += term(sides[1, label] - sides[MOVED, label], entropy, logs)
         left_weight += sides[0, label]
-        right_weight += sides[1, label] - sides[4, label]
-        moved_weight += sides[4, label]
+        right_weight += sides[1, label] - sides[MOVED, label]
+        moved_weight += sides[MOVED, label]
     bound = purity_of_sum(left_terms, left_weight, entropy, logs) + purity_of_sum(
         right_terms, right_weight, entropy, logs
     )
     if bound + moved_weight * (not entropy) + SAFETY * (left_weight + right_weight) >= rival:
         return False
     for label in range(classes):
-        sides[0, label] += sides[4, label]
-        sides[1, label] -= sides[4, label]
+        sides[0, label] += sides[MOVED, label]
+        sides[1, label] -= sides[MOVED, label]
     return True
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from treerules.kernels import kernel
-from treerules.learn.criteria import Method, purity_of_sum, term
+from treerules.learn.criteria import SearchSettings, purity_of_sum, term
 from treerules.tables.table import Array
 
 # Up to this many levels, every way of parting them in two can be tried.
@@ -11,7 +11,7 @@ MOST_EXHAUSTIVE_LEVELS = 10
 
 
 @kernel
-def two_groups(table: Array, sizes: Array, totals: Array, method: Method, groups: Array) -> float:
+def two_groups(table: Array, sizes: Array, totals: Array, method: SearchSettings, groups: Array) -> float:
     """Write each level's branch to `groups`, and return the purity.
 
     For two classes the best parting follows the levels' order by class share. For more classes and

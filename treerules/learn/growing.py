@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treerules.learn.criteria import NOTHING, Method, log_table
+from treerules.learn.criteria import NOTHING, SearchSettings, log_table
 from treerules.learn.features import Feature
 from treerules.learn.nodes import LEAF, STOP, Nodes
 from treerules.learn.partition import CHILD, ROUTE, divide, fill_edges
@@ -73,7 +73,7 @@ class Grower(ABC):
         self.sharing = self.algorithm.multiway and self.layout["optional"].any()
         self.selector = Selector(settings, self.layout["levels"], rows)
         entropy = self.algorithm.criterion == "entropy"
-        self.method = Method(
+        self.method = SearchSettings(
             entropy,
             self.algorithm.multiway,
             self.algorithm.release8,

@@ -69,7 +69,7 @@ class Nodes:
 
     def without_idle_splits(self, outcomes: Array) -> "Nodes":
         """Without the splits whose leaves all have the split's own outcome."""
-        return self.pruned(_uniform(self.parents, outcomes))
+        return self.pruned(_uniform(self.parents, outcomes.astype(np.float64)))
 
     def kept_by(self, to_leaf: Array) -> Array:
         return _kept(self.parents, to_leaf)

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treerules.errors import DataError, OptionError, notices
-from treerules.ir.values import Kind
+from treerules.errors import DataError, OptionError
+from treerules.ir.values import EXACT_INTEGERS, Kind
 from treerules.language.limits import MOST_COLUMNS
 from treerules.learn.problem import TableProblem, checked_weights
 from treerules.learn.screening import unfit_columns
 from treerules.learn.settings import Settings
 from treerules.learn.task import Task
+from treerules.logs import notices
 from treerules.tables.source import TableSource
 from treerules.tables.table import Array, Values, require_columns
 
@@ -98,7 +99,7 @@ def _whole(target: Values) -> Values:
     was_whole = (
         target.kind is Kind.NUMBER
         and len(present) < len(target.data)
-        and (np.abs(present) < 2**53).all()
+        and (np.abs(present) < EXACT_INTEGERS).all()
         and not (present % 1).any()
     )
     return replace(target, kind=Kind.INTEGER) if was_whole else target

@@ -116,4 +116,5 @@ def checked_weights(weights: object, rows: int) -> Array:
         raise DataError(
             f"sample weights must be finite and not negative, but number {wrong.argmax() + 1} is {numbers[wrong][0]}"
         )
-    return numbers
+    # Only their ratios matter, and the kernels take a very small weight for a rounding error.
+    return numbers / numbers.max() if 0 < numbers.max(initial=0) < 1e-3 else numbers

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treerules.errors import notices
 from treerules.ir.values import Kind
+from treerules.logs import notices
 from treerules.tables.table import Array, Values
 
 FEWEST_ROWS = 10

@@ -3,7 +3,7 @@
 import numpy as np
 
 from treerules.kernels import Record, inlined, kernel
-from treerules.learn.criteria import NOTHING, Method, purity, x_log_x
+from treerules.learn.criteria import NOTHING, SearchSettings, purity, x_log_x
 from treerules.learn.cuts import LANES, best_cut, count_cuts, cut_range
 from treerules.learn.groups import many_groups, two_groups
 from treerules.learn.samples import MISSING_RANK, Samples, amount, sample_of
@@ -25,7 +25,7 @@ def search(
     starts: Array,
     counts: Array,
     samples: Samples,
-    method: Method,
+    method: SearchSettings,
     groups: Array,
     splits: Array,
 ) -> None:
@@ -73,7 +73,7 @@ def search(
 def _cut(
     entries: Array,
     samples: Samples,
-    method: Method,
+    method: SearchSettings,
     totals: Array,
     blank: Array,
     riding: float,
@@ -123,7 +123,7 @@ def _size(entries: Array, samples: Samples) -> float:
 def _group(
     entries: Array,
     samples: Samples,
-    method: Method,
+    method: SearchSettings,
     ordered: bool,
     totals: Array,
     tables: Array,

@@ -6,9 +6,10 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
-from treerules.errors import OptionError, nearest
+from treerules.errors import OptionError
 from treerules.ir.values import Value, number_text
 from treerules.language.limits import MOST_MISSING_CODES
+from treerules.text import nearest
 
 CRITERIA = ("gini", "entropy")
 PRUNINGS = ("none", "pessimistic", "reduced-error", "cost-complexity")

@@ -16,18 +16,15 @@ class Colour(NamedTuple):
 GREY = Colour("#7b8794", "#eceff2")
 BLUE = Colour("#2f6fb0", "#dcebf9")
 ORANGE = Colour("#d1691c", "#fde6d2")
-# Those that readers with a weak sense of colour tell apart best come first.
-_PALETTE = [
-    BLUE,
-    ORANGE,
+_NEUTRAL = [
     Colour("#8a5cb8", "#ece2f6"),
     Colour("#2a8f7d", "#d7f0eb"),
-    Colour("#b8527c", "#f8e0ea"),
     Colour("#9a8514", "#f6f0c8"),
+    Colour("#b8527c", "#f8e0ea"),
 ]
-# A refusal should not be drawn in the calm colour, and an approval in the alarming one.
-_ADVERSE = re.compile(r"(?i)拒绝|违约|不通过|否$|坏|reject|refus|declin|den[yi]|bad$|default|no$")
-_FAVOURABLE = re.compile(r"(?i)批准|通过|正常|是$|好|approv|accept|good$|yes$")
+# Blue and orange are kept for decisions whose sense is plain. That of 是, yes or 1 depends on the question.
+_ADVERSE = re.compile(r"(?i)(自动|直接)?(拒绝|违约|[不未]予?(通过|批准))$|(reject|refus|declin|den[yi])\w*$|bad$")
+_FAVOURABLE = re.compile(r"(?i)(自动|直接|予以)?(批准|通过|正常)$|(approv|accept)\w*$|good$")
 _SCALE = ["#eef5fc", "#d3e5f6", "#b3d1ee", "#8fbae3"]
 
 
@@ -40,5 +37,5 @@ def colours_of(file: RuleFile) -> dict[Value | None, Colour]:
         return colours | {each: Colour(BLUE.strong, shade) for each, shade in zip(decisions, shades, strict=True)}
     for words, colour in (_FAVOURABLE, BLUE), (_ADVERSE, ORANGE):
         colours |= dict.fromkeys([each for each in decisions if words.match(str(each))][:1], colour)
-    free = cycle([each for each in _PALETTE if each not in colours.values()])
+    free = cycle([each for each in (*_NEUTRAL, BLUE, ORANGE) if each not in colours.values()])
     return colours | {each: next(free) for each in decisions if each not in colours}

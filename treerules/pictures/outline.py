@@ -103,13 +103,13 @@ def _fitting_depth(root: Branch, most_leaves: int, most_depth: int) -> int:
     return depth
 
 
-def _verdicts_below(branches: Sequence[Branch]) -> Iterator[int]:
+def _leaves_below(branches: Sequence[Branch]) -> Iterator[Branch]:
     stack = list(branches)
     while stack:
         branch = stack.pop()
         stack += branch.branches
         if not branch.branches:
-            yield branch.first_verdict
+            yield branch
 
 
 class _Labels:
@@ -131,18 +131,20 @@ class _Labels:
         return Node(self.words.failing_that(text) if follows else text, self.rows([branch]))
 
     def ending(self, branches: Sequence[Branch]) -> Node:
-        indices = sorted(set(_verdicts_below(branches)))
+        leaves = list(_leaves_below(branches))
+        indices = sorted({leaf.first_verdict for leaf in leaves})
         verdicts = [self.file.verdicts[index] for index in indices]
         if len(branches) == 1 and not branches[0].branches:
             decision, rule, _ = verdicts[0]
-            return Node(self.wording.brief(decision, self.file.decision), plain(rule or ""), self.colours[decision])
+            return Node(self.wording.outcome(decision, self.file.decision), plain(rule or ""), self.colours[decision])
         counts = Counter(each.decision for each in verdicts)
-        tallies = [f"{self.wording.brief(each, self.file.decision)}×{count}" for each, count in counts.most_common()]
-        colour = self.colours[verdicts[0].decision] if len(counts) == 1 else GREY
-        detail = ", ".join(tallies) if len(counts) <= SHOWN_DECISIONS else ""
+        tallies = [f"{self.wording.outcome(each, self.file.decision)}×{count}" for each, count in counts.most_common()]
+        tallies = tallies if len(counts) <= SHOWN_DECISIONS else []
+        if undecided := sum(each.rows for each in branches) - sum(leaf.rows for leaf in leaves):
+            tallies.insert(0, f"{self.words.UNDECIDED_LABEL} {self.words.rows(undecided)}")
         is_run = 1 < len(indices) == indices[-1] - indices[0] + 1
         label = plain(f"{verdicts[0].rule} – {verdicts[-1].rule}") if is_run else self.words.more_rules(len(verdicts))
-        return Node(label, detail, colour, is_cut=True)
+        return Node(label, ", ".join(tallies), GREY, is_cut=True)
 
     def _condition(self, condition: Condition, inner: bool = False) -> str:
         assert not isinstance(condition, Not)

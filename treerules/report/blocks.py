@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal
 
 from treerules.emit.policy import Item
@@ -66,5 +67,6 @@ class Document:
     title: str
     subtitle: str
     footer: str
+    day: date
     lang: str
     blocks: Sequence[Block]

@@ -17,7 +17,12 @@ def compose(evidence: Evidence, lang: str | None = None) -> Document:
     words, title = writer.words, plain(writer.file.meta.get("title", ""))
     footer = words.footer(evidence.version.sha256[:SHOWN_HASH], evidence.day.isoformat())
     return Document(
-        title or writer.wording.words.TITLE, words.SUBTITLE, footer, writer.wording.lang, [*_blocks(writer)]
+        title or writer.wording.words.TITLE,
+        words.SUBTITLE,
+        footer,
+        evidence.day,
+        writer.wording.lang,
+        [*_blocks(writer)],
     )
 
 

@@ -27,12 +27,14 @@ def chief_conditions(program: Program) -> Iterator[tuple[Condition, bool]]:
         excluded = {
             name: {at for at in rivals if not own[name] & cells[at].get(name, -1)} for name in reversed(list(own))
         }
+        if not any(excluded.values()):  # As in a list of knock-outs, where every condition counts alike.
+            yield condition, True
+            continue
         chosen: set[str] = set()
         aim = set(sorted(rivals, key=lambda at: (abs(at - index), at))[:2])
-        while len(chosen) < MOST_FIELDS and (rivals or not chosen):
-            chosen.add(
-                name := max(excluded, key=lambda name: (len(excluded[name] & aim), len(excluded[name] & rivals)))
-            )
+        while len(chosen) < MOST_FIELDS and rivals:
+            name = max(excluded, key=lambda name: (len(excluded[name] & aim), len(excluded[name] & rivals)))
+            chosen.add(name)
             rivals -= excluded.pop(name)
             aim &= rivals
         parts = [part for part in condition.parts if any(each.column in chosen for each in comparisons(part))]

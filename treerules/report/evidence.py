@@ -29,6 +29,7 @@ class Sample:
     sha256: str
     evaluation: Evaluation
     rows_by_leaf: Sequence[int]
+    missing: Sequence[str]  # Cells that were read as blanks, beyond those that the rules name.
     is_chosen: bool  # Whether the user named the positive class.
 
 

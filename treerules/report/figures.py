@@ -2,26 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 
 from treerules.emit.policy import plain
-from treerules.errors import OptionError, width
-from treerules.ir.values import Value
+from treerules.errors import OptionError
+from treerules.ir.values import Kind, Value
 from treerules.pictures.charts import Series, draw_bars
 from treerules.pictures.colours import colours_of
 from treerules.pictures.logic import draw_logic
 from treerules.pictures.outline import outline_of
 from treerules.report.blocks import PAGE_WIDTH, Block, Heading, Paragraph, Picture
-from treerules.report.opening import SUMMARY_DECISIONS, rules_by_column
+from treerules.report.opening import SUMMARY_DECISIONS, decisions, outcomes_of, rules_by_column
 from treerules.report.writer import Row, Writer, records, texts
 from treerules.review.evaluation import Evaluation
 from treerules.tables.table import find_class
+from treerules.text import width
 
 PICTURE_LEAVES, PICTURE_DEPTH = 22, 4
 CHART_BARS = 21  # Two such charts fit on a page.
 MOST_BARS = 200
 TEXT_BAR = 20
 MOST_CLASSES = 8
+MOST_DECISIONS = 40
 
 
 def pictures(writer: Writer) -> Iterator[Block]:
@@ -31,15 +34,17 @@ def pictures(writer: Writer) -> Iterator[Block]:
         writer.evidence.version.program.plan(), writer.wording, rows, None, PICTURE_LEAVES, PICTURE_DEPTH
     )
     is_cut, is_training = any(node.is_cut for node in outline.nodes), sample and sample.evaluation.on_training_rows
-    yield Picture(draw_logic(outline, PAGE_WIDTH), words.logic(is_cut, is_training), outline.lines())
+    yield Picture(
+        draw_logic(outline, PAGE_WIDTH), words.logic(is_cut, is_training, writer.file.otherwise), outline.lines()
+    )
     if not sample:
         return
     yield from _charts(writer, sample.evaluation)
+    if SUMMARY_DECISIONS < len(outcomes_of(writer.file)) <= MOST_DECISIONS:
+        yield replace(decisions(writer), note=writer.basis())
     if (confusion := sample.evaluation.confusion) is not None and max(confusion.shape) <= MOST_CLASSES + 3:
-        decisions = [
-            words.decided(writer.decision(each), each is None) for each in sample.evaluation.decisions["decision"]
-        ]
-        headings = [words.ACTUAL, *decisions, words.PRECISION, words.RECALL]
+        given = [words.decided(writer.decision(each), each is None) for each in sample.evaluation.decisions["decision"]]
+        headings = [words.ACTUAL, *given, words.PRECISION, words.RECALL]
         cells = [
             [writer.wording.brief(row["class"]), *texts(row, *confusion.columns[1:])] for row in records(confusion)
         ]
@@ -53,7 +58,7 @@ def protected(writer: Writer) -> Iterator[Block]:
         column = writer.file.columns.get(name)
         field = writer.wording.field(column) if column else writer.wording.words.field(plain(name))
         yield Heading(field, 2)
-        yield Paragraph(words.users(field, list(map(plain, users.get(name, [])))))
+        yield Paragraph(words.users(field, list(map(plain, users.get(name, []))), column is None and groups is None))
         if groups is None:
             yield Paragraph(words.NO_GROUPS)
         else:
@@ -102,28 +107,26 @@ def _text_bars(labels: Sequence[str], series: Sequence[Series]) -> list[str]:
 
 
 def _groups(writer: Writer, name: str, groups: Evaluation) -> Iterator[Block]:
-    words = writer.words
+    """A few decisions are columns. Many scores give their mean, and any others are listed under each group."""
+    words, headings = writer.words, writer.headings
     by_group = [list(rows) for _, rows in groupby(records(groups.decisions), lambda row: row["segment"])]
-    given = [at for at in range(len(by_group[0])) if any(rows[at]["rows"] for rows in by_group)]
-    is_few = len(given) <= SUMMARY_DECISIONS + 1
-    headings = [words.GROUP, writer.headings["rows"]]
-    if is_few:
-        headings += [words.decided(writer.decision(each := by_group[0][at]["decision"]), each is None) for at in given]
-    else:
-        headings += [words.MEAN_DECISION] * _are_scores(by_group[0])
-    table = []
+    given = {at: row["decision"] for at, row in enumerate(by_group[0]) if any(rows[at]["rows"] for rows in by_group)}
+    is_few, are_scores = len(given) <= SUMMARY_DECISIONS + 1, writer.file.outcome_kind is Kind.NUMBER
+    shown = [words.decided(writer.decision(each), each is None) for each in given.values()]
+    shown = shown if is_few else [words.MEAN_DECISION] * are_scores
+    table, listed = [], []
     for overall, rows in zip(records(groups.overall), by_group, strict=True):
-        cells = [_group_name(writer, name, overall["segment"]), *texts(overall, "rows")]
-        if is_few:
-            cells += [texts(rows[at], "share")[0] for at in given]
-        elif _are_scores(rows):
-            cells.append(_mean_score(rows))
-        table.append(cells + (texts(overall, "rate") if writer.outcome else []))
-    yield writer.figures(headings + [writer.headings["rate"]] * bool(writer.outcome), table, note=writer.basis())
-
-
-def _are_scores(rows: Sequence[Row]) -> bool:
-    return not isinstance(rows[0]["decision"], str)
+        group, rate = _group_name(writer, name, overall["segment"]), ["rate"] * bool(writer.outcome)
+        cells = [texts(rows[at], "share")[0] for at in given] if is_few else [_mean_score(rows) for _ in shown]
+        table.append([group, *texts(overall, "rows"), *cells, *texts(overall, *rate)])
+        listed += [
+            [group, writer.decision(row["decision"]), *texts(row, "rows", "share")] for row in rows if row["rows"]
+        ]
+    yield writer.figures(
+        [words.GROUP, headings["rows"], *shown, *map(headings.__getitem__, rate)], table, note=writer.basis()
+    )
+    if not (is_few or are_scores):
+        yield writer.figures([words.GROUP, words.DECISION, headings["rows"], headings["share"]], listed, labels=2)
 
 
 def _mean_score(rows: Sequence[Row]) -> str:

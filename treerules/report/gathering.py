@@ -11,6 +11,7 @@ from treerules.analysis.findings import Finding
 from treerules.errors import OptionError, UndecidedError
 from treerules.ir.rules import RuleFile
 from treerules.ir.values import Value
+from treerules.logs import notices
 from treerules.report.evidence import Comparison, Evidence, Sample, Version
 from treerules.review.counting import count_leaves
 from treerules.review.engines import engine_versions
@@ -36,17 +37,25 @@ def gather(
         source.whole()  # It is read just once.
         evaluation = evaluate(program, source, target, positive)
         name = None if source.path is None else Path(source.name).name
-        sample = Sample(name, source.sha256, evaluation, count_leaves(source, program.plan()), positive is not None)
+        sample = Sample(
+            name, source.sha256, evaluation, count_leaves(source, program.plan()), source.missing, positive is not None
+        )
         target, positive = None if evaluation.positive is None else evaluation.target, evaluation.positive
     elif target is not None or positive is not None:
         raise OptionError("--target and --positive need --data")
     groups = {
         name: None if source is None else evaluate_groups(program, source, name, target, positive)
-        for name in (_column_meant(program.rules, each) for each in protected)
+        for name in (
+            each if source and each in source.names else _column_meant(program.rules, each) for each in protected
+        )
     }
+    for name in groups.keys() - program.rules.columns.keys() if source is None else ():
+        notices.warning(f"the rules have no column {name!r}; they read {', '.join(program.rules.inputs)}")
     comparison = None
     if previous is not None:
-        moves = None if source is None else swaps(previous.program, program, source, target, positive)
+        moves = None
+        if source and previous.program.rules.inputs.keys() <= set(source.names):
+            moves = swaps(previous.program, program, source, target, positive)
         try:
             comparison = Comparison(previous, *changes(previous.program.rules, program.rules), moves)
         except UndecidedError:

@@ -10,7 +10,7 @@ from treerules.ir.conditions import And
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement
 from treerules.report.writer import Writer
-from treerules.review.spreadsheets import figure_text
+from treerules.review.figures import figure_text
 from treerules.review.swaps import Swaps
 
 SHOWN_CHANGES = 30
@@ -34,7 +34,9 @@ def changes(writer: Writer) -> Iterator[Block]:
         yield Paragraph(words.regions(len(previous.changes), previous.complete, SHOWN_CHANGES))
         yield from _regions(writer, previous.version.program.rules, previous.changes[:SHOWN_CHANGES])
     if previous.swaps:
-        yield from _swaps(writer, previous.swaps)
+        yield from _swaps(writer, previous.version.program.rules, previous.swaps)
+    elif writer.evaluation:
+        yield Paragraph(words.NO_SWAPS)
 
 
 def _edits(writer: Writer, old: RuleFile) -> Iterator[Block]:
@@ -75,7 +77,7 @@ def _regions(writer: Writer, old: RuleFile, changes: Sequence[Change]) -> Iterat
         yield Statement(Item(sentence, items), example if change.example else None)
 
 
-def _swaps(writer: Writer, swaps: Swaps) -> Iterator[Block]:
+def _swaps(writer: Writer, old: RuleFile, swaps: Swaps) -> Iterator[Block]:
     words = writer.words
     yield Heading(words.SWAPS_HEADING, 2)
     largest = set(sorted(swaps.cells, key=lambda cell: -cell.rows)[:SHOWN_SWAPS])
@@ -83,7 +85,8 @@ def _swaps(writer: Writer, swaps: Swaps) -> Iterator[Block]:
     figures = ["rows", "share", "rate"] if writer.outcome else ["rows", "share"]
     rows = [
         [
-            *map(writer.decision, (cell.old, cell.new)),
+            writer.wording.outcome(cell.old, old.decision),
+            writer.decision(cell.new),
             *(
                 figure_text(*each) or "–"
                 for each in zip(figures, (cell.rows, cell.rows / swaps.rows, cell.rate), strict=False)

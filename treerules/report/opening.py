@@ -8,7 +8,7 @@ from treerules.emit.policy import plain
 from treerules.ir.conditions import comparisons
 from treerules.ir.rules import Column, RuleFile
 from treerules.ir.values import Value
-from treerules.language.provenance import RECORD_KEYS
+from treerules.language.provenance import HASH_KEYS, RECORD_KEYS
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Table
 from treerules.report.writer import Writer, records, texts
 from treerules.review.origins import is_edited, training_rows
@@ -46,11 +46,11 @@ def summary(writer: Writer) -> Iterator[Block]:
         swaps = previous.swaps
         if previous.changes is not None:
             yield Paragraph(words.change_summary(bool(previous.changes), swaps and swaps.changed_rows))
-    given = Counter(rule.outcome for rule in file.rules)
-    if len(given) <= SUMMARY_DECISIONS:
+    if len(given := outcomes_of(file)) <= SUMMARY_DECISIONS:
         yield decisions(writer)
     else:
-        yield Paragraph(words.many_decisions(len(given)))
+        ends = [writer.decision(each(given)) for each in (min, max)] if file.outcome_kind.numeric else None
+        yield Paragraph(words.many_decisions(len(given), ends))
     if evaluation:
         [overall] = records(evaluation.overall)
         accuracy, rate = (texts(overall, each)[0] if each in overall else None for each in ("accuracy", "rate"))
@@ -59,6 +59,10 @@ def summary(writer: Writer) -> Iterator[Block]:
             yield Paragraph(words.attention(overall["no_decision"], overall["idle_rules"]), "warning")
         yield Paragraph(writer.basis(), "aside")
     yield Paragraph(words.SCOPE, "aside")
+
+
+def outcomes_of(file: RuleFile) -> set[Value]:
+    return {verdict.decision for verdict in file.verdicts if verdict.decision is not None}
 
 
 def decisions(writer: Writer) -> Table:
@@ -82,7 +86,7 @@ def origin(writer: Writer) -> Iterator[Block]:
     file, words, meta = writer.file, writer.words, writer.file.meta
     way = "imported" if "imported_from" in meta else "learned" if "algorithm" in meta else "written"
     yield Paragraph(words.sentences(words.ORIGINS[way], words.EDITED[is_edited(file)] if way != "written" else ""))
-    shown = [key for key in meta if key not in (*IDENTITY_KEYS, "rules_sha256")]
+    shown = [key for key in meta if key not in (*IDENTITY_KEYS, *HASH_KEYS)]
     facts: dict[str, str | Cell | None] = {
         words.META[key] if key in RECORD_KEYS else plain(key): plain(meta[key]) for key in shown
     }
@@ -90,6 +94,8 @@ def origin(writer: Writer) -> Iterator[Block]:
         facts[words.BASIS] = None
     if evaluation := writer.evaluation:
         facts[words.DATA_SOURCE] = None
+        if writer.evidence.sample and (missing := writer.evidence.sample.missing):
+            facts[words.READ_AS_BLANK] = words.listed(list(map(writer.wording.quoted, missing)))
         if way != "written":
             facts[words.OVERLAP] = words.TRAINING_ROWS if evaluation.on_training_rows else None
     if (rows := training_rows(file)) is not None:

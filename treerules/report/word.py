@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from datetime import datetime, time
 from typing import Any
 
 import docx
@@ -72,6 +73,8 @@ class _Writer:
         self.style_ids = _define_styles(self.file.styles, document.lang)
         properties = self.file.core_properties
         properties.title, properties.author, properties.comments = document.title[:LONGEST_PROPERTY], "", ""
+        properties.created = properties.modified = datetime.combine(document.day, time())
+        properties.last_modified_by = ""
         self._set_page(document.footer)
         # python-docx searches the whole body for its end on every addition, so blocks go before a mark instead.
         self.end = self.file.add_paragraph()

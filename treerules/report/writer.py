@@ -11,7 +11,8 @@ from treerules.ir.rules import Declaration
 from treerules.ir.values import Value
 from treerules.report.blocks import Cell, Table
 from treerules.report.evidence import Evidence
-from treerules.review.spreadsheets import cells_of, figure_text
+from treerules.review.figures import cells_of, figure_text
+from treerules.review.origins import is_edited
 
 Row = dict[str, Any]
 
@@ -32,7 +33,7 @@ class Writer:
             self.outcome = f"{plain(self.evaluation.target or '')} = {self.wording.brief(self.evaluation.positive)}"
 
     def decision(self, value: Value | None) -> str:
-        return self.wording.brief(value, self.file.decision)
+        return self.wording.outcome(value, self.file.decision)
 
     def rule_name(self, rule: str | None) -> str:
         return plain(rule) if rule else str(self.words.NO_RULE)
@@ -55,7 +56,11 @@ class Writer:
         """Which rows the figures beside it come from."""
         assert self.evaluation
         rows = int(self.evaluation.overall["rows"][0])
-        return str(self.words.basis(rows, self.evaluation.on_training_rows, self.term, self.outcome))
+        return str(
+            self.words.basis(
+                rows, self.evaluation.on_training_rows, is_edited(self.file) is not None, self.term, self.outcome
+            )
+        )
 
     def row_text(self, row: Mapping[str, Any], columns: Mapping[str, Declaration] | None = None) -> str:
         """An input, as an example."""

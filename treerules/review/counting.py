@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,15 @@ import pyarrow as pa
 from treerules.compiler.plan import Plan, Program
 from treerules.emit.sql import to_sql
 from treerules.emit.tree import with_numbered_leaves
-from treerules.errors import DataError
+from treerules.errors import DataError, OptionError
 from treerules.files import StrPath
-from treerules.ir.rules import Otherwise, RuleFile
+from treerules.ir.rules import Column, Otherwise, RuleFile
 from treerules.ir.values import Kind, Value
 from treerules.runtime.batch import Batch
+from treerules.tables.cells import BLANK_NUMBERS
 from treerules.tables.opening import open_for
 from treerules.tables.source import TableSource, whole_classes
-from treerules.tables.table import find_class, require_columns
+from treerules.tables.table import codes_for, find_class, require_columns
 from treerules.warehouse.link import Link, link_to
 
 MOST_LABELS = 1000
@@ -36,24 +38,38 @@ def countable(
     return nullcontext(open_for(rules, data)) if link is None else closing(link)
 
 
-def count_rows(source: Countable, programs: Sequence[Program], target: str | None, by: str | None = None) -> Counts:
+def count_rows(
+    source: Countable, programs: Sequence[Program], target: str | None, by: str | None = None, most: int = MOST_LABELS
+) -> Counts:
     """Keyed by each program's verdict, then the target's class, then the segment. None is a blank, or no column."""
     names = [name for name in (target, by) if name is not None]
     require_columns(names, source.names, source.name)
     if isinstance(source, Link):
-        counted, classes_of = _count_stored(source, programs, names), whole_classes
+        counted, classes_of = _count_stored(source, programs, names, most), whole_classes
     else:
-        counted, classes_of = _count_parts(source, programs, names), source.classes
+        counted, classes_of = _count_parts(source, programs, names, most), source.classes
     labels = [] if target is None else list({key[len(programs)] for key in counted} - {None})
     classes = dict(zip(labels, classes_of(labels), strict=True)) if labels else {}
+    is_blank = cache(partial(_is_blank, programs[0].rules.columns.get(by or "")))
     counts: Counts = Counter()
     for key, rows in counted.items():
         cells: dict[str | None, Any] = dict(zip(names, key[len(programs) :], strict=True))
-        counts[*key[: len(programs)], classes.get(cells.get(target)), cells.get(by)] += rows
+        counts[
+            *key[: len(programs)], classes.get(cells.get(target)), None if is_blank(cells.get(by)) else cells.get(by)
+        ] += rows
     return counts
 
 
-def _count_stored(link: Link, programs: Sequence[Program], names: Sequence[str]) -> Counts:
+def _is_blank(column: Column | None, label: Value | None) -> bool:
+    """By the rules' own codes. A file's labels are text, even in a column of numbers."""
+    if column is None or label is None:
+        return False
+    text = str(label)
+    is_word = text in column.blank_words or (column.kind.ordered and text.lower() in BLANK_NUMBERS)
+    return is_word or not set(column.missing_codes).isdisjoint(codes_for(column.kind, [text]))
+
+
+def _count_stored(link: Link, programs: Sequence[Program], names: Sequence[str], most: int) -> Counts:
     """One GROUP BY, over the emitted CASE of each program."""
     table, engine = link.table, link.engine
     for program in programs:
@@ -68,7 +84,7 @@ def _count_stored(link: Link, programs: Sequence[Program], names: Sequence[str])
     *columns, counts = table.database.arrow(query).to_pydict().values()
     for position, name in enumerate(names, len(programs)):
         columns[position] = [_label(cell, table.kinds[name]) for cell in columns[position]]
-        _require_few(name, len(set(columns[position]) - {None}))
+        _require_few(name, len(set(columns[position]) - {None}), most)
     if len(counts) > MOST_GROUPS:
         raise DataError(f"{table.title} has more than {MOST_GROUPS:,} groups by rule, class and segment; use fewer")
     return Counter(dict(zip(zip(*columns, strict=True), counts, strict=True)))
@@ -89,7 +105,7 @@ def _label(cell: Any, kind: Kind | None) -> Value | None:
     return label
 
 
-def _count_parts(source: TableSource, programs: Sequence[Program], names: Sequence[str]) -> Counts:
+def _count_parts(source: TableSource, programs: Sequence[Program], names: Sequence[str], most: int) -> Counts:
     batches = [Batch(program.plan()) for program in programs]
     counts: Counts = Counter()
     seen: list[set[Value]] = [set() for _ in names]
@@ -101,7 +117,7 @@ def _count_parts(source: TableSource, programs: Sequence[Program], names: Sequen
         for name, distinct in zip(names, seen, strict=True):
             values, positions = part.labels(name)
             distinct.update(values)
-            _require_few(name, len(distinct))
+            _require_few(name, len(distinct), most)
             labels.append([*values, None])
             codes.append(positions)
         keys = list(map(str, range(len(codes))))
@@ -121,14 +137,21 @@ def count_leaves(source: TableSource, plan: Plan) -> list[int]:
     return list(sum(counts, np.zeros(size, np.int64)).tolist())
 
 
-def _require_few(name: str, values: int) -> None:
-    if values > MOST_LABELS:
-        raise DataError(f"{name} has more than {MOST_LABELS:,} values, too many to count by; group them first")
+def _require_few(name: str, values: int, most: int) -> None:
+    if values > most:
+        raise DataError(f"{name} has more than {most:,} values, too many to count by; group them first")
 
 
-def positive_class(rows_by_class: Mapping[Value, int], wanted: Value | None) -> Value:
-    """The class whose rate is given: by default the rarest."""
+def positive_class(rows_by_class: Mapping[Value, int], wanted: Value | None, usual: Value | None) -> Value | None:
+    """The class whose rate is given: the wanted one, or else the usual one, or else the rarest of several."""
     classes = sorted(rows_by_class)
-    if not classes:
+    if not classes and wanted is not None:
         raise DataError("the target has no values")
-    return min(classes, key=rows_by_class.__getitem__) if wanted is None else classes[find_class(wanted, classes)]
+    if not classes or (label := usual if wanted is None else wanted) is None:
+        return min(classes, key=rows_by_class.__getitem__) if classes[1:] else None
+    try:
+        return classes[find_class(label, classes)]
+    except OptionError:
+        if classes[1:] and wanted is not None:
+            raise
+        return label  # A good month may have no bad loan at all.

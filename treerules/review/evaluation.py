@@ -16,8 +16,9 @@ from treerules.errors import DataError, OptionError
 from treerules.files import StrPath
 from treerules.ir.rules import RuleFile
 from treerules.ir.values import Kind, Value
-from treerules.review.counting import Countable, Counts, count_rows, positive_class
-from treerules.review.origins import are_training_rows, default_target
+from treerules.review.counting import MOST_LABELS, Countable, Counts, count_rows, positive_class
+from treerules.review.figures import texts_of
+from treerules.review.origins import are_training_rows, recorded_class, target_of
 from treerules.tables.table import Array, find_class
 
 TABLES = ("rules", "decisions", "confusion", "overall")
@@ -53,7 +54,10 @@ class Evaluation:
         save_tables(path, self.tables(), "rules_by_segment" if self.by_segment else "rules")
 
     def _repr_html_(self) -> str:
-        tables = {name: table.to_html(index=False, na_rep="", max_rows=100) for name, table in self.tables().items()}
+        tables = {
+            name: pd.DataFrame(texts_of(table), columns=table.columns).to_html(index=False, max_rows=100)
+            for name, table in self.tables().items()
+        }
         return template("tables.html").render(tables=tables)
 
 
@@ -65,7 +69,7 @@ def evaluate(
     by: str | None = None,
     baseline: Countable | None = None,
 ) -> Evaluation:
-    target = default_target(program.rules, source.names) if target is None else target
+    target = target_of(program.rules, source.names, target, positive)
     return Figures(program, source, target, positive, by, baseline).evaluation()
 
 
@@ -80,21 +84,22 @@ class Figures:
         positive: Value | None = None,
         by: str | None = None,
         baseline: Countable | None = None,
+        most_segments: int = MOST_LABELS,
     ) -> None:
-        if positive is not None and target is None:
-            raise OptionError("a positive class needs the column that holds it; name that with --target")
         self.file, self.target, self.by = program.rules, target, by
         # A row that matches one rule only has the same first match from either end of the file.
-        self.counts = _require_rows(count_rows(source, [program, Program(_reversed(self.file))], target, by), source)
+        self.counts = _require_rows(
+            count_rows(source, [program, Program(_reversed(self.file))], target, by, most_segments), source
+        )
         totals: Counter[Value] = Counter()
         for (*_, label, _), rows in self.counts.items():
             totals.update({} if label is None else {label: rows})
-        self.classes = sorted(totals)
-        self.positive = positive_class(totals, positive) if totals or positive is not None else None
+        self.positive = positive_class(totals, positive, recorded_class(self.file, target))
+        self.classes = sorted(totals) + ([] if self.positive is None or self.positive in totals else [self.positive])
         declared = self.file.decision.known if self.file.decision else ()
         given = {verdict.decision: None for verdict in self.file.verdicts if verdict.decision is not None}
         self.decisions = [each for each in dict.fromkeys([*declared, *given]) if each in given]
-        self.class_of = _classes_of(self.decisions, self.classes, self.file.outcome_kind)
+        self.class_of = _classes_of(self.file, self.decisions, self.classes, target)
         self.expected: Array | None = None
         if baseline is not None:
             self.expected = np.zeros(len(self.file.verdicts), np.int64)
@@ -217,13 +222,16 @@ def _require_rows(counts: Counts, source: Countable) -> Counts:
     return counts
 
 
-def _classes_of(decisions: list[Value], classes: list[Value], kind: Kind) -> dict[Value | None, int]:
-    """The position of the class that each decision names. Scores name none, even if one happens to be 0 or 1."""
+def _classes_of(
+    file: RuleFile, decisions: list[Value], classes: list[Value], target: str | None
+) -> dict[Value | None, int]:
+    """The position of the class that each decision names. Scores and limits name none, even if one is 0 or 1."""
     found: dict[Value | None, int] = {}
     for decision in decisions:
         with suppress(OptionError):
             found[decision] = find_class(decision, classes)
-    return {} if kind is Kind.NUMBER and len(found) < len(decisions) else found
+    decides_target = file.outcome_kind is Kind.INTEGER and file.decision and file.decision.name == target
+    return found if len(found) == len(decisions) or decides_target or not file.outcome_kind.numeric else {}
 
 
 def _psi(actual: Any, expected: Array) -> Array:

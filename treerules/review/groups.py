@@ -5,24 +5,28 @@ from dataclasses import replace
 from itertools import groupby
 
 from treerules.compiler.plan import Program
+from treerules.errors import DataError
 from treerules.ir.values import Value, number_text
-from treerules.review.counting import Counts
+from treerules.review.counting import MOST_LABELS, Counts
 from treerules.review.evaluation import Evaluation, Figures
 from treerules.tables.cells import is_number
 from treerules.tables.source import TableSource
 
 MOST_UNBANDED = 12
 BANDS = 6
+MOST_NUMBERS = 1_000_000
 
 
 def evaluate_groups(
     program: Program, source: TableSource, column: str, target: str | None, positive: Value | None
 ) -> Evaluation:
-    figures = Figures(program, source, target, positive, column)
+    figures = Figures(program, source, target, positive, column, most_segments=MOST_NUMBERS)
     groups = figures.segments()
     numbers = {name: counts for name, counts in groups.items() if is_number(str(name))}
     if len(numbers) > MOST_UNBANDED and 2 * len(numbers) > len(groups):
         groups = _banded(numbers) | {name: counts for name, counts in groups.items() if name not in numbers}
+    if len(groups) > MOST_LABELS:
+        raise DataError(f"{column} has more than {MOST_LABELS:,} values, too many to be groups")
     return replace(figures.stacked(groups), by=column)
 
 
@@ -35,5 +39,5 @@ def _banded(groups: dict[Value | None, Counts]) -> dict[Value | None, Counts]:
     for _, run in groupby(groups, places.__getitem__):
         names = list(run)
         ends = dict.fromkeys(number_text(float(str(each))) for each in (names[0], names[-1]))
-        bands[" – ".join(ends)] = sum(map(groups.__getitem__, names), Counter())
+        bands[" – ".join(ends)] = Counter({key: rows for name in names for key, rows in groups[name].items()})
     return bands

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Collection, Sequence
 
+from treerules.errors import OptionError
 from treerules.ir.rules import Rule, RuleFile
+from treerules.ir.values import Value
 from treerules.language.provenance import is_learned, rules_hash
 
 
@@ -13,10 +15,13 @@ def is_edited(file: RuleFile) -> bool | None:
     return None if recorded is None else recorded != rules_hash(file)
 
 
-def default_target(file: RuleFile, names: Collection[str]) -> str | None:
-    """The column that the rules were trained on or say that they decide, if the table has it."""
+def target_of(file: RuleFile, names: Collection[str], target: str | None, positive: Value | None) -> str | None:
+    """By default the column that the rules were trained on or say that they decide, if the table has it."""
     named = file.meta.get("target"), file.decision and file.decision.name
-    return next((name for name in named if name and name in names), None)
+    target = target or next((name for name in named if name and name in names), None)
+    if positive is not None and target is None:
+        raise OptionError("a positive class needs the column that holds it; name that with --target")
+    return target
 
 
 def training_rows(file: RuleFile) -> int | None:
@@ -30,10 +35,17 @@ def learned_rows(rule: Rule) -> int | None:
 
 
 def are_training_rows(file: RuleFile, rows_by_verdict: Sequence[int]) -> bool:
-    """Whether a table is as large as the one trained on and, as far as can be told, spreads over the rules alike."""
-    rows, trained = sum(rows_by_verdict), training_rows(file)
-    held = re.search(r"\btest_size=(0\.\d+)", file.meta.get("options", ""))
-    if held and trained and abs(rows * (1 - float(held[1])) - trained) <= 1:
-        return True
+    """Whether a table is as large as the one trained on, and has each learned rule's count: most, after edits."""
     pairs = zip(map(learned_rows, file.rules), rows_by_verdict, strict=False)
-    return rows == trained and (bool(is_edited(file)) or all(learned in (None, now) for learned, now in pairs))
+    alike = [learned == now for learned, now in pairs if learned is not None]
+    return (
+        sum(rows_by_verdict) == training_rows(file)
+        and bool(alike)
+        and (all(alike) or (bool(is_edited(file)) and 2 * sum(alike) > len(alike)))
+    )
+
+
+def recorded_class(file: RuleFile, target: str | None) -> str | None:
+    """The class whose rate the rules were trained to decide by."""
+    option = re.search(r"(?:^|; )(?:positive|score)=(.*?)(?:; |$)", file.meta.get("options", ""))
+    return option[1] if option and target == file.meta.get("target") else None

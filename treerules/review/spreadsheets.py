@@ -6,31 +6,15 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from treerules.errors import width
 from treerules.files import StrPath, suffix_among, write_file
 from treerules.ir.values import Value
+from treerules.review.figures import DECIMALS, SHARES, cells_of, figure_text
 from treerules.tables.cells import cell_text
 from treerules.tables.excel import add_sheet, workbook
+from treerules.text import width
 
 SUFFIXES = (".csv", ".xlsx")
-SHARES = frozenset({"share", "baseline_share", "accuracy", "rate", "precision", "recall"})
-DECIMALS = {"lift": 2, "psi": 4}
 WIDEST_COLUMN = 50
-
-
-def cells_of(table: pd.DataFrame) -> list[list[Value | None]]:
-    """Each row as plain values, with None for a figure that there is not."""
-    rows: list[list[Value | None]] = table.astype(object).where(table.notna(), None).to_numpy().tolist()
-    return rows
-
-
-def figure_text(column: str, value: Value | None) -> str:
-    """A figure as people read it."""
-    if not isinstance(value, int | float):
-        return value or ""
-    if column in SHARES:  # Some is never shown as none, nor nearly all as all.
-        return "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
-    return f"{value:.{DECIMALS[column]}f}" if column in DECIMALS else f"{value:,}"
 
 
 def save_tables(path: StrPath, tables: Mapping[str, pd.DataFrame], main: str) -> None:

@@ -9,9 +9,10 @@ import pandas as pd
 from treerules.compiler.plan import Program
 from treerules.emit.dialects import DIALECTS
 from treerules.emit.sql import added_columns, to_sql
-from treerules.errors import DataError, notices
+from treerules.errors import DataError
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.values import Value
+from treerules.logs import notices
 from treerules.review.engines import Result
 from treerules.review.verification import UnknownValues, Verification
 from treerules.runtime.reference import first_matches

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from treerules.compiler.plan import Program
 from treerules.ir.values import Value
 from treerules.review.counting import Countable, count_rows, positive_class
+from treerules.review.origins import recorded_class, target_of
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Swap:
 class Swaps:
     cells: list[Swap]
     changed_rows: int  # Those that get another decision or reason.
+    target: str | None
     positive: Value | None
 
     @property
@@ -28,6 +30,7 @@ class Swaps:
 
 
 def swaps(old: Program, new: Program, source: Countable, target: str | None, positive: Value | None) -> Swaps:
+    target = target_of(new.rules, source.names, target, positive)
     classes: defaultdict[tuple[Value | None, Value | None], Counter[Value | None]] = defaultdict(Counter)
     totals: Counter[Value] = Counter()
     changed = 0
@@ -37,10 +40,10 @@ def swaps(old: Program, new: Program, source: Countable, target: str | None, pos
         changed += rows * (before.effect != after.effect)
         if label is not None:
             totals[label] += rows
-    positive = None if target is None else positive_class(totals, positive)
+    positive = positive_class(totals, positive, recorded_class(new.rules, target))
     cells = [
         Swap(*pair, each.total(), each[positive] / known if (known := each.total() - each[None]) else None)
         for pair, each in classes.items()
     ]
     cells.sort(key=lambda cell: [(each is None, each) for each in (cell.old, cell.new)])
-    return Swaps(cells, changed, positive)
+    return Swaps(cells, changed, None if positive is None else target, positive)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treerules.errors import notices
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.values import Value
+from treerules.logs import notices
 from treerules.tables.table import Array, Table
 from treerules.tables.writing import Added
 from treerules.threads import in_parallel

@@ -23,11 +23,12 @@ CODE_DIGITS = 17
 BLANK_NUMBERS = ("", "na", "n/a", "nan", "null", "?", "#n/a")
 UNCALCULATED = "#UNCALCULATED"
 SAMPLE = 100
+MANY = 4
 
 _USUAL_BLANKS = ("", "NA", "N/A", "null", "NULL", "?", "#N/A")
 _SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", UNCALCULATED})
 # Excel's way of keeping 007, and quotes that a space after the delimiter has hidden from the parser.
-_WRAPPED = re.compile(r'(?:=| +)"([^"]*)" *')
+_WRAPPED = r'^(?:=| +)"([^"]*)" *$'
 
 
 def is_number(text: str) -> bool:
@@ -49,11 +50,12 @@ class Spelling(NamedTuple):
     decimal: str | None = None  # Once it is known, the other mark may group thousands.
     doubt_points: bool = False  # Whether 12.000 could be twelve thousand.
     blanks: Sequence[str] = ()
+    has_options: bool = True  # Whether the user could name other blanks and separators.
 
 
 def typed_value(text: str, column: Column) -> Value | None:
     """One value that was typed by hand."""
-    cells = TextColumn(column.name, pa.array([text]), lambda _: f"{column.name}={text}", Spelling())
+    cells = TextColumn(column.name, pa.array([text]), lambda _: f"{column.name}={text}", Spelling(has_options=False))
     value: Value | None = cells.read_as(column).cells()[0]
     return value
 
@@ -85,7 +87,7 @@ class TextColumn:
     def texts(self, column: Column | None = None) -> Values:
         """Spaces around a cell are dropped, unless the rules know the value with its spaces."""
         known = column.known if column else {}
-        texts = [text if text in known else _bare(text) for text in self._encoded.dictionary.to_pylist()]
+        texts = [text if text in known else bare(text) for text in self._encoded.dictionary.to_pylist()]
         if errors := _SPREADSHEET_ERRORS.intersection(texts).difference(known, self.spelling.blanks):
             raise self._refusal(np.isin(texts, list(errors)), "a value")
         blanks = set(self.spelling.blanks)
@@ -100,17 +102,19 @@ class TextColumn:
         if self.holds_booleans:
             return self._booleans(("false",), ("true",))
         filled, are_numbers = ~self._blank, _matching(self._plain, NUMBER)
-        if (codes := _codes(self._plain)).any():
-            self.code = (
-                self._trimmed[int(codes.argmax())].as_py() if kind is None and are_numbers[filled].all() else None
-            )
-        elif filled.any() and are_numbers[filled].all():
-            return self._whole_or_not(self._numbers(), self._plain, filled)
+        codes, words = _codes(self._plain), filled & ~are_numbers
+        if filled.any() and not words.any():
+            if not codes.any():
+                return self._whole_or_not(self._numbers(), self._plain, filled)
+            self.code = self._trimmed[int(codes.argmax())].as_py() if kind is None else None
         elif kind is None:
-            alike = filled & (are_numbers | _matching(self._plain, NUMBER_LIKE))
-            if 2 * alike[self._rows].sum() > filled[self._rows].sum():
-                fix = "; if the column holds categories, name it with --categorical"
-                raise self._refusal(filled & ~are_numbers, "a number", fix)
+            numbers = filled & ~codes & (are_numbers | _matching(self._plain, NUMBER_LIKE))
+            # Most of the rows are numbers, or there are many different ones beside a word or two.
+            if (
+                2 * numbers[self._rows].sum() > filled[self._rows].sum()
+                or numbers.sum() > MANY * (filled & ~numbers).sum()
+            ):
+                raise self._refusal(words, "a number", "; if the column holds categories, name it with --categorical")
         return self.texts()
 
     @cached_property
@@ -124,7 +128,10 @@ class TextColumn:
 
     @cached_property
     def _trimmed(self) -> Any:
-        return pc.utf8_trim_whitespace(self._encoded.dictionary)
+        cells = self._encoded.dictionary
+        if pc.any(pc.match_substring(cells, '"')).as_py():
+            cells = pc.replace_substring_regex(cells, _WRAPPED, r"\1")
+        return pc.utf8_trim_whitespace(cells)
 
     @cached_property
     def _blank(self) -> Array:
@@ -157,7 +164,7 @@ class TextColumn:
             cells, blank = self._plain, self._blank
             if self.spelling.doubt_points:
                 grouped = _matching(cells, GROUPED.format("[.]", "$"))
-                if grouped.any() and (grouped | blank | _matching(cells, r"^[-+]?\d{1,3}$")).all():
+                if grouped.any() and (grouped | ~_matching(cells, "[.]")).all():
                     raise self._refusal(grouped, "clearly one number")
             if (wrong := ~blank & ~_matching(cells, NUMBER)).any():
                 raise self._refusal(wrong, "a number")
@@ -195,7 +202,9 @@ class TextColumn:
         cell = self._trimmed[int(self._rows[index])].as_py()
         more = f" (nor are {rows.sum() - 1:,} more cells)" if rows.sum() > 1 else ""
         fix = "correct it or, if it stands for a blank, name it with --missing"
-        if cell == UNCALCULATED:
+        if not self.spelling.has_options:
+            fix = "write it plainly, as in 1234.5, or leave it empty for a blank"
+        elif cell == UNCALCULATED:
             fix, other_fix = "it is a formula with no result; open the workbook in a spreadsheet, and save it", ""
         elif _matching(pa.array([cell]), NUMBER_LIKE)[0]:
             fix = "write numbers plainly, as in 1234.5; for separators, name the table's decimal mark with --decimal"
@@ -218,8 +227,9 @@ def _parsed(cells: Any, blanks: Sequence[str]) -> Array | None:
         return None
 
 
-def _bare(text: str) -> str:
-    return match[1] if '"' in text and (match := _WRAPPED.fullmatch(text)) else text.strip()
+def bare(text: str) -> str:
+    text = text.removeprefix("\ufeff")  # Each of several joined files may bring its own mark.
+    return match[1] if '"' in text and (match := re.fullmatch(_WRAPPED, text)) else text.strip()
 
 
 def _codes(cells: Any) -> Array:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -13,10 +13,12 @@ import pyarrow.csv
 
 from treerules.errors import DataError
 from treerules.files import ENCODINGS, decoding, encoding_of
-from treerules.tables.grids import Grid, Record, head_of
+from treerules.logs import notices
+from treerules.tables.grids import Record, TextGrid, head_of
 from treerules.tables.storage import Storage
+from treerules.text import counted
 
-DELIMITERS = ",;\t|"
+DELIMITERS = "\t;|,"  # Of two that split the rows as evenly, a comma is the likelier to be inside cells.
 BLOCK_BYTES = 2**22
 SAMPLE_BYTES = 2**18
 
@@ -25,15 +27,16 @@ _SEPARATORS = bytes.maketrans(f'{DELIMITERS}"'.encode(), b"     ")
 csv.field_size_limit(max(csv.field_size_limit(), BLOCK_BYTES))
 
 
-class Delimited(Grid):
+class Delimited(TextGrid):
     def __init__(
         self, storage: Storage, encoding: str | None, wanted: Collection[str], values: Collection[str]
     ) -> None:
-        self.storage, self.name = storage, storage.name
+        self.storage, self.name, self._has_told = storage, storage.name, False
         self.encoding = encoding or encoding_of(
             sample := self._sample(), self.name, _spelling(sample, [*wanted, *values])
         )
-        self.delimiter = max(DELIMITERS, key=lambda delimiter: self._fit(delimiter, wanted))
+        fits = {delimiter: self._fit(delimiter, wanted) for delimiter in DELIMITERS}
+        self.delimiter = max(fits, key=lambda each: (fits[each], each == "," and not fits[each][1]))
 
     @property
     def is_plain_utf8(self) -> bool:
@@ -82,7 +85,10 @@ class Delimited(Grid):
 
     def _check_quotes(self) -> None:
         """An unclosed quote would swallow the rows after it."""
-        deque(self.records(strict=True), maxlen=0)
+        rows = [number for number, cells in self.records(strict=True) if any("\n" in each for each in cells)]
+        if rows and not self._has_told:
+            self._has_told = True
+            notices.info(f"{self.name}: cells that span lines are in {counted(len(rows), 'row')}, from row {rows[0]}")
 
     @contextmanager
     def _reader(self, delimiter: str, strict: bool = False) -> Iterator[Any]:
@@ -104,16 +110,16 @@ class Delimited(Grid):
                 block = block[: end + end % 2]  # UTF-16 needs an even length.
         return bytes(block)
 
-    def _fit(self, delimiter: str, wanted: Collection[str]) -> tuple[int, int, int]:
-        """The wanted names that it finds, how many of the first rows it splits alike, and into how many cells."""
+    def _fit(self, delimiter: str, wanted: Collection[str]) -> tuple[int, int]:
+        """The wanted names that it finds, and how many of the first rows it splits alike."""
         try:
             head = head_of(self.records(delimiter))
         except DataError:
-            return 0, 0, 0
+            return 0, 0
         widths = Counter(len(cells) for _, cells in head)
         rows, width = max(((rows, width) for width, rows in widths.items()), default=(0, 0))
         found = max((len(set(wanted).intersection(cells)) for _, cells in head), default=0)
-        return (found, rows, width) if width > 1 else (found, 0, 0)
+        return found, rows * (width > 1)
 
 
 def _spelling(sample: bytes, texts: Collection[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, BinaryIO
 
@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from treerules.errors import DataError
 from treerules.ir.values import number_text
-from treerules.tables.grids import Grid
+from treerules.tables.grids import TextGrid
 from treerules.tables.workbooks import Worksheet
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 2**20, 2**14, 2**15 - 1
-DIGITS = 15
+DIGITS, FIRST_YEAR = 15, 1900
 
 
 def workbook(file: BinaryIO) -> Any:
@@ -31,12 +31,15 @@ def add_sheet(book: Any, title: str, names: Sequence[str]) -> Any:
     sheet, with_time = book.add_worksheet(title), book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
     sheet.add_write_handler(str, _write_text)
     sheet.add_write_handler(datetime, lambda sheet, *cell: sheet.write_datetime(*cell[:3], with_time))
+    hours = book.add_format({"num_format": "[h]:mm:ss"})
+    for kind in (time, timedelta):
+        sheet.add_write_handler(kind, lambda sheet, *cell: sheet.write_datetime(*cell[:3], hours))
     sheet.write_row(0, 0, names, book.add_format({"bold": True, "bottom": 1}))
     sheet.freeze_panes(1, 0)
     return sheet
 
 
-def write_workbook(names: Sequence[str], tables: Iterator[Any], file: BinaryIO, grid: Grid | None) -> None:
+def write_workbook(names: Sequence[str], tables: Iterator[Any], file: BinaryIO, grid: TextGrid | None) -> None:
     """`grid` is where the tables' text cells came from, if they were not typed."""
     with workbook(file) as book:
         sheet, row = add_sheet(book, "decisions", names), 1
@@ -54,7 +57,7 @@ def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> An
     return sheet.write_string(row, column, text, *style) if text else 0
 
 
-def _cells(column: Any, position: int, grid: Grid | None) -> list[Any]:
+def _cells(column: Any, position: int, grid: TextGrid | None) -> list[Any]:
     cells = column.to_pylist()
     if grid is None or column.type != pa.string():
         return list(map(_typed, cells))
@@ -73,4 +76,6 @@ def _typed(cell: Any) -> Any:
         return cell if math.isfinite(cell) else None if math.isnan(cell) else str(cell)
     if isinstance(cell, int | Decimal):
         return cell if len(Decimal(cell).as_tuple().digits) <= DIGITS else str(cell)
-    return cell if isinstance(cell, str | date | None) else str(cell)
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return cell if isinstance(cell, str | None) or (isinstance(cell, date) and cell.year > FIRST_YEAR) else str(cell)

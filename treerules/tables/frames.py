@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from treerules.errors import DataError, notices
+from treerules.errors import DataError
 from treerules.ir.rules import Column
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double
+from treerules.logs import notices
 from treerules.tables.source import Part, TableSource
 from treerules.tables.table import Array, Table, Values, require_columns
 
@@ -63,7 +64,7 @@ class Frame(TableSource, Part):
         return Table(values, len(self.frame), self.locate)
 
     def inferred(self, names: Iterable[str], kinds: Mapping[str, Kind], missing: Collection[str] = ()) -> Table:
-        """Dates are left out. A frame's columns have their types, so `kinds` has nothing to settle."""
+        """Dates are left out. A frame's columns have their types, so `kinds` converts nothing."""
         values, blanks = {}, [*missing, *self.missing]
         for name, series in self._series(list(names)):
             if not name:
@@ -72,6 +73,8 @@ class Frame(TableSource, Part):
                 notices.warning(f"left out {name}: it holds dates; derive a number from it, such as an age")
             else:
                 values[name] = _read(_without(series, blanks), name, self.locate).without(blanks)
+                if kinds.get(name) is Kind.NUMBER and values[name].kind is Kind.TEXT:
+                    raise DataError(f"{self.place}column {name!r} should hold numbers, but holds text")
         return Table(values, len(self.frame), self.locate)
 
     def labels(self, name: str) -> tuple[list[Value], Array]:
@@ -81,8 +84,10 @@ class Frame(TableSource, Part):
         return _read(series, name, self.locate).without(self.missing).classes()
 
     def cells(self) -> Any:
+        """With the index too, if it has a name."""
+        frame = self.frame.reset_index(allow_duplicates=True) if any(self.frame.index.names) else self.frame
         try:
-            return pa.table([pa.array(series, from_pandas=True) for _, series in self.frame.items()], self.names)
+            return pa.table([pa.array(each, from_pandas=True) for _, each in frame.items()], list(map(str, frame)))
         except pa.ArrowException as error:
             raise DataError(f"the table cannot be written, since a column mixes types: {error}") from error
 

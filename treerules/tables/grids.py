@@ -1,15 +1,17 @@
 """Rows of text cells, before it is known which of them are the table."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 
 from treerules.errors import DataError
+from treerules.tables.cells import bare
 from treerules.tables.source import PART_CELLS
 from treerules.tables.storage import Storage
+from treerules.text import counted
 
 HEAD_ROWS = 60
 
@@ -18,19 +20,20 @@ Record = tuple[int, Sequence[str]]
 
 
 def is_filled(cells: Iterable[str]) -> bool:
-    return any(cell.strip() for cell in cells)
+    return any(cell.strip() not in ("", "\x1a") for cell in cells)  # Old programs end a file with Ctrl-Z.
 
 
 def head_of(records: Iterable[Record]) -> list[Record]:
     """The first rows that are not empty, without the spaces around their cells."""
     filled = islice((each for each in records if is_filled(each[1])), HEAD_ROWS)
-    return [(number, [cell.strip() for cell in cells]) for number, cells in filled]
+    return [(number, list(map(bare, cells))) for number, cells in filled]
 
 
-class Grid(ABC):
+class TextGrid(ABC):
     name: str
     storage: Storage
     delimiter = ","
+    merged_rows: Collection[int] = ()  # The numbers of those that carry on a cell of the row above.
 
     @abstractmethod
     def records(self) -> Iterator[Record]:
@@ -42,8 +45,12 @@ class Grid(ABC):
         for number, cells in islice(self.records(), after, None):
             if is_filled(cells) and (len(cells) < width or is_filled(cells[width:])):
                 raise DataError(
-                    f"{self.name}, row {number}: {len(cells)} cells under {width} column names; "
-                    f"every row needs them all, and a cell that holds {self.delimiter!r} needs quotes"
+                    f"{self.name}, row {number}: {counted(len(cells), 'cell')} under {counted(width, 'column name')}; "
+                    + (
+                        f"a cell that holds {self.delimiter!r} needs quotes"
+                        if len(cells) > width
+                        else "every row needs them all, and a note must be deleted"
+                    )
                 )
             if len(cells) >= width:
                 yield from waiting

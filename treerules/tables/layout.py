@@ -5,26 +5,28 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from operator import eq
 
-from treerules.errors import DataError, OptionError, notices
+from treerules.errors import DataError, OptionError
+from treerules.logs import notices
 from treerules.tables.cells import BLANK_NUMBERS, is_number
-from treerules.tables.grids import Grid, Record, head_of
+from treerules.tables.grids import Record, TextGrid, head_of
 from treerules.tables.options import TableFile
 
-_UNIT = re.compile(
-    r"[(\[（【].*[)\]）】]|单位.*|[%‰$€£¥￥]|[千万亿]?元(/.)?|[岁年月天日次个人笔分]|个月|years?|yrs?|months?|days?|usd|eur|cny|rmb|gbp",
-    re.IGNORECASE,
-)
+ALL_ROWS = "delete that row, or keep it with --all-rows"
+_NO_HEADER = "name the columns with --names, or use --no-header"
 
 
 @dataclass(frozen=True)
 class Layout:
     after: int  # The number of the last row above the data.
     header: list[str]  # A name for every column, or "".
+    has_decimal_commas: bool
     hint: str = ""  # For when a column is not found.
 
 
-def find_layout(grid: Grid, file: TableFile, wanted: Collection[str]) -> Layout:
+def find_layout(grid: TextGrid, file: TableFile, wanted: Collection[str], words: Collection[str]) -> Layout:
+    """`words` may stand among numbers."""
     head = head_of(grid.records())
     if not head:
         raise DataError(f"{grid.name}: the file is empty")
@@ -34,46 +36,56 @@ def find_layout(grid: Grid, file: TableFile, wanted: Collection[str]) -> Layout:
         )
     is_named = file.header if file.header is not None else not file.names or list(file.names) == head[0][1]
     top = top_row(head, wanted if is_named and not file.names else ())
-    (number, first), below = head[top], [cells for _, cells in head[top + 1 :] if cells != head[top][1]]
+    while is_named and top + 1 < len(head) and head[top + 1][0] == head[top][0] + 1 in grid.merged_rows:
+        top += 1  # The lowest row of a merged heading has the names.
     if top and not is_named:
         raise DataError(f"{grid.name}, row {head[0][0]}: is this row a title or data? Delete it, or fill it in")
+    (number, first), below = head[top], [cells for _, cells in head[top + 1 :] if cells != head[top][1]]
+    first, where = _as_wide_as(first, below), f"{grid.name}, row {number}"
+    header = _header(where, first, file, is_named)
+    columns = [column[is_named:] for column in zip_longest(first, *below, fillvalue="")][: len(first)]
+    if is_named and file.header is None and _looks_like_data(first, columns, wanted):
+        raise DataError(f"{where}: this looks like data; {_NO_HEADER}; --header insists that these are names")
+    if not file.all_rows and (word := _word_above_numbers(header, columns, {*words, *file.missing})):
+        fix = f"{ALL_ROWS}; if it means a blank, name it with --missing" if is_named else "--header skips it"
+        raise DataError(
+            f"{grid.name}, row {head[top + is_named][0]}: {word} looks like a row of units or of names; {fix}"
+        )
     if top:
         notices.warning(f"{grid.name}: the column names are in row {number}; the rows above are a title")
-    first = _as_wide_as(first, below)
-    if (file.names and len(file.names) < len(_as_wide_as(first, []))) or len(file.names) > len(first):
-        raise OptionError(f"--names has {len(file.names)} names, but {grid.name} has {len(first)} columns")
-    given = [*file.names, *[""] * (len(first) - len(file.names))] if file.names else None
-    if not is_named:
-        return Layout(number - 1, given or [f"x{position}" for position in range(len(first))])
-
-    columns = [column[1:] for column in zip_longest(first, *below, fillvalue="")][: len(first)]
-    fix = "name the columns with --names, or use --no-header"
-    if file.header is None and _looks_like_data(first, columns):
-        raise DataError(
-            f"{grid.name}, row {number}: this looks like data; {fix}; --header insists that these are names"
-        )
-    for name, count in Counter(filter(None, given or first)).items():
-        if count > 1:
-            places = " and ".join(str(at) for at, each in enumerate(given or first, 1) if each == name)
-            raise DataError(
-                f"{grid.name}, row {number}: two columns are called {name!r} (columns {places}); rename one"
-            )
-    if unit := _unit_in(first, columns, file.missing):
-        raise DataError(f"{grid.name}, row {head[top + 1][0]}: {unit} looks like a row of units; delete that row")
-    return Layout(
-        number, given or list(first), f"; if row {number} is data, {fix}" if any(map(is_number, first)) else ""
-    )
+    has_commas = any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", cell) for cells in below for cell in cells)
+    hint = f"; if row {number} is data, {_NO_HEADER}" if is_named and any(map(is_number, first)) else ""
+    return Layout(number - (not is_named), header, has_commas, hint)
 
 
 def top_row(head: Sequence[Record], wanted: Collection[str] = ()) -> int:
-    """The first row that is mostly filled, unless a later one has the wanted names. Rows above it are a title."""
+    """The first row that is mostly filled, unless another has the wanted names. Rows above it are a title."""
     filled = [sum(map(bool, cells)) for _, cells in head]
     usual = sorted(filled)[len(filled) // 2]
+    first = next(at for at, count in enumerate(filled) if 2 * count > usual)
     found = [len(set(wanted).intersection(cells)) for _, cells in head]
-    if max(found):
-        rows = [at for at, count in enumerate(found) if count == max(found)]
-        return max(rows[:2], key=filled.__getitem__) if rows[1:] and filled[rows[0]] < usual else rows[0]
-    return next(at for at, count in enumerate(filled) if 2 * count > usual)
+    # One name alone may be a value in the data, so its row must also be fuller than all above it.
+    rows = [
+        at
+        for at, count in enumerate(found)
+        if count == max(found) > 0 and (count > 1 or filled[at] > max(filled[:at], default=0))
+    ]
+    return next((at for at in rows if 2 * filled[at] > usual), first)
+
+
+def _header(where: str, first: Sequence[str], file: TableFile, is_named: bool) -> list[str]:
+    header = list(first) if is_named else [f"x{position}" for position in range(len(first))]
+    if file.names:
+        if not len(_as_wide_as(first, [])) <= len(file.names) <= len(first):
+            raise OptionError(f"--names has {len(file.names)} names, but {where} has {len(first)} columns")
+        if file.header is None and not is_named and any(map(eq, file.names, first)):
+            raise DataError(f"{where}: these look like names; --header replaces them, and --no-header keeps the row")
+        header = [*file.names, *[""] * (len(first) - len(file.names))]
+    for name, count in Counter(filter(None, header)).items():
+        if count > 1:
+            places = " and ".join(str(at) for at, each in enumerate(header, 1) if each == name)
+            raise DataError(f"{where}: two columns are called {name!r} (columns {places}); rename one")
+    return header
 
 
 def _as_wide_as(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
@@ -89,8 +101,10 @@ def _holds_numbers(cells: Sequence[str]) -> bool:
     return bool(filled) and all(map(is_number, filled))
 
 
-def _looks_like_data(names: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:
+def _looks_like_data(names: Sequence[str], columns: Sequence[Sequence[str]], wanted: Collection[str]) -> bool:
     """Names differ from their columns: as words above numbers, or as words that never come again."""
+    if len(wanted) > 1 and set(wanted) <= set(names):
+        return False
     pairs = [(name, cells) for name, cells in zip(names, columns, strict=True) if name.lower() not in BLANK_NUMBERS]
     above_numbers = [name for name, cells in pairs if _holds_numbers(cells)]
     recurring = [name in cells for name, cells in pairs if not _holds_numbers(cells)]
@@ -99,11 +113,14 @@ def _looks_like_data(names: Sequence[str], columns: Sequence[Sequence[str]]) -> 
     return any(recurring) or not recurring if above_numbers else sum(recurring) > max(len(recurring) // 2, 1)
 
 
-def _unit_in(names: Sequence[str], columns: Sequence[Sequence[str]], missing: Collection[str]) -> str | None:
-    """A unit in the first row of a column of numbers, where that row has no number."""
-    tops = [(name, cells[0]) for name, cells in zip(names, columns, strict=True) if _holds_numbers(cells[1:])]
-    if any(is_number(cell) for _, cell in tops):
+def _word_above_numbers(names: Sequence[str], columns: Sequence[Sequence[str]], blanks: Collection[str]) -> str | None:
+    """A word at the top of a column of numbers, where that row has no number."""
+    tops = [
+        (name, cells[0])
+        for name, cells in zip(names, columns, strict=True)
+        if _holds_numbers(cells[1:]) and len(cells) > 2
+    ]
+    if any(re.search(r"^[-+(]?\W?\d", cell) for _, cell in tops):
         return None
-    return next(
-        (f"{cell!r} in column {name!r}" for name, cell in tops if _UNIT.fullmatch(cell) and cell not in missing), None
-    )
+    words = ((name, cell) for name, cell in tops if cell.lower() not in BLANK_NUMBERS and cell not in blanks)
+    return next((f"{cell!r} in column {name!r}" for name, cell in words), None)

@@ -10,6 +10,7 @@ import pandas as pd
 from treerules.errors import OptionError
 from treerules.files import StrPath
 from treerules.ir.rules import RuleFile
+from treerules.logs import notices
 from treerules.tables.delimited import Delimited
 from treerules.tables.frames import Frame
 from treerules.tables.options import TableFile
@@ -17,6 +18,7 @@ from treerules.tables.parquet import Parquet
 from treerules.tables.sheets import Sheet
 from treerules.tables.source import TableSource
 from treerules.tables.storage import Storage
+from treerules.tables.table import codes_for
 from treerules.tables.workbooks import worksheet
 
 Data = pd.DataFrame | np.ndarray[Any, Any] | StrPath | TableFile | TableSource
@@ -27,10 +29,20 @@ _PARQUET = b"PAR1\x15"
 
 
 def open_for(rules: RuleFile, data: Data) -> TableSource:
+    if isinstance(data, TableSource):
+        return data
+    columns = rules.inputs.values()
+    words = [word for each in columns for word in each.blank_words]
     values = [each for known in rules.known_values.values() for each in known if isinstance(each, str)]
-    return open_table(
-        data, rules.inputs, [*values, *(word for each in rules.inputs.values() for word in each.blank_words)]
-    )
+    source = open_table(data, rules.inputs, [*values, *words])
+    for text in source.missing:
+        if not any(
+            text in each.blank_words or set(codes_for(each.kind, [text])) & set(each.missing_codes) for each in columns
+        ):
+            notices.warning(
+                f"{text} is read as a blank here, but exported code takes it so only after MISSING ({text})"
+            )
+    return source
 
 
 def open_table(data: Data, wanted: Collection[str] = (), values: Collection[str] = ()) -> TableSource:
@@ -43,11 +55,11 @@ def open_table(data: Data, wanted: Collection[str] = (), values: Collection[str]
     storage = Storage(file)
     start = storage.start(len(_PARQUET))
     if start.startswith(_WORKBOOK):
-        return Sheet(worksheet(storage, file.sheet, wanted), file, wanted)
+        return Sheet(worksheet(storage, file, wanted), file, wanted, values)
     if file.sheet is not None:
         raise OptionError(f"{file.name} is not a workbook, so it has no sheet {file.sheet}")
-    return (
-        Parquet(storage, file)
-        if start == _PARQUET
-        else Sheet(Delimited(storage, file.encoding, wanted, [*values, *file.missing]), file, wanted)
-    )
+    if start != _PARQUET:
+        return Sheet(Delimited(storage, file.encoding, wanted, [*values, *file.missing]), file, wanted, values)
+    if file.names or file.header is False:
+        raise OptionError(f"{file.name} is Parquet, whose columns have their own names")
+    return Parquet(storage, file)

@@ -19,6 +19,7 @@ class TableFile:
     header: bool | None = None
     names: Sequence[str] = ()
     missing: Sequence[str] = ()
+    all_rows: bool | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

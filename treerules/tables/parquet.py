@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from treerules.errors import DataError, steps
+from treerules.errors import DataError
 from treerules.ir.rules import Column
 from treerules.ir.values import Kind, Value
+from treerules.logs import steps
 from treerules.tables.frames import Frame
 from treerules.tables.options import TableFile
 from treerules.tables.source import PART_CELLS, Part, TableSource

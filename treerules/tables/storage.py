@@ -11,6 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from treerules.errors import DataError
 from treerules.files import reading
 from treerules.tables.options import TableFile
 
@@ -18,6 +19,8 @@ from treerules.tables.options import TableFile
 class Storage:
     def __init__(self, file: TableFile) -> None:
         self.name, self.path = file.name, Path(file.path)
+        if file.path == "-" and sys.stdin is None:
+            raise DataError("standard input is closed")
         with reading(self.name):
             if file.path == "-" or not self.path.is_file():
                 with nullcontext(sys.stdin.buffer) if file.path == "-" else self.path.open("rb") as pipe:

@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.errors import DataError, OptionError, nearest
+from treerules.errors import DataError, OptionError
 from treerules.ir.values import Kind, Value
+from treerules.text import nearest
 
 Array = NDArray[Any]
 

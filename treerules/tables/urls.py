@@ -4,7 +4,8 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import parse_qsl, unquote, unquote_plus
 
-from treerules.errors import OptionError, visible
+from treerules.errors import OptionError
+from treerules.text import visible
 
 if TYPE_CHECKING:
     from sqlalchemy import URL

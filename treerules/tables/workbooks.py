@@ -10,11 +10,13 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from treerules.errors import DataError, OptionError, notices
+from treerules.errors import DataError, OptionError
 from treerules.ir.values import EXACT_INTEGERS
+from treerules.logs import notices
 from treerules.tables.cells import UNCALCULATED
-from treerules.tables.grids import Grid, Record, head_of
+from treerules.tables.grids import Record, TextGrid, head_of
 from treerules.tables.layout import top_row
+from treerules.tables.options import TableFile
 from treerules.tables.storage import Storage
 
 # Signs of what a cell's value alone does not tell: a format that shows 7 as 007, and a formula with no result.
@@ -22,15 +24,21 @@ _PADDING = re.compile(rb'formatCode="00+"')
 _NO_RESULT = re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")
 
 
-def worksheet(storage: Storage, chosen: str | int | None, wanted: Collection[str]) -> "Worksheet":
+def worksheet(storage: Storage, file: TableFile, wanted: Collection[str]) -> "Worksheet":
     """By default, the one visible sheet that has the wanted columns."""
     try:
-        with storage.path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
+        with storage.path.open("rb") as stream:
+            book = CalamineWorkbook.from_filelike(stream)
         sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-        if chosen is not None:
-            return Worksheet(storage, book, _named([each.name for each in sheets], str(chosen), storage.name))
-        visible = [Worksheet(storage, book, each.name) for each in sheets if each.visible == SheetVisibleEnum.Visible]
+        if file.sheet is not None:
+            return Worksheet(
+                storage, book, _named([each.name for each in sheets], str(file.sheet), storage.name), file.decimal
+            )
+        visible = [
+            Worksheet(storage, book, each.name, file.decimal)
+            for each in sheets
+            if each.visible == SheetVisibleEnum.Visible
+        ]
     except PasswordError as error:
         raise DataError(f"{storage.name}: the workbook has a password; save a copy without one") from error
     except CalamineError as error:
@@ -55,21 +63,24 @@ def _named(titles: list[str], chosen: str, name: str) -> str:
     return chosen if chosen in titles else by_number[chosen]
 
 
-class Worksheet(Grid):
-    def __init__(self, storage: Storage, book: CalamineWorkbook, title: str) -> None:
-        self.storage, self.title = storage, title
+class Worksheet(TextGrid):
+    def __init__(self, storage: Storage, book: CalamineWorkbook, title: str, decimal: str | None) -> None:
+        self.storage, self.title, self.decimal = storage, title, decimal or "."
         self.name = f"{storage.name}, sheet {title}" if len(book.sheet_names) > 1 else storage.name
         sheet = book.get_sheet_by_name(title, load_merged_cells=True)
         rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         self.rows = rows
-        # A cell that is merged down a column is the value of each of its rows.
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-            for row in self.rows[top + 1 : bottom + 1] if left == right else ():
-                row[left : left + 1] = list[Any](self.rows[top][left : left + 1])
+        self.merged_rows: set[int] = set()
+        # A cell that is merged downwards is the value of each row that has any of its own.
+        filled = {at for at, row in enumerate(rows) if row.count("") < len(row)} if sheet.merged_cell_ranges else ()
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            for at in filter(filled.__contains__, range(top + 1, min(bottom + 1, len(rows)))):
+                rows[at][left : left + 1] = rows[top][left : left + 1]
+                self.merged_rows.add(at + 1)
 
     def fit(self, wanted: Collection[str]) -> tuple[int, int, bool]:
         """The wanted names in its likely row of names, the most in any row, and whether it looks like a table."""
-        head = head_of((number, list(map(_text, row))) for number, row in enumerate(self.rows))
+        head = head_of((number, list(map(self._text, row))) for number, row in enumerate(self.rows))
         found = [len(set(wanted).intersection(cells)) for _, cells in head]
         is_table = sum(sum(map(bool, cells)) > 1 for _, cells in head) > 1
         return (found[top_row(head)], max(found), is_table) if head else (0, 0, False)
@@ -79,11 +90,11 @@ class Worksheet(Grid):
 
     def values_by_text(self, column: int) -> dict[str, Any]:
         """What the column's texts were in the workbook: a number, a date, and so on."""
-        return {_text(row[column]): row[column] for row in self.rows if not isinstance(row[column], CellError)}
+        return {self._text(row[column]): row[column] for row in self.rows if not isinstance(row[column], CellError)}
 
     @cached_property
     def _texts(self) -> list[list[str]]:
-        texts = [list(map(_text, row)) for row in self.rows]
+        texts = [list(map(self._text, row)) for row in self.rows]
         for row, column, text in self._shown_otherwise():
             texts += [[""] * len(texts[0]) for _ in range(row + 1 - len(texts))]
             texts[row][column : column + 1] = [text][: len(texts[row]) > column]
@@ -116,10 +127,11 @@ class Worksheet(Grid):
             sheet.reset_dimensions()
             yield from chain.from_iterable(sheet.iter_rows())
 
-
-def _text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() and abs(cell) < 1000 * EXACT_INTEGERS else repr(cell)
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    return str(getattr(cell, "value", cell))
+    def _text(self, cell: Any) -> str:
+        """A number has the 15 digits that a spreadsheet shows and compares, and the decimal mark of its text cells."""
+        if isinstance(cell, float):
+            is_whole = cell.is_integer() and abs(cell) < 1000 * EXACT_INTEGERS
+            return str(int(cell)) if is_whole else f"{cell:.15g}".replace(".", self.decimal)
+        if isinstance(cell, bool):
+            return str(cell).upper()
+        return str(getattr(cell, "value", cell))

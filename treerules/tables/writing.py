@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from treerules.errors import DataError, OptionError
 from treerules.files import StrPath, writing
+from treerules.ir.rules import unused_prefix
 from treerules.ir.values import Value
 from treerules.tables.cells import FORMULA, NUMBER, cell_text
 from treerules.tables.delimited import Delimited, holds_any
@@ -27,9 +28,9 @@ Rows = tuple[Any, Added]  # With the table's own cells, in Arrow.
 def write_rows(source: TableSource, parts: Iterable[Rows], path: StrPath) -> None:
     """As Parquet or a workbook if the name says so, and otherwise as delimited text. "-" is standard output."""
     suffix = Path(path).suffix.lower()
-    if suffix in (".xls", ".ods", ".gz", ".zip"):
+    if suffix in (".xls", ".ods", ".gz", ".bz2", ".zip", ".json", ".jsonl", ".html", ".docx", ".pdf"):
         raise OptionError(f"{path}: tables are written as .csv, .tsv, .xlsx or .parquet")
-    tables = ahead(_joined(cells, added) for cells, added in parts)
+    tables = ahead(_joined(cells if suffix == ".parquet" else _readable(cells), added) for cells, added in parts)
     first = next(tables)  # Most faults show here, before anything is written.
     tables = chain([first], tables)
     with writing(path) as file:
@@ -41,11 +42,22 @@ def write_rows(source: TableSource, parts: Iterable[Rows], path: StrPath) -> Non
             _write_text(source, first.column_names, tables, file, suffix)
 
 
+def _readable(cells: Any) -> Any:
+    """A month or an interval of pandas is stored as numbers, and a single-precision number has false digits."""
+    for position, field in enumerate(cells.schema):
+        if isinstance(field.type, pa.BaseExtensionType):
+            series = cells.select([position]).to_pandas(ignore_metadata=True).iloc[:, 0]
+            cells = cells.set_column(
+                position, field.name, pa.array(series.astype(str).where(series.notna()), pa.string(), from_pandas=True)
+            )
+        elif field.type == pa.float32():
+            cells = cells.set_column(position, field.name, cells[position].cast(pa.string()).cast(pa.float64()))
+    return cells
+
+
 def _joined(cells: Any, added: Added) -> Any:
     """The added columns take names that the table does not have."""
-    prefix, taken = "", {name.casefold() for name in cells.column_names}
-    while any(prefix + name in taken for name in added):
-        prefix += "new_"
+    prefix = unused_prefix(cells.column_names, added)
     for name, (values, positions) in added.items():
         choices = pa.array(values, None if any(each is not None for each in values) else pa.string())
         cells = cells.append_column(prefix + name, pa.DictionaryArray.from_arrays(positions, choices))
@@ -71,10 +83,11 @@ def _write_text(source: TableSource, names: Sequence[str], tables: Iterator[Any]
     guard: Callable[[Any], Any] = (lambda cells: cells) if grid else _guarded
     if suffix and isinstance(source, Sheet) and not (grid and grid.is_plain_utf8):
         file.write("\ufeff".encode())  # The file is likely from Excel, which needs the mark to read UTF-8.
+    decimal = source.spelling.decimal if isinstance(source, Sheet) else None
     header = pa.table({str(at): [name] for at, name in enumerate(names)})
     for table in chain([header], tables):
         columns = [
-            _texts(name, cells.combine_chunks(), guard, delimiter)
+            _texts(name, cells.combine_chunks(), guard, delimiter, decimal)
             for name, cells in zip(names, table.columns, strict=True)
         ]
         columns[-1] = pc.binary_join_element_wise(columns[-1], "", "\n")
@@ -82,9 +95,11 @@ def _write_text(source: TableSource, names: Sequence[str], tables: Iterator[Any]
         file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()] if len(lines) else b"")
 
 
-def _texts(name: str, cells: Any, guard: Callable[[Any], Any], delimiter: str) -> Any:
+def _texts(name: str, cells: Any, guard: Callable[[Any], Any], delimiter: str, decimal: str | None) -> Any:
     if pa.types.is_dictionary(cells.type):
         texts = pa.array(map(cell_text, cells.dictionary.to_pylist()), pa.string())
+        if decimal and pa.types.is_floating(cells.type.value_type):
+            texts = pc.replace_substring(texts, ".", decimal)
         return _quoted(texts, delimiter).take(cells.indices).fill_null("")
     try:
         texts = cells.cast(pa.string()).fill_null("")

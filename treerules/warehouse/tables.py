@@ -1,11 +1,13 @@
 """A table that stays in its engine: one in a database, Parquet files read by DuckDB, or a Spark DataFrame."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 from treerules.emit.dialects import DIALECTS, Dialect
@@ -105,12 +107,22 @@ def open_stored(source: Any, table: StrPath | None) -> Iterator[StoredTable]:
 
 def _parquet_view(database: Database, pattern: str) -> str:
     """Files may differ in a column's type, as between whole numbers and doubles, but none may lack a column."""
-    files, name = DIALECTS["duckdb"].result(pattern), "treerules_files"
+    files, name = (
+        DIALECTS["duckdb"].result(glob.escape(pattern) if Path(pattern).is_file() else pattern),
+        "treerules_files",
+    )
     # A file's least and greatest values leave NaN out, and DuckDB would settle comparisons by them.
-    read = f"read_parquet({files}, union_by_name = true, can_have_nan = true)"
-    database.execute(f"CREATE TEMPORARY VIEW {name} AS SELECT * FROM {read}")
+    read = f"read_parquet({files}, union_by_name = true, can_have_nan = true, hive_partitioning = false)"
+    database.execute(
+        f"CREATE TEMPORARY VIEW {name} AS SELECT COLUMNS(lambda c: c NOT LIKE '__index_level_%') FROM {read}"
+    )
     columns = f"SELECT file_name, list_sort(list(name)) AS names FROM parquet_schema({files}) WHERE type IS NOT NULL"
     unlike = database.rows(f"SELECT min(file_name) FROM ({columns} GROUP BY file_name) GROUP BY names ORDER BY 1")
+    alike = (
+        f"SELECT min(name), max(name) FROM parquet_schema({files}) GROUP BY lower(name) HAVING min(name) <> max(name)"
+    )
+    for first, second in database.rows(alike):
+        raise DataError(f"{pattern}: DuckDB takes the columns {first!r} and {second!r} for one; rename one of them")
     if len(unlike) > 1:
         raise DataError(f"{unlike[0][0]} and {unlike[1][0]} do not have the same columns")
     return name

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from treerules.errors import DataError, OptionError, notices
+from treerules.errors import DataError, OptionError
 from treerules.ir.values import EXACT_INTEGERS, Kind
 from treerules.learn.preparing import Roles, task_of
 from treerules.learn.screening import SAMPLE, unfit_columns
@@ -15,6 +15,7 @@ from treerules.learn.stored.counting import Part
 from treerules.learn.stored.problem import StoredProblem
 from treerules.learn.stored.source import Bins, Classes, Source
 from treerules.learn.task import MOST_CLASSES, require_few_classes
+from treerules.logs import notices
 from treerules.tables.table import Values
 from treerules.warehouse.link import Link
 from treerules.warehouse.tables import StoredTable

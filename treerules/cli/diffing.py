@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from treerules.analysis.findings import decision_text
 from treerules.cli import options
 from treerules.cli.output import print_json, print_table, progress
-from treerules.ir.rules import Verdict
+from treerules.errors import OptionError
 from treerules.language.printer import condition_text, outcome_text, row_text
-from treerules.language.tokens import quote
 from treerules.ruleset import load
+from treerules.text import percent
 
 if TYPE_CHECKING:
     from treerules.analysis.changes import Change
@@ -28,7 +29,7 @@ CHANGE_FIELDS = ("condition", "old", "new", "old_rule", "new_rule", "old_reason"
 @click.argument("old")
 @click.argument("new")
 @click.option("--data", metavar="FILE", help="Count this table's rows by old and new decision.")
-@click.option("--target", metavar="COL", help="Add this outcome's rate to each count.")
+@options.outcome
 @options.positive
 @click.option("-o", "--output", metavar="FILE", help="Write the table's changed rows here.")
 @options.reading
@@ -36,7 +37,9 @@ CHANGE_FIELDS = ("condition", "old", "new", "old_rule", "new_rule", "old_reason"
 @options.show_all
 @options.as_json
 def diff(old: str, new: str, data: str | None, show_all: bool, as_json: bool, **settings: Any) -> None:
-    """Prove that two files always decide alike, or list where they do not."""
+    """List where two rule files decide otherwise, if anywhere."""
+    if settings["output"] == "-":
+        raise OptionError("the differences go to standard output, so -o needs a file")
     before, after, table = load(old), load(new), options.table_file(data, settings)
     with progress("comparing"):
         found = before.diff(after, table, every_region=show_all, **options.given(settings))
@@ -45,7 +48,7 @@ def diff(old: str, new: str, data: str | None, show_all: bool, as_json: bool, **
     else:
         _print_changes(found, show_all)
         if found.swaps:
-            _print_swaps(found.swaps, settings["target"])
+            _print_swaps(found.swaps)
     raise SystemExit(int(bool(found.changes)))
 
 
@@ -64,7 +67,7 @@ def _as_json(found: Diff) -> dict[str, object]:
 def _print_changes(found: Diff, show_all: bool) -> None:
     shown = found.changes if show_all else found.changes[:SHOWN_CHANGES]
     for change in shown:
-        click.echo(" → ".join(map(_verdict_text, change.verdicts)))
+        click.echo(" → ".join(decision_text(each, with_reason=True) for each in change.verdicts))
         click.echo(f"  {_where(change, show_all)}")
         click.echo(f"  for example: {row_text(change.example)}\n" if change.example else "")
     if not found.changes:
@@ -86,20 +89,14 @@ def _where(change: Change, show_all: bool) -> str:
     return f"{where}, unless one of {exceptions} other rules matches" if exceptions else where
 
 
-def _verdict_text(verdict: Verdict) -> str:
-    if verdict.decision is None:
-        return "no decision"
-    return f"{outcome_text(verdict.decision)} ({verdict.rule}{f', {quote(verdict.reason)}' if verdict.reason else ''})"
-
-
-def _print_swaps(swaps: Swaps, target: str | None) -> None:
-    total = swaps.rows
+def _print_swaps(swaps: Swaps) -> None:
+    total, target = swaps.rows, swaps.target
     rows = [
         [
             *("no decision" if each is None else outcome_text(each) for each in (cell.old, cell.new)),
             cell.rows,
-            f"{cell.rows / total:.1%}",
-            *(["" if cell.rate is None else f"{cell.rate:.1%}"] if target else []),
+            percent(cell.rows / total),
+            *(["" if cell.rate is None else percent(cell.rate)] if target else []),
         ]
         for cell in swaps.cells
     ]
