@@ -1,6 +1,7 @@
 """Tables as people save them."""
 
 import gzip
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -247,3 +248,8 @@ def test_applicants_that_only_resemble_totals_are_kept(write):
 def test_many_amounts_beside_one_common_word_are_not_categories(write):
     with pytest.raises(treerules.DataError, match="'无' in column 'x'"):
         treerules.train(write("t.csv", "x,y\n" + "".join(f"{at},a\n无,b\n无,b\n" for at in range(9))), "y")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_s_name_need_not_be_utf_8(write):
+    assert len(RULES.predict(write(os.fsdecode("数据.csv".encode("gbk")), CLEAN))) == 4

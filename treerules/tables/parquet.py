@@ -55,8 +55,8 @@ class Parquet(TableSource):
         from pyarrow.parquet import ParquetFile
 
         try:
-            with ParquetFile(self.storage.path.absolute(), buffer_size=BUFFER_BYTES, pre_buffer=False) as parquet:
-                yield parquet
+            with self.storage.raw() as file:
+                yield ParquetFile(file, buffer_size=BUFFER_BYTES, pre_buffer=False)
         except (pa.ArrowException, OSError) as error:
             raise DataError(f"{self.name}: cannot read it as Parquet: {error}") from error
 

@@ -1,6 +1,7 @@
 """A file's bytes, which can be read again and again even if they came down a pipe."""
 
 import hashlib
+import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ import pyarrow as pa
 from treerules.errors import DataError
 from treerules.files import reading
 from treerules.tables.options import TableFile
+
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
 
 class Storage:
@@ -29,10 +32,13 @@ class Storage:
                     with self.path.open("wb") as copy:
                         shutil.copyfileobj(pipe, copy)
 
+    def raw(self) -> Any:
+        """Arrow takes a name that is not UTF-8 only as bytes."""
+        return pa.OSFile(os.fsencode(self.path.absolute()))
+
     @contextmanager
     def open(self) -> Iterator[Any]:
-        """Decompressed, if its name ends in .gz or the like."""
-        with reading(self.name), pa.input_stream(str(self.path.absolute())) as stream:
+        with reading(self.name), pa.input_stream(self.raw(), _COMPRESSIONS.get(self.path.suffix.lower())) as stream:
             yield stream
 
     def start(self, size: int) -> bytes:
