@@ -14,6 +14,7 @@ from treerules.learn.rows import Rows
 from treerules.learn.settings import Settings
 from treerules.learn.task import Task
 from treerules.tables.table import Array, Table
+from treerules.threads import map_in_parallel
 
 
 class Problem(ABC):
@@ -75,7 +76,10 @@ class TableProblem(Problem):
     def dataset(self) -> Dataset:
         task, columns, labels = self.task, self.table.columns, self.task.learned(self.labels)
         names = list(columns) if self.keeps_order or task.settings.method.release8 else sorted(columns)
-        features = [feature_of(name, columns[name], task.settings) for name in names if not columns[name].missing.all()]
+        names = [name for name in names if not columns[name].missing.all()]
+        features = map_in_parallel(
+            lambda name: feature_of(name, columns[name], task.settings), names, len(names) * len(self)
+        )
         class_weights = task.class_weights(lambda: np.bincount(labels, self.weights, task.learned_classes))
         dataset = Dataset(features, labels, class_weights, self.weights)
         if dataset.weights is None or dataset.weights.all():

@@ -81,9 +81,9 @@ def run_sql(database: Database, write: Callable[[str | None], str], rows: Rows) 
     numbered = pa.table({position: pa.array(range(rows.table.rows), pa.int64()), **arrays})
     case = write(None)
     with database.holding(numbered, dialect.quoted) as table:
-        selected = sorted(database.rows(write(table)))
+        selected = sorted((row[0], row[-3:]) for batch in database.batches(write(table)) for row in batch)
         decided = sorted(database.rows(f"SELECT {position}, {case} AS {position}_decision FROM {table}"))
-    return [[row[-3:] for row in selected], [row[1:] for row in decided]]
+    return [[verdict for _, verdict in selected], [row[1:] for row in decided]]
 
 
 def _array(rows: Rows, values: Values, dialect: Dialect) -> pa.Array:
