@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -55,6 +56,34 @@ def test_a_late_fault_names_its_row_and_leaves_the_old_output(cli, write, row, s
     write("t.csv", FRAME.to_csv(index=False).replace("600,a,0", row)), write("out.csv", "old")
     assert said in cli("predict", write("a.rules", RULES.to_text()), "t.csv", "-o", "out.csv", status=2).stderr
     assert Path("out.csv").read_text() == "old" and len(list(Path().iterdir())) == 3
+
+
+def test_totals_are_summed_over_every_part(write):
+    with pytest.raises(treerules.DataError, match="row 1002: its numbers are the sums"):
+        RULES.predict(write("t.csv", FRAME.to_csv(index=False) + "499500,,500\n"))
+
+
+def test_a_line_end_in_a_cell_survives_the_end_of_a_block(write, tmp_path):
+    notes = ["." * (row % 7) + "\r\n" * 9 + "." for row in range(200)]
+    path = write("t.csv", FRAME[:200].assign(note=notes).to_csv(index=False))
+    RULES.save_decisions(path, tmp_path / "out.parquet")
+    assert pd.read_parquet(tmp_path / "out.parquet").note.tolist() == notes
+
+
+def test_parquet_from_text_has_the_types_of_the_whole_file(write, tmp_path):
+    early = "7,1,1,,TRUE,1,007,+86,1,无\n"
+    path = write(
+        "t.csv", "x,grade,whole,late,flag,word,code,phone,owner,debt\n" + early * 99 + "07,2,NA,1.5,,a,8,1,0,3"
+    )
+    rules = treerules.parse(
+        'COLUMN x NUMBER\nCOLUMN grade TEXT\nCOLUMN owner BOOLEAN\nCOLUMN debt NUMBER MISSING ("无")\n'
+        'IF x>1 AND grade="1" AND owner=TRUE AND debt IS MISSING THEN 1\nELSE 0'
+    )
+    rules.save_decisions(path, out := tmp_path / "out.parquet")
+    first, *_, last = (list(row.values())[:10] for row in pyarrow.parquet.read_table(out).to_pylist())
+    assert repr(first) == repr([7.0, "1", 1, None, True, "1", "007", "+86", True, None])
+    assert repr(last) == repr([7.0, "2", None, 1.5, None, "a", "8", "1", False, 3])
+    assert rules.predict(out).tolist() == rules.predict(path).tolist() == [1] * 99 + [0]
 
 
 def test_progress_counts_the_rows(write, caplog):

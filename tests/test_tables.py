@@ -55,6 +55,7 @@ def test_an_ordinary_file_reads_as_the_clean_one(write, content):
         (CLEAN.replace("北京,300", "小计,300,\n北京,300"), "row 4: '小计' in column '城市' looks like a row of totals"),
         (CLEAN + "Total,1000,\n\n", "row 6: 'Total' in column '城市' looks like a row of totals"),
         *((CLEAN + f"{label},1000,\n", "row 6: .* looks like a row of totals") for label in TOTALS),
+        (CLEAN + ",1000,\n", "row 6: its numbers are the sums of those above"),
         (CLEAN + "制表人：张三,,\n", "row 6: .* or a note"),
         (CLEAN.replace("批准\n", "批准\ncity,income,approved\n"), "row 2: 'income' in column '收入' looks like"),
         (CLEAN.replace("200", "020").replace("400", "unknown") + "北京,5,是\n", "row 5: 'unknown' in column '收入'"),
@@ -124,6 +125,37 @@ def test_separators_need_the_decimal_mark(cli, write):
 def test_a_row_of_totals_is_not_an_applicant(write):
     with pytest.raises(treerules.DataError, match="row 6: '合计' in column '城市' looks like a row of totals"):
         RULES.predict(write("t.csv", CLEAN + "合计,1000,\n"))
+
+
+@pytest.mark.parametrize("last", ["Totaal;10;12,1;", ";10;12,1;", "abcd;10;12,1;2"])
+def test_totals_are_known_by_their_sums(write, last):
+    text, rules = "name;n;x;y\na;1;1,5;0\nb;2;2,5;1\nc;3;3,5;0\nd;4;4,6;1\n", treerules.parse("IF n>2 THEN a\nELSE b")
+    with pytest.raises(treerules.DataError, match=r"row 6: its numbers are the sums.*--all-rows"):
+        rules.predict(treerules.TableFile(write("t.csv", text + last), decimal=","))
+    assert len(rules.predict(treerules.TableFile(write("t.csv", text + last), decimal=",", all_rows=True))) == 5
+    assert len(rules.predict(treerules.TableFile(write("t.csv", text + "e;10;90,5;1"), decimal=","))) == 5
+
+
+def test_a_code_that_comes_again_is_no_sum(write):
+    path = write("t.csv", "x,y\n" + "1,2\n3,4\n5,6\n999999999,999999999\n" * 2)
+    assert len(treerules.parse("IF x>2 THEN a\nELSE b").predict(path)) == 8
+
+
+def test_a_second_row_of_names_above_categories(write):
+    rows = "北京,租房,否\n上海,自有,是\n" * 5
+    with pytest.raises(
+        treerules.DataError, match="row 2: 'city' in column '城市' looks like a row of units or of names"
+    ):
+        treerules.train(write("t.csv", "城市,住房,批准\ncity,home,approved\n" + rows), "批准")
+    assert treerules.train(write("t.csv", "城市,住房,批准\n广州,按揭,是\n" + rows), "批准")
+
+
+def test_amounts_that_are_typed_as_text_get_a_notice(caplog):
+    frame = pd.DataFrame({"x": list(map(str, range(20))) * 3, "y": ["a", "b"] * 30})
+    treerules.train(frame, "y", categorical=["x"])
+    assert not caplog.messages
+    treerules.train(frame, "y")
+    assert "x holds numbers as text" in caplog.text
 
 
 def test_blanks_in_a_file_of_one_column(write):

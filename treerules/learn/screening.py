@@ -23,6 +23,7 @@ _ID_NAME = re.compile(
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|dt|time|timestamp|ts)($|[\W_])|_(at|on)$)|[a-z](Date|Time)$|日期|时间|日$")
 # Days as spreadsheets and SAS count them, and seconds or milliseconds since 1970.
 _DATE_COUNTS = ((10_000, 60_000), (3e8, 3e9), (3e11, 3e12))
+_AMOUNT = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     rf"((19|20)\d\d[-/.年]\d\d?([-/.月](\d\d?日?)?)?|\d\d?[-/.]\d\d?[-/.](19|20)?\d\d"
@@ -56,6 +57,8 @@ def unfit_columns(
         whole = partial(extent, name) if extent else partial(Extent.of, values)
         if name not in wanted and (why := _unfit_because(name, values, whole)):
             unfit[name] = why
+        elif name not in wanted and len(values.texts) > FEWEST_ROWS and all(map(_AMOUNT.fullmatch, values.texts)):
+            notices.warning(f"{name} holds numbers as text, so they are categories; convert them if they are amounts")
     if len(unfit) == len(columns):
         return ()
     for name, why in unfit.items():

@@ -25,7 +25,8 @@ def decided_parts(batch: Batch, source: TableSource, every_column: bool = False)
 
 def write_decisions(batch: Batch, source: TableSource, path: StrPath) -> None:
     parts = decided_parts(batch, source, every_column=True)
-    write_rows(source, ((part.cells(), verdict_columns(batch.rules, verdicts)) for part, verdicts in parts), path)
+    rows = ((part.cells(), verdict_columns(batch.rules, verdicts)) for part, verdicts in parts)
+    write_rows(source, batch.rules.inputs, rows, path)
 
 
 def write_changes(old: Batch, new: Batch, source: TableSource, path: StrPath) -> None:
@@ -42,4 +43,4 @@ def write_changes(old: Batch, new: Batch, source: TableSource, path: StrPath) ->
         added = {**verdict_columns(old.rules, before[rows], "old_"), **verdict_columns(new.rules, after[rows], "new_")}
         return part.cells().take(rows), added
 
-    write_rows(source, map(changed, source.parts()), path)
+    write_rows(source, {**old.rules.inputs, **new.rules.inputs}, map(changed, source.parts()), path)

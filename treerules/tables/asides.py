@@ -1,15 +1,19 @@
 """Rows among the data that are no applicants: totals, notes, and the column names again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from treerules.tables.cells import bare
+from treerules.tables.cells import Spelling, TextColumn, bare
 from treerules.tables.table import Array
 
 LABEL_COLUMNS = 3  # Such a row is labelled in one of the first columns.
+TAIL_ROWS = 100
+FEWEST_TERMS = 4  # A sum of fewer could be chance.
+ROUNDING = 1e-4  # A spreadsheet adds the digits that it does not show.
 
 _SUM = r"[合总小共總][\s　]*[计計]|总和"
 _SURE = rf"(?i)^({_SUM})([^\p{{Han}}].*)?$|({_SUM})[:：]?$|^(grand |sub-?)totals?:?$"
@@ -43,6 +47,31 @@ def asides(table: Any, header: Sequence[str], is_last: bool) -> Iterator[tuple[i
             is_last_total = is_last and label.lower().rstrip("s:") == "total" and own[-1] and own.sum() == 1 < len(own)
             if is_sure[code] or is_last_total or _lacks_a_cell(table, own):
                 yield int(own.argmax()), f"{label!r} in column {name!r} looks like a row of totals or a note"
+
+
+@np.errstate(all="ignore")
+def ends_in_sums(last: Any, tables: Callable[[], Iterable[Any]], spelling: Spelling) -> bool:
+    """Whether the last row is mostly its columns' sums. The tables are read again only if the last one suggests it."""
+    filled = sum(bool(cells[-1].as_py().strip()) for cells in last.columns)
+
+    def are_most(columns: Array) -> bool:
+        return bool(columns.sum() >= (max(2, filled / 2) if filled != 1 else 1))
+
+    tail = np.abs(_numbers(last[-TAIL_ROWS:], spelling))
+    totals = tail[:, -1]
+    if not are_most(totals > tail[:, :-1].sum(axis=1) / 2):
+        return False
+    parts = (_numbers(table, spelling) for table in tables())
+    figures = [[each.sum(axis=1) for each in (part, part != 0, np.abs(part) >= totals[:, None])] for part in parts]
+    sums, terms, as_great = np.sum(figures, axis=0)  # A code such as 999999999 is near the sum, but it comes again.
+    return are_most(np.isclose(np.abs(sums) / 2, totals, ROUNDING, 0) & (terms > FEWEST_TERMS) & (as_great == 1))
+
+
+def _numbers(table: Any, spelling: Spelling) -> Array:
+    """A row for each column, with 0 for what is no finite number."""
+    cells = pa.chunked_array([chunk for column in table.columns for chunk in column.chunks], pa.string())
+    numbers = TextColumn("", cells, str, spelling).any_numbers
+    return np.where(np.isfinite(numbers), numbers, 0).reshape(table.num_columns, -1)
 
 
 def _lacks_a_cell(table: Any, own: Array) -> bool:

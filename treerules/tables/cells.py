@@ -72,6 +72,24 @@ class TextColumn:
         truths = among(pc.utf8_lower(self._trimmed), ("true", "false"))
         return bool(truths.any() and (truths | self._blank).all())
 
+    @property
+    def any_numbers(self) -> Array:
+        """NaN for each cell that is no number."""
+        cells = pc.if_else(_matching(self._plain, NUMBER), self._plain, None)
+        numbers: Array = np.asarray(pc.cast(cells, pa.float64()))[self._rows]
+        return numbers
+
+    @property
+    def kinds(self) -> set[Kind]:
+        """The type that can hold every cell, or none if all are blank. A telephone number's + needs text."""
+        try:
+            values = self.infer(Kind.TEXT)
+        except DataError:
+            return {Kind.TEXT}
+        if pc.any(pc.starts_with(self.raw, "+")).as_py() or (np.abs(values.data) >= EXACT_INTEGERS).any():
+            return {Kind.TEXT}
+        return set() if values.kind is Kind.TEXT and self._blank.all() else {values.kind}
+
     def read_as(self, column: Column) -> Values:
         self.spelling = self.spelling._replace(blanks=(*self.spelling.blanks, *column.blank_words))
         if column.kind.numeric:
@@ -168,7 +186,7 @@ class TextColumn:
                     raise self._refusal(grouped, "clearly one number")
             if (wrong := ~blank & ~_matching(cells, NUMBER)).any():
                 raise self._refusal(wrong, "a number")
-            numbers = np.asarray(pc.cast(pc.if_else(blank, None, cells), pa.float64()))[self._rows]
+            numbers = np.where(blank[self._rows], np.nan, self.any_numbers)
         return Values(Kind.NUMBER, self._checked(numbers))
 
     def _checked(self, numbers: Array) -> Array:

@@ -52,20 +52,27 @@ class Delimited(TextGrid):
                 raise DataError(f"{self.name}, row {number + 1}: a quote is not closed where it should be") from error
 
     def batches(self, after: int, width: int) -> Iterator[Any]:
-        """Arrow reads rows that all have the same width. Once it meets another, the slow way carries on or explains."""
+        """Arrow reads rows that all have the same width. Once it meets another, the slow way carries on or explains.
+
+        So it does after a carriage return in a cell, since Arrow drops the line feed if one of its blocks ends there.
+        """
         done, is_checked = 0, False
-        try:
+        with suppress(pa.ArrowInvalid):
             for batch in self._even_batches(after, width) if width > 1 else super().batches(after, width):
                 if not is_checked and any(holds_any(cells, "\r\n") for cells in batch.columns):
                     self._check_quotes()
                     is_checked = True
+                if is_checked and any(holds_any(cells, "\r") for cells in batch.columns):
+                    break
                 done += batch.num_rows
                 yield batch
-        except pa.ArrowInvalid:
+            else:
+                return
+        if not is_checked:
             self._check_quotes()
-            for batch in super().batches(after, width):
-                yield batch.slice(min(done, batch.num_rows))
-                done = max(done - batch.num_rows, 0)
+        for batch in super().batches(after, width):
+            yield batch.slice(min(done, batch.num_rows))
+            done = max(done - batch.num_rows, 0)
 
     def _even_batches(self, after: int, width: int) -> Iterator[Any]:
         names = list(map(str, range(width)))

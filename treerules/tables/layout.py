@@ -46,7 +46,7 @@ def find_layout(grid: TextGrid, file: TableFile, wanted: Collection[str], words:
     columns = [column[is_named:] for column in zip_longest(first, *below, fillvalue="")][: len(first)]
     if is_named and file.header is None and _looks_like_data(first, columns, wanted):
         raise DataError(f"{where}: this looks like data; {_NO_HEADER}; --header insists that these are names")
-    if not file.all_rows and (word := _word_above_numbers(header, columns, {*words, *file.missing})):
+    if not file.all_rows and (word := _heading(header, columns, {*words, *file.missing})):
         fix = f"{ALL_ROWS}; if it means a blank, name it with --missing" if is_named else "--header skips it"
         raise DataError(
             f"{grid.name}, row {head[top + is_named][0]}: {word} looks like a row of units or of names; {fix}"
@@ -111,6 +111,16 @@ def _looks_like_data(names: Sequence[str], columns: Sequence[Sequence[str]], wan
     if not all(map(is_number, above_numbers)) or above_numbers == list(map(str, range(max(len(above_numbers), 2)))):
         return False  # The second is how pandas names columns that have none.
     return any(recurring) or not recurring if above_numbers else sum(recurring) > max(len(recurring) // 2, 1)
+
+
+def _heading(names: Sequence[str], columns: Sequence[Sequence[str]], blanks: Collection[str]) -> str | None:
+    """A cell which shows that the first row of data is another heading."""
+    if len(columns) < 3 or len(columns[0]) < 10 or any(_holds_numbers(cells[1:]) for cells in columns):
+        return _word_above_numbers(names, columns, blanks)
+    # Among categories, each of its cells is the only one that never comes again.
+    lone = ([cell for cell, rows in Counter(cells).items() if rows == 1] for cells in columns)
+    is_apart = all(each == [cells[0]] for each, cells in zip(lone, columns, strict=True))
+    return f"{columns[0][0]!r} in column {names[0]!r}" if is_apart else None
 
 
 def _word_above_numbers(names: Sequence[str], columns: Sequence[Sequence[str]], blanks: Collection[str]) -> str | None:

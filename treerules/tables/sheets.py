@@ -13,7 +13,7 @@ from treerules.errors import DataError
 from treerules.ir.rules import Column
 from treerules.ir.values import Kind, Value
 from treerules.logs import notices, steps
-from treerules.tables.asides import asides, is_blank
+from treerules.tables.asides import asides, ends_in_sums, is_blank
 from treerules.tables.cells import Spelling, TextColumn
 from treerules.tables.grids import TextGrid, is_filled, text_table
 from treerules.tables.layout import ALL_ROWS, find_layout
@@ -70,7 +70,7 @@ class Sheet(TableSource):
         tables: Iterator[Any] = chain(ahead(self._filled_batches()), [None])
         for table, following in pairwise(tables):
             part = _Rows(self, table, start)
-            for index, look in () if self.all_rows else asides(table, self.layout.header, following is None):
+            for index, look in () if self.all_rows else self._asides(table, following is None):
                 raise DataError(f"{part.locate(index)}: {look}; {ALL_ROWS}")
             yield part
             start += table.num_rows
@@ -80,6 +80,11 @@ class Sheet(TableSource):
         width = len(self.layout.header)
         rows = (number for number, cells in self.grid.body(self.layout.after, width) if width == 1 or is_filled(cells))
         return f"{self.name}, row {next(islice(rows, index, None))}"
+
+    def _asides(self, table: Any, is_last: bool) -> Iterator[tuple[int, str]]:
+        yield from asides(table, self.layout.header, is_last)
+        if is_last and table.num_rows and ends_in_sums(table, self._filled_batches, self.spelling):
+            yield table.num_rows - 1, "its numbers are the sums of those above, so it looks like a row of totals"
 
     def _filled_batches(self) -> Iterator[Any]:
         header, skipped, kept = self.layout.header, 0, 0

@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 
 from treerules.errors import DataError, OptionError
 from treerules.files import StrPath, writing
-from treerules.ir.rules import unused_prefix
+from treerules.ir.rules import Column, unused_prefix
 from treerules.ir.values import Value
 from treerules.tables.cells import FORMULA, NUMBER, cell_text
 from treerules.tables.delimited import Delimited, holds_any
 from treerules.tables.excel import write_workbook
+from treerules.tables.retyping import retyper
 from treerules.tables.sheets import Sheet
 from treerules.tables.source import TableSource
 from treerules.tables.table import Array
@@ -25,12 +26,17 @@ Added = Mapping[str, tuple[Sequence[Value | None], Array]]
 Rows = tuple[Any, Added]  # With the table's own cells, in Arrow.
 
 
-def write_rows(source: TableSource, parts: Iterable[Rows], path: StrPath) -> None:
-    """As Parquet or a workbook if the name says so, and otherwise as delimited text. "-" is standard output."""
+def write_rows(source: TableSource, columns: Mapping[str, Column], parts: Iterable[Rows], path: StrPath) -> None:
+    """As Parquet, a workbook or delimited text, by the name. "-" is standard output. `columns` are the rules'."""
     suffix = Path(path).suffix.lower()
     if suffix in (".xls", ".ods", ".gz", ".bz2", ".zip", ".json", ".jsonl", ".html", ".docx", ".pdf"):
         raise OptionError(f"{path}: tables are written as .csv, .tsv, .xlsx or .parquet")
-    tables = ahead(_joined(cells if suffix == ".parquet" else _readable(cells), added) for cells, added in parts)
+    if suffix != ".parquet":
+        parts = ((_readable(cells), added) for cells, added in parts)
+    elif isinstance(source, Sheet):
+        retyped = retyper(source, columns)
+        parts = ((retyped(cells), added) for cells, added in parts)
+    tables = ahead(_joined(*rows) for rows in parts)
     first = next(tables)  # Most faults show here, before anything is written.
     tables = chain([first], tables)
     with writing(path) as file:
