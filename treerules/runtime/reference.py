@@ -6,7 +6,7 @@ A set of rows is one integer, with a bit for each row.
 
 import operator
 from collections.abc import Mapping
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from treerules.ir.values import Kind, Value
 from treerules.tables.table import Array, Table
 
 CHUNK_ROWS = 32_768
+KEPT_COMPARISONS = 1024  # Neighbouring rules share most of theirs.
 
 _ORDERINGS = {
     Operator.LT: operator.lt,
@@ -44,7 +45,7 @@ class Judge:
         self.columns = columns
         self.table = table
         self.everyone = (1 << table.rows) - 1
-        self._compared = cache(self._compare)
+        self._compared = lru_cache(KEPT_COMPARISONS)(self._compare)
         self._codes = cache(self._code_texts)
         self._blanks = cache(self._find_blanks)
 
