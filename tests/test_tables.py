@@ -136,6 +136,10 @@ def test_totals_are_known_by_their_sums(write, last):
     assert len(rules.predict(treerules.TableFile(write("t.csv", text + "e;10;90,5;1"), decimal=","))) == 5
 
 
+def test_infinity_in_the_first_row_is_no_unit(write):
+    assert RULES.predict(write("t.csv", CLEAN.replace("100", "inf"))).tolist() == ["是", "否", "是", "否"]
+
+
 def test_a_code_that_comes_again_is_no_sum(write):
     path = write("t.csv", "x,y\n" + "1,2\n3,4\n5,6\n999999999,999999999\n" * 2)
     assert len(treerules.parse("IF x>2 THEN a\nELSE b").predict(path)) == 8

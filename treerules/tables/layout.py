@@ -130,7 +130,7 @@ def _word_above_numbers(names: Sequence[str], columns: Sequence[Sequence[str]], 
         for name, cells in zip(names, columns, strict=True)
         if _holds_numbers(cells[1:]) and len(cells) > 2
     ]
-    if any(re.search(r"^[-+(]?\W?\d", cell) for _, cell in tops):
+    if any(is_number(cell) or re.search(r"^[-+(]?\W?\d", cell) for _, cell in tops):
         return None
     words = ((name, cell) for name, cell in tops if cell.lower() not in BLANK_NUMBERS and cell not in blanks)
     return next((f"{cell!r} in column {name!r}" for name, cell in words), None)
