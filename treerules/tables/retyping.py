@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from treerules.ir.rules import Column
 from treerules.ir.values import Kind
 from treerules.tables.cells import TextColumn
 from treerules.tables.sheets import Sheet
+from treerules.threads import map_in_parallel
 
 _TYPES = {Kind.INTEGER: pa.int64(), Kind.NUMBER: pa.float64(), Kind.BOOLEAN: pa.bool_()}
 
@@ -19,9 +21,10 @@ def retyper(sheet: Sheet, columns: Mapping[str, Column]) -> Callable[[Any], Any]
     read = {name: Column(name, Kind.ANY) for name in sheet.names} | {sheet.spelt(n): c for n, c in columns.items()}
     seen: dict[str, set[Kind]] = {name: set() for name in sheet.names if read[name].kind is not Kind.TEXT}
     for part in sheet.parts():
-        for name, kinds in seen.items():
-            if Kind.TEXT not in kinds:
-                kinds |= part.column(name, read[name].blank_words).kinds
+        cells = [part.column(name, read[name].blank_words) for name in seen if Kind.TEXT not in seen[name]]
+        found = map_in_parallel(attrgetter("kinds"), cells, len(cells) * part.table.num_rows)
+        for column, kinds in zip(cells, found, strict=True):
+            seen[column.name] |= kinds
     typed = {name: kind for name, kinds in seen.items() if (kind := _settled(read[name].kind, kinds)) in _TYPES}
     spelling = sheet.spelling._replace(doubt_points=False)  # That has been settled, on more cells than may come here.
 

@@ -76,7 +76,8 @@ def _write_parquet(schema: Any, tables: Iterator[Any], file: BinaryIO) -> None:
     plain = pa.schema(
         field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field for field in schema
     )
-    with ParquetWriter(file, plain) as writer:
+    repeating = [field.name for field in plain if not pa.types.is_floating(field.type)]  # Trying doubles is slow.
+    with ParquetWriter(file, plain, use_dictionary=repeating) as writer:
         for table in tables:
             writer.write_table(table.cast(plain))
 
