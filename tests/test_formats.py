@@ -115,6 +115,24 @@ def test_a_workbook_s_cells_are_written_back_as_they_were(book, tmp_path):
     assert "北京,100,否,2026-01-05 09:30:00,123,TRUE,'=1+1,否,ELSE,\n" in (tmp_path / "out.csv").read_text("utf-8")
 
 
+def test_cells_that_show_the_same_keep_their_own_types(book, tmp_path):
+    marks = [7, "7", True, "TRUE", "2026-01-05", datetime.datetime(2026, 1, 5), "7", 7]
+    marks += [datetime.time(9, 30), "09:30:00", datetime.timedelta(hours=30)]
+    rows = [["北京", income, mark] for income in (100, 300) for mark in marks]
+    path, output = (
+        book(data=[["申请表"], [], ["城市", "收入", "标记"], *rows[:3], [], *rows[3:]]),
+        tmp_path / "out.xlsx",
+    )
+
+    def written():
+        return [list(row[:3]) for row in openpyxl.load_workbook(output).active.values][1:]
+
+    RULES.save_decisions(path, output)
+    assert written() == rows
+    RULES.diff(treerules.parse("IF 收入>350 THEN 是\nELSE 否"), path, output=output)
+    assert written() == rows[len(marks) :]
+
+
 def test_a_csv_s_codes_stay_text_in_a_workbook(cli, write):
     write("a.rules", "IF x>1 THEN 1"), write("t.csv", "x,id,card\n2.5,007,110101199003071234\n1.50,=A1,12\n")
     cli("predict", "a.rules", "t.csv", "-o", "out.xlsx")

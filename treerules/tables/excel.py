@@ -5,17 +5,21 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import chain
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 
 from treerules.errors import DataError
 from treerules.ir.values import number_text
-from treerules.tables.grids import TextGrid
+from treerules.tables.delimited import Delimited
+from treerules.tables.sheets import Sheet
+from treerules.tables.source import TableSource
 from treerules.tables.workbooks import Worksheet
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 2**20, 2**14, 2**15 - 1
 DIGITS, FIRST_YEAR = 15, 1900
+TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 
 
 def workbook(file: BinaryIO) -> Any:
@@ -28,27 +32,21 @@ def workbook(file: BinaryIO) -> Any:
 
 def add_sheet(book: Any, title: str, names: Sequence[str]) -> Any:
     """With its row of names. The other rows must be written in order."""
-    sheet, with_time = book.add_worksheet(title), book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+    sheet = book.add_worksheet(title)
     sheet.add_write_handler(str, _write_text)
-    sheet.add_write_handler(datetime, lambda sheet, *cell: sheet.write_datetime(*cell[:3], with_time))
-    hours = book.add_format({"num_format": "[h]:mm:ss"})
-    for kind in (time, timedelta):
-        sheet.add_write_handler(kind, lambda sheet, *cell: sheet.write_datetime(*cell[:3], hours))
+    for kind, pattern in TIME_FORMATS.items():
+        style = book.add_format({"num_format": pattern})
+        sheet.add_write_handler(kind, lambda sheet, *cell, style=style: sheet.write_datetime(*cell[:3], style))
     sheet.write_row(0, 0, names, book.add_format({"bold": True, "bottom": 1}))
     sheet.freeze_panes(1, 0)
     return sheet
 
 
-def write_workbook(names: Sequence[str], tables: Iterator[Any], file: BinaryIO, grid: TextGrid | None) -> None:
-    """`grid` is where the tables' text cells came from, if they were not typed."""
+def write_workbook(names: Sequence[str], tables: Iterator[Any], file: BinaryIO, source: TableSource) -> None:
     with workbook(file) as book:
-        sheet, row = add_sheet(book, "decisions", names), 1
-        for table in tables:
-            if row + table.num_rows > MOST_ROWS or len(names) > MOST_COLUMNS:
-                raise DataError(f"a sheet holds {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns; write .csv instead")
-            for cells in zip(*(_cells(column, at, grid) for at, column in enumerate(table.columns)), strict=True):
-                sheet.write_row(row, 0, cells)
-                row += 1
+        sheet = add_sheet(book, "decisions", names)
+        for row, cells in enumerate(_rows(_fitting(tables), source), 1):
+            sheet.write_row(row, 0, cells)
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:
@@ -57,13 +55,29 @@ def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> An
     return sheet.write_string(row, column, text, *style) if text else 0
 
 
-def _cells(column: Any, position: int, grid: TextGrid | None) -> list[Any]:
-    cells = column.to_pylist()
-    if grid is None or column.type != pa.string():
+def _fitting(tables: Iterator[Any]) -> Iterator[Any]:
+    rows = 1
+    for table in tables:
+        rows += table.num_rows
+        if rows > MOST_ROWS or table.num_columns > MOST_COLUMNS:
+            raise DataError(f"a sheet holds {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns; write .csv instead")
+        yield table
+
+
+def _rows(tables: Iterator[Any], source: TableSource) -> Iterator[Sequence[Any]]:
+    is_delimited = isinstance(source, Sheet) and isinstance(source.grid, Delimited)
+    columns = ([_cells(column, is_delimited) for column in table.columns] for table in tables)
+    rows = chain.from_iterable(zip(*each, strict=True) for each in columns)
+    if isinstance(source, Sheet) and isinstance(source.grid, Worksheet):
+        return source.grid.as_saved(rows, source.layout.after, len(source.layout.header))
+    return rows
+
+
+def _cells(column: Any, is_delimited: bool) -> list[Any]:
+    cells: list[Any] = column.to_pylist()
+    if column.type != pa.string():
         return list(map(_typed, cells))
-    if isinstance(grid, Worksheet):
-        return list(map(grid.values_by_text(position).get, cells, cells))
-    return [float(cell) if _is_plain_number(cell) else cell for cell in cells]
+    return [float(cell) if _is_plain_number(cell) else cell for cell in cells] if is_delimited else cells
 
 
 def _is_plain_number(text: str) -> bool:

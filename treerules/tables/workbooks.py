@@ -2,9 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice, zip_longest
 from typing import Any
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
@@ -88,9 +88,15 @@ class Worksheet(TextGrid):
     def records(self) -> Iterator[Record]:
         return enumerate(self._texts, 1)
 
-    def values_by_text(self, column: int) -> dict[str, Any]:
-        """What the column's texts were in the workbook: a number, a date, and so on."""
-        return {self._text(row[column]): row[column] for row in self.rows if not isinstance(row[column], CellError)}
+    def as_saved(self, rows: Iterable[Sequence[Any]], after: int, width: int) -> Iterator[list[Any]]:
+        """Some of the rows below that one, in order, with their first cells as numbers, dates and so on again."""
+        saved = islice(zip_longest(self._texts, self.rows, fillvalue=()), after, None)
+        for row in map(list, rows):
+            values = next(values for texts, values in saved if texts[:width] == row[:width])
+            for at, value in enumerate(values[:width]):
+                if not isinstance(value, str | CellError) and self._text(value) == row[at]:
+                    row[at] = value
+            yield row
 
     @cached_property
     def _texts(self) -> list[list[str]]:

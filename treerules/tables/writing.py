@@ -43,7 +43,7 @@ def write_rows(source: TableSource, columns: Mapping[str, Column], parts: Iterab
         if suffix == ".parquet":
             _write_parquet(first.schema, tables, file)
         elif suffix == ".xlsx":
-            write_workbook(first.column_names, tables, file, source.grid if isinstance(source, Sheet) else None)
+            write_workbook(first.column_names, tables, file, source)
         else:
             _write_text(source, first.column_names, tables, file, suffix)
 
