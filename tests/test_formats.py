@@ -133,6 +133,22 @@ def test_cells_that_show_the_same_keep_their_own_types(book, tmp_path):
     assert written() == rows[len(marks) :]
 
 
+@pytest.mark.parametrize("others", [["3.500"], [12.5, 300], ["n.a."]])
+def test_a_point_in_a_text_cell_may_group_thousands(book, others):
+    rules = treerules.parse("IF x>250 THEN big\nELSE small")
+    path = book(data=[["id", "x"], *enumerate(["12.000", *others])])
+    with pytest.raises(treerules.DataError, match=r"row 2: '12\.000' in column 'x' is not clearly one number"):
+        rules.predict(treerules.TableFile(path, missing=["n.a."]))
+    for decimal, decision in ((",", "big"), (".", "small")):
+        assert rules.predict(treerules.TableFile(path, decimal=decimal, missing=["n.a."]))[0] == decision
+
+
+@pytest.mark.parametrize("cells", [[1.234, 300], ["1.234", "300.5"], [1.234, "300"]])
+def test_a_point_that_cannot_group_thousands_is_decimal(book, cells):
+    path = book(data=[["id", "x"], *enumerate(cells)])
+    assert treerules.parse("IF x>250 THEN big\nELSE small").predict(path).tolist() == ["small", "big"]
+
+
 def test_a_csv_s_codes_stay_text_in_a_workbook(cli, write):
     write("a.rules", "IF x>1 THEN 1"), write("t.csv", "x,id,card\n2.5,007,110101199003071234\n1.50,=A1,12\n")
     cli("predict", "a.rules", "t.csv", "-o", "out.xlsx")

@@ -60,6 +60,8 @@ def test_an_ordinary_file_reads_as_the_clean_one(write, content):
         (CLEAN.replace("批准\n", "批准\ncity,income,approved\n"), "row 2: 'income' in column '收入' looks like"),
         (CLEAN.replace("200", "020").replace("400", "unknown") + "北京,5,是\n", "row 5: 'unknown' in column '收入'"),
         (CLEAN.replace(",", ";").replace("100", "12.000").replace("200", "1500"), "'12.000' in column '收入'"),
+        *((CLEAN.replace(",", each).replace("100", "12.000"), "'12.000' in column '收入'") for each in ",\t"),
+        (CLEAN.replace("100", "#DIV/0!"), "row 2: '#DIV/0!' in column '收入' is not a number"),
         (CLEAN + "\ufeff" + CLEAN, "row 6: the column names come again"),
         (CLEAN + CLEAN, "row 6: the column names come again"),
         (CLEAN.partition("\n")[2], "row 1: this looks like data; name the columns with --names"),
@@ -120,6 +122,12 @@ def test_separators_need_the_decimal_mark(cli, write):
     assert "12.000;a;big" in cli("predict", "a.rules", "t.csv", "--decimal", ",").stdout
     assert "12.000;a;small" in cli("predict", "a.rules", "t.csv", "--decimal", ".").stdout
     assert "1.234,5;a;big;#1;\n1,5;b;small" in cli("predict", "a.rules", "u.csv", "--decimal", ",").stdout
+
+
+@pytest.mark.parametrize("cells", [["12.000", "950.000"], ["12.345", "950"], ["12.500", "950", "0.5"]])
+def test_three_decimals_are_decimals_in_a_file_with_commas(write, cells):
+    path = write("t.csv", "x,y\n" + "".join(f"{cell},a\n" for cell in cells))
+    assert treerules.parse("IF x>100 THEN big\nELSE small").predict(path).tolist()[:2] == ["small", "big"]
 
 
 def test_a_row_of_totals_is_not_an_applicant(write):

@@ -18,6 +18,7 @@ NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 # What people write for a number, though it is not safe to read as one: 1,234 or ¥12 or 5% or 2万.
 NUMBER_LIKE = r"^[-+(']?\p{Sc}?\s?[-+]?\d[\d.,'’\s\x{a0}\x{202f}]*\s?(%|\p{Sc}|万|元|万元)?[-)]?$"
 GROUPED = r"^[-+]?[1-9]\d{{0,2}}({}\d{{3}})+{}"
+POINTED, POINT_GROUPED = r"\.\d", GROUPED.format("[.]", "$")
 FORMULA = r"(?s)^\s*[-+=@]."
 CODE_DIGITS = 17
 BLANK_NUMBERS = ("", "na", "n/a", "nan", "null", "?", "#n/a")
@@ -51,6 +52,7 @@ class Spelling(NamedTuple):
     doubt_points: bool = False  # Whether 12.000 could be twelve thousand.
     blanks: Sequence[str] = ()
     has_options: bool = True  # Whether the user could name other blanks and separators.
+    doubted: Sequence[str] = ()  # Cells whose points are in doubt anyway: those that a workbook holds as text.
 
 
 def typed_value(text: str, column: Column) -> Value | None:
@@ -169,7 +171,7 @@ class TextColumn:
 
     def _at_once(self) -> Array | None:
         """The numbers, if every cell is a plain one or a usual blank."""
-        if self.spelling.decimal == "," or self.spelling.doubt_points:
+        if self.spelling.decimal == "," or self.spelling.doubt_points or self.spelling.doubted:
             return None
         for blanks in ((), (*_USUAL_BLANKS, *self.spelling.blanks)):
             # Failing is slow, so it is tried on a few cells first.
@@ -180,10 +182,11 @@ class TextColumn:
     def _numbers(self) -> Values:
         if (numbers := self._at_once()) is None:
             cells, blank = self._plain, self._blank
-            if self.spelling.doubt_points:
-                grouped = _matching(cells, GROUPED.format("[.]", "$"))
-                if grouped.any() and (grouped | ~_matching(cells, "[.]")).all():
-                    raise self._refusal(grouped, "clearly one number")
+            if self.spelling.doubt_points or self.spelling.doubted:
+                doubted = among(self._encoded.dictionary, self.spelling.doubted) | self.spelling.doubt_points
+                pointed = doubted & _matching(cells, POINTED)
+                if pointed.any() and _matching(cells, POINT_GROUPED)[pointed].all():
+                    raise self._refusal(pointed, "clearly one number")
             if (wrong := ~blank & ~_matching(cells, NUMBER)).any():
                 raise self._refusal(wrong, "a number")
             numbers = np.where(blank[self._rows], np.nan, self.any_numbers)

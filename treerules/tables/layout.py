@@ -9,7 +9,7 @@ from operator import eq
 
 from treerules.errors import DataError, OptionError
 from treerules.logs import notices
-from treerules.tables.cells import BLANK_NUMBERS, is_number
+from treerules.tables.cells import BLANK_NUMBERS, POINT_GROUPED, is_number
 from treerules.tables.grids import Record, TextGrid, head_of
 from treerules.tables.options import TableFile
 
@@ -21,7 +21,7 @@ _NO_HEADER = "name the columns with --names, or use --no-header"
 class Layout:
     after: int  # The number of the last row above the data.
     header: list[str]  # A name for every column, or "".
-    has_decimal_commas: bool
+    doubt_points: bool  # Whether the first rows suggest that a point groups thousands.
     hint: str = ""  # For when a column is not found.
 
 
@@ -55,7 +55,7 @@ def find_layout(grid: TextGrid, file: TableFile, wanted: Collection[str], words:
         notices.warning(f"{grid.name}: the column names are in row {number}; the rows above are a title")
     has_commas = any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", cell) for cells in below for cell in cells)
     hint = f"; if row {number} is data, {_NO_HEADER}" if is_named and any(map(is_number, first)) else ""
-    return Layout(number - (not is_named), header, has_commas, hint)
+    return Layout(number - (not is_named), header, has_commas or any(map(_groups_by_points, columns)), hint)
 
 
 def top_row(head: Sequence[Record], wanted: Collection[str] = ()) -> int:
@@ -101,6 +101,16 @@ def _holds_numbers(cells: Sequence[str]) -> bool:
     return bool(filled) and all(map(is_number, filled))
 
 
+def _groups_by_points(cells: Sequence[str]) -> bool:
+    """A program that writes twelve as 12.000 does not write 950 beside it."""
+    pointed = [cell for cell in cells if "." in cell]
+    return (
+        any(cell.endswith("0") for cell in pointed)
+        and all(re.match(POINT_GROUPED, cell) for cell in pointed)
+        and any(re.fullmatch(r"[1-9]\d?\d?", cell) for cell in cells)
+    )
+
+
 def _looks_like_data(names: Sequence[str], columns: Sequence[Sequence[str]], wanted: Collection[str]) -> bool:
     """Names differ from their columns: as words above numbers, or as words that never come again."""
     if len(wanted) > 1 and set(wanted) <= set(names):
@@ -124,7 +134,10 @@ def _heading(names: Sequence[str], columns: Sequence[Sequence[str]], blanks: Col
 
 
 def _word_above_numbers(names: Sequence[str], columns: Sequence[Sequence[str]], blanks: Collection[str]) -> str | None:
-    """A word at the top of a column of numbers, where that row has no number."""
+    """A word at the top of a column of numbers, where that row has no number, and is not all usual categories."""
+    recurring = [cells[0] in cells[1:] for cells in columns if cells and cells[0] and not _holds_numbers(cells[1:])]
+    if len(recurring) > 1 and all(recurring):
+        return None
     tops = [
         (name, cells[0])
         for name, cells in zip(names, columns, strict=True)

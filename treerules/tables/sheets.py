@@ -32,7 +32,7 @@ class Sheet(TableSource):
         self.names = list(self.positions)
         self.spelling = Spelling(
             file.decimal,
-            file.decimal is None and (grid.delimiter == ";" or self.layout.has_decimal_commas),
+            file.decimal is None and (grid.delimiter == ";" or self.layout.doubt_points),
             tuple(file.missing),
         )
         self._warn = cache(notices.warning)  # Once, however often the file is read.
@@ -113,9 +113,10 @@ class _Rows(Part):
         return self.sheet.locate(self.start + index)
 
     def column(self, name: str, missing: Collection[str] = ()) -> TextColumn:
-        sheet = self.sheet
-        spelling = sheet.spelling._replace(blanks=(*sheet.missing, *missing))
-        return TextColumn(name, self.table.column(sheet.positions[sheet.spelt(name)]), self.locate, spelling)
+        sheet, position = self.sheet, self.sheet.positions[self.sheet.spelt(name)]
+        doubted = () if sheet.spelling.decimal else sheet.grid.pointed_texts(position)
+        spelling = sheet.spelling._replace(blanks=(*sheet.missing, *missing), doubted=doubted)
+        return TextColumn(name, self.table.column(position), self.locate, spelling)
 
     def typed(self, columns: Mapping[str, Column]) -> Table:
         return self._read(list(columns), lambda name: self.column(name).read_as(columns[name]))

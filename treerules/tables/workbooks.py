@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, Password
 from treerules.errors import DataError, OptionError
 from treerules.ir.values import EXACT_INTEGERS
 from treerules.logs import notices
-from treerules.tables.cells import UNCALCULATED
+from treerules.tables.cells import POINTED, UNCALCULATED
 from treerules.tables.grids import Record, TextGrid, head_of
 from treerules.tables.layout import top_row
 from treerules.tables.options import TableFile
@@ -88,6 +88,9 @@ class Worksheet(TextGrid):
     def records(self) -> Iterator[Record]:
         return enumerate(self._texts, 1)
 
+    def pointed_texts(self, column: int) -> Sequence[str]:
+        return self._pointed_texts[column]
+
     def as_saved(self, rows: Iterable[Sequence[Any]], after: int, width: int) -> Iterator[list[Any]]:
         """Some of the rows below that one, in order, with their first cells as numbers, dates and so on again."""
         saved = islice(zip_longest(self._texts, self.rows, fillvalue=()), after, None)
@@ -97,6 +100,11 @@ class Worksheet(TextGrid):
                 if not isinstance(value, str | CellError) and self._text(value) == row[at]:
                     row[at] = value
             yield row
+
+    @cached_property
+    def _pointed_texts(self) -> list[list[str]]:
+        texts = (dict.fromkeys(cell for cell in cells if type(cell) is str) for cells in zip(*self.rows, strict=True))
+        return [list(filter(re.compile(POINTED).search, each)) for each in texts]
 
     @cached_property
     def _texts(self) -> list[list[str]]:
