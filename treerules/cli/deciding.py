@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,10 +14,6 @@ from treerules.emit.dialects import DIALECTS
 from treerules.emit.sql import STYLES
 from treerules.errors import OptionError
 from treerules.ruleset import load
-
-if TYPE_CHECKING:
-    pass
-
 
 _EXPORT_OPTIONS: dict[str, set[str]] = {
     "python": set(),

@@ -34,7 +34,7 @@ def evaluate(
     rules: str, data: str | None, baseline: str | None, output: str | None, as_json: bool, **settings: Any
 ) -> None:
     """Give each rule's share, accuracy and bad rate on a table."""
-    from treerules.review.figures import cells_of
+    from treerules.review.figures import records
     from treerules.review.spreadsheets import SUFFIXES
 
     options.require_rows(data, settings)
@@ -50,10 +50,7 @@ def evaluate(
     if not as_json:
         _print_evaluation(evaluation)
         return
-    tables = {
-        name: [dict(zip(table.columns, row, strict=True)) for row in cells_of(table)]
-        for name, table in evaluation.tables().items()
-    }
+    tables = {name: records(table) for name, table in evaluation.tables().items()}
     facts = {name: getattr(evaluation, name) for name in ("target", "positive", "by", "on_training_rows")}
     print_json({**facts, **tables, "overall": tables["overall"][0]})
 

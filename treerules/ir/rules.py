@@ -153,3 +153,8 @@ class RuleFile:
             *(Verdict(rule.outcome, rule.id or f"#{n}", rule.reason) for n, rule in enumerate(self.rules, 1)),
             Verdict(last.outcome, "ELSE", last.reason) if last else Verdict(None, None, None),
         )
+
+    @cached_property
+    def outcomes(self) -> tuple[Value, ...]:
+        """The different decisions that the file gives, as they first appear."""
+        return tuple(dict.fromkeys(each.decision for each in self.verdicts if each.decision is not None))

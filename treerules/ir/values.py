@@ -107,6 +107,14 @@ def _shortest_alike(rounded: float) -> float:
     return next(each for digits in range(5, 9) if single(each := float(f"{rounded:.{digits}e}")) == rounded) + 0.0
 
 
+def number_in(text: str) -> float:
+    """NaN for text that is no number."""
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
 def number_text(number: float) -> str:
     """The shortest decimal that reads back as this double."""
     if number.is_integer() and abs(number) <= EXACT_INTEGERS:

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from treerules.errors import Diagnostic
 from treerules.ir.rules import Column, Declaration
-from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double, single
+from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double, number_in, single
 from treerules.language.hints import SPACES_HINT, suggestion
 from treerules.language.printer import name_text, value_text
 from treerules.language.tokens import BLANK_WORDS, WORDS, Token, glued_keyword, place_of, quote, text_of
@@ -94,19 +94,12 @@ def read_blank_word(token: Token, column: Column) -> str:
         raise Refusal(token, f"{_holds(column)}, so a word for a blank needs quotes", f"write {quote(token)}")
     if not text:
         raise Refusal(token, f"{token} is no value", "empty text is always missing: drop it")
-    if _reads_as_number(text):
+    if not math.isnan(number_in(text)):
         hint = "drop the quotes" if column.kind.numeric else "declare the column as NUMBER, or drop this code"
         raise Refusal(token, f"{token} is a number, not a word for a blank", hint)
     if column.kind is Kind.BOOLEAN and text.upper() in ("TRUE", "FALSE"):
         raise Refusal(token, f"{token} is a boolean, not a word for a blank", "drop the quotes")
     return text
-
-
-def _reads_as_number(text: str) -> bool:
-    try:
-        return not math.isnan(float(text))
-    except ValueError:
-        return False
 
 
 def _refuse_doubtful(token: Token, text: str, compared: bool) -> None:

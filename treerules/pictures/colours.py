@@ -30,7 +30,7 @@ _SCALE = ["#eef5fc", "#d3e5f6", "#b3d1ee", "#8fbae3"]
 
 def colours_of(file: RuleFile) -> dict[Value | None, Colour]:
     """Scores run from light to dark."""
-    decisions = sorted({verdict.decision for verdict in file.verdicts if verdict.decision is not None})
+    decisions = sorted(file.outcomes)
     colours: dict[Value | None, Colour] = {None: GREY}
     if file.outcome_kind is Kind.NUMBER:
         shades = (_SCALE[at * len(_SCALE) // len(decisions)] for at in range(len(decisions)))

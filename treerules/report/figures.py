@@ -13,9 +13,10 @@ from treerules.pictures.colours import colours_of
 from treerules.pictures.logic import draw_logic
 from treerules.pictures.outline import outline_of
 from treerules.report.blocks import PAGE_WIDTH, Block, Heading, Paragraph, Picture
-from treerules.report.opening import SUMMARY_DECISIONS, decisions, outcomes_of, rules_by_column
-from treerules.report.writer import Row, Writer, records, texts
+from treerules.report.opening import SUMMARY_DECISIONS, decisions, rules_by_column
+from treerules.report.writer import Writer, texts
 from treerules.review.evaluation import Evaluation
+from treerules.review.figures import Row, records
 from treerules.tables.table import find_class
 from treerules.text import width
 
@@ -40,7 +41,7 @@ def pictures(writer: Writer) -> Iterator[Block]:
     if not sample:
         return
     yield from _charts(writer, sample.evaluation)
-    if SUMMARY_DECISIONS < len(outcomes_of(writer.file)) <= MOST_DECISIONS:
+    if SUMMARY_DECISIONS < len(writer.file.outcomes) <= MOST_DECISIONS:
         yield replace(decisions(writer), note=writer.basis())
     if (confusion := sample.evaluation.confusion) is not None and max(confusion.shape) <= MOST_CLASSES + 3:
         given = [words.decided(writer.decision(each), each is None) for each in sample.evaluation.decisions["decision"]]

@@ -10,7 +10,8 @@ from treerules.ir.rules import Column, RuleFile
 from treerules.ir.values import Value
 from treerules.language.provenance import HASH_KEYS, RECORD_KEYS
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Table
-from treerules.report.writer import Writer, records, texts
+from treerules.report.writer import Writer, texts
+from treerules.review.figures import records
 from treerules.review.origins import is_edited, training_rows
 
 IDENTITY_KEYS = ("title", "purpose", "owner", "version")
@@ -46,7 +47,7 @@ def summary(writer: Writer) -> Iterator[Block]:
         swaps = previous.swaps
         if previous.changes is not None:
             yield Paragraph(words.change_summary(bool(previous.changes), swaps and swaps.changed_rows))
-    if len(given := outcomes_of(file)) <= SUMMARY_DECISIONS:
+    if len(given := file.outcomes) <= SUMMARY_DECISIONS:
         yield decisions(writer)
     else:
         ends = [writer.decision(each(given)) for each in (min, max)] if file.outcome_kind.numeric else None
@@ -59,10 +60,6 @@ def summary(writer: Writer) -> Iterator[Block]:
             yield Paragraph(words.attention(overall["no_decision"], overall["idle_rules"]), "warning")
         yield Paragraph(writer.basis(), "aside")
     yield Paragraph(words.SCOPE, "aside")
-
-
-def outcomes_of(file: RuleFile) -> set[Value]:
-    return {verdict.decision for verdict in file.verdicts if verdict.decision is not None}
 
 
 def decisions(writer: Writer) -> Table:

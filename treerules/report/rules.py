@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from treerules.emit.policy import Item, plain
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement, Table
 from treerules.report.drafts import chief_conditions
-from treerules.report.writer import Row, Writer, records, texts
+from treerules.report.writer import Writer, texts
+from treerules.review.figures import Row, records
 from treerules.review.origins import is_edited, learned_rows
 
 

@@ -11,10 +11,8 @@ from treerules.ir.rules import Declaration
 from treerules.ir.values import Value
 from treerules.report.blocks import Cell, Table
 from treerules.report.evidence import Evidence
-from treerules.review.figures import cells_of, figure_text
+from treerules.review.figures import Row, figure_text
 from treerules.review.origins import is_edited
-
-Row = dict[str, Any]
 
 
 class Writer:
@@ -70,10 +68,6 @@ class Writer:
             return str(wording.words.BLANK) if pd.isna(value) or value == "" else wording.value(value, None)
 
         return str(self.words.cells([(wording.title(columns[name]), shown(value)) for name, value in row.items()]))
-
-
-def records(table: pd.DataFrame) -> list[Row]:
-    return [dict(zip(table.columns, row, strict=True)) for row in cells_of(table)]
 
 
 def texts(row: Row, *columns: str) -> list[str]:

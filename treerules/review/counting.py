@@ -21,7 +21,7 @@ from treerules.runtime.batch import Batch
 from treerules.tables.cells import BLANK_NUMBERS
 from treerules.tables.opening import open_for
 from treerules.tables.source import TableSource, whole_classes
-from treerules.tables.table import codes_for, find_class, require_columns
+from treerules.tables.table import find_class, require_columns, stands_for_blank
 from treerules.warehouse.link import Link, link_to
 
 MOST_LABELS = 1000
@@ -65,8 +65,7 @@ def _is_blank(column: Column | None, label: Value | None) -> bool:
     if column is None or label is None:
         return False
     text = str(label)
-    is_word = text in column.blank_words or (column.kind.ordered and text.lower() in BLANK_NUMBERS)
-    return is_word or not set(column.missing_codes).isdisjoint(codes_for(column.kind, [text]))
+    return stands_for_blank(text, column) or (column.kind.ordered and text.lower() in BLANK_NUMBERS)
 
 
 def _count_stored(link: Link, programs: Sequence[Program], names: Sequence[str], most: int) -> Counts:
@@ -140,6 +139,14 @@ def count_leaves(source: TableSource, plan: Plan) -> list[int]:
 def _require_few(name: str, values: int, most: int) -> None:
     if values > most:
         raise DataError(f"{name} has more than {most:,} values, too many to count by; group them first")
+
+
+def class_totals(counts: Counts) -> Counter[Value]:
+    totals: Counter[Value] = Counter()
+    for (*_, label, _), rows in counts.items():
+        if label is not None:
+            totals[label] += rows
+    return totals
 
 
 def positive_class(rows_by_class: Mapping[Value, int], wanted: Value | None, usual: Value | None) -> Value | None:

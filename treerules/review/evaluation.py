@@ -16,7 +16,7 @@ from treerules.errors import DataError, OptionError
 from treerules.files import StrPath
 from treerules.ir.rules import RuleFile
 from treerules.ir.values import Kind, Value
-from treerules.review.counting import MOST_LABELS, Countable, Counts, count_rows, positive_class
+from treerules.review.counting import MOST_LABELS, Countable, Counts, class_totals, count_rows, positive_class
 from treerules.review.figures import texts_of
 from treerules.review.origins import are_training_rows, recorded_class, target_of
 from treerules.tables.table import Array, find_class
@@ -91,13 +91,11 @@ class Figures:
         self.counts = _require_rows(
             count_rows(source, [program, Program(_reversed(self.file))], target, by, most_segments), source
         )
-        totals: Counter[Value] = Counter()
-        for (*_, label, _), rows in self.counts.items():
-            totals.update({} if label is None else {label: rows})
+        totals = class_totals(self.counts)
         self.positive = positive_class(totals, positive, recorded_class(self.file, target))
         self.classes = sorted(totals) + ([] if self.positive is None or self.positive in totals else [self.positive])
         declared = self.file.decision.known if self.file.decision else ()
-        given = {verdict.decision: None for verdict in self.file.verdicts if verdict.decision is not None}
+        given = dict.fromkeys(self.file.outcomes)
         self.decisions = [each for each in dict.fromkeys([*declared, *given]) if each in given]
         self.class_of = _classes_of(self.file, self.decisions, self.classes, target)
         self.expected: Array | None = None

@@ -1,5 +1,7 @@
 """Figures as people read them."""
 
+from typing import Any
+
 import pandas as pd
 
 from treerules.ir.values import Value
@@ -9,11 +11,17 @@ LABELS = frozenset({"segment", "rule", "decision", "class"})
 SHARES = frozenset({"share", "baseline_share", "accuracy", "rate", "precision", "recall"})
 DECIMALS = {"lift": 2, "psi": 4}
 
+Row = dict[str, Any]
+
 
 def cells_of(table: pd.DataFrame) -> list[list[Value | None]]:
     """Each row as plain values, with None for a figure that there is not."""
     rows: list[list[Value | None]] = table.astype(object).where(table.notna(), None).to_numpy().tolist()
     return rows
+
+
+def records(table: pd.DataFrame) -> list[Row]:
+    return [dict(zip(table.columns, row, strict=True)) for row in cells_of(table)]
 
 
 def figure_text(column: str, value: Value | None) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from treerules.compiler.plan import Program
 from treerules.ir.values import Value
-from treerules.review.counting import Countable, count_rows, positive_class
+from treerules.review.counting import Countable, class_totals, count_rows, positive_class
 from treerules.review.origins import recorded_class, target_of
 
 
@@ -32,15 +32,12 @@ class Swaps:
 def swaps(old: Program, new: Program, source: Countable, target: str | None, positive: Value | None) -> Swaps:
     target = target_of(new.rules, source.names, target, positive)
     classes: defaultdict[tuple[Value | None, Value | None], Counter[Value | None]] = defaultdict(Counter)
-    totals: Counter[Value] = Counter()
-    changed = 0
-    for (first, second, label, _), rows in count_rows(source, [old, new], target).items():
+    counts, changed = count_rows(source, [old, new], target), 0
+    for (first, second, label, _), rows in counts.items():
         before, after = old.rules.verdicts[first], new.rules.verdicts[second]
         classes[before.decision, after.decision][label] += rows
         changed += rows * (before.effect != after.effect)
-        if label is not None:
-            totals[label] += rows
-    positive = positive_class(totals, positive, recorded_class(new.rules, target))
+    positive = positive_class(class_totals(counts), positive, recorded_class(new.rules, target))
     cells = [
         Swap(*pair, each.total(), each[positive] / known if (known := each.total() - each[None]) else None)
         for pair, each in classes.items()

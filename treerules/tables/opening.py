@@ -18,7 +18,7 @@ from treerules.tables.parquet import Parquet
 from treerules.tables.sheets import Sheet
 from treerules.tables.source import TableSource
 from treerules.tables.storage import Storage
-from treerules.tables.table import codes_for
+from treerules.tables.table import stands_for_blank
 from treerules.tables.workbooks import worksheet
 
 Data = pd.DataFrame | np.ndarray[Any, Any] | StrPath | TableFile | TableSource
@@ -36,9 +36,7 @@ def open_for(rules: RuleFile, data: Data) -> TableSource:
     values = [each for known in rules.known_values.values() for each in known if isinstance(each, str)]
     source = open_table(data, rules.inputs, [*values, *words])
     for text in source.missing:
-        if not any(
-            text in each.blank_words or set(codes_for(each.kind, [text])) & set(each.missing_codes) for each in columns
-        ):
+        if not any(stands_for_blank(text, each) for each in columns):
             notices.warning(
                 f"{text} is read as a blank here, but exported code takes it so only after MISSING ({text})"
             )

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.errors import DataError, OptionError
-from treerules.ir.values import Kind, Value
+from treerules.ir.rules import Column
+from treerules.ir.values import Kind, Value, number_in
 from treerules.text import nearest
 
 Array = NDArray[Any]
@@ -102,20 +103,18 @@ def codes_for(kind: Kind, blanks: Collection[str]) -> tuple[Value, ...]:
     """Those of the texts that stand for a blank which a column of this kind could hold."""
     if not kind.numeric:
         return tuple(blanks) if kind is Kind.TEXT else ()
-    return tuple(dict.fromkeys(number + 0.0 for number in map(_number, blanks) if math.isfinite(number)))
+    return tuple(dict.fromkeys(number + 0.0 for number in map(number_in, blanks) if math.isfinite(number)))
 
 
 def words_for(kind: Kind, blanks: Collection[str]) -> tuple[str, ...]:
     """Those that could stand in a column of numbers or booleans without being one."""
     truths = ("TRUE", "FALSE") if kind is Kind.BOOLEAN else ()
-    return tuple(text for text in blanks if kind.ordered and math.isnan(_number(text)) and text.upper() not in truths)
+    return tuple(text for text in blanks if kind.ordered and math.isnan(number_in(text)) and text.upper() not in truths)
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
+def stands_for_blank(text: str, column: Column) -> bool:
+    """By the column's own MISSING list."""
+    return text in column.blank_words or not set(column.missing_codes).isdisjoint(codes_for(column.kind, [text]))
 
 
 def find_class(label: Value, classes: Sequence[Value]) -> int:
