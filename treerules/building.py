@@ -63,10 +63,10 @@ def build(
     else:
         figures = {"target": target, "positive": options.pop("positive", None)}
         rules = _given_rules(source, options)
-    in_place = trained is None and is_same_file(rules_file, source)
-    saved = rules.saved if in_place else rules.to_text().encode()  # The file in the folder is what the report is of.
+    in_place, rules_text = trained is None and is_same_file(rules_file, source), rules.to_text()
+    saved = rules.saved if in_place else rules_text.encode()  # The file in the folder is what the report is of.
     rules = RuleSet(rules.file, rules.tree, saved)
-    texts = {RULES_FILE: rules.to_text(), "policy.py": rules.to_python(), "policy.txt": rules.to_policy(lang)}
+    texts = {RULES_FILE: rules_text, "policy.py": rules.to_python(), "policy.txt": rules.to_policy(lang)}
     for dialect in SQL_RUNNERS:
         texts[f"policy.{dialect}.sql"] = rules.to_sql(dialect, table=table).rstrip("\n") + "\n"
     evidence = rules.evidence(data, **figures)

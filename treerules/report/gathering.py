@@ -34,7 +34,7 @@ def gather(
     """`prove` is the slowest, so it runs last, once the options are known to be sound."""
     program, sample = version.program, None
     if source is not None:
-        source.whole()  # It is read just once.
+        source.expect_rereading()
         evaluation = evaluate(program, source, target, positive)
         name = None if source.path is None else Path(source.name).name
         sample = Sample(

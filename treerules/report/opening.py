@@ -12,7 +12,7 @@ from treerules.language.provenance import HASH_KEYS, RECORD_KEYS
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Table
 from treerules.report.writer import Writer, texts
 from treerules.review.figures import records
-from treerules.review.origins import is_edited, training_rows
+from treerules.review.origins import training_rows
 
 IDENTITY_KEYS = ("title", "purpose", "owner", "version")
 SUMMARY_DECISIONS = 6
@@ -40,7 +40,7 @@ def summary(writer: Writer) -> Iterator[Block]:
         words.sentences(
             words.size(len(file.rules), len(file.inputs), writer.wording.subject()),
             writer.wording.otherwise(),
-            words.EDITED[is_edited(file)],
+            words.EDITED[writer.is_edited],
         )
     )
     if previous := writer.evidence.previous:
@@ -82,7 +82,7 @@ def decisions(writer: Writer) -> Table:
 def origin(writer: Writer) -> Iterator[Block]:
     file, words, meta = writer.file, writer.words, writer.file.meta
     way = "imported" if "imported_from" in meta else "learned" if "algorithm" in meta else "written"
-    yield Paragraph(words.sentences(words.ORIGINS[way], words.EDITED[is_edited(file)] if way != "written" else ""))
+    yield Paragraph(words.sentences(words.ORIGINS[way], words.EDITED[writer.is_edited] if way != "written" else ""))
     shown = [key for key in meta if key not in (*IDENTITY_KEYS, *HASH_KEYS)]
     facts: dict[str, str | Cell | None] = {
         words.META[key] if key in RECORD_KEYS else plain(key): plain(meta[key]) for key in shown

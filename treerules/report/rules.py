@@ -7,7 +7,7 @@ from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement, 
 from treerules.report.drafts import chief_conditions
 from treerules.report.writer import Writer, texts
 from treerules.review.figures import Row, records
-from treerules.review.origins import is_edited, learned_rows
+from treerules.review.origins import learned_rows
 
 
 def rules(writer: Writer) -> Iterator[Block]:
@@ -59,7 +59,7 @@ def _notes(writer: Writer) -> list[Paragraph | None]:
     file = writer.file
     if writer.evaluation:
         return [_note(writer, row) for row in records(writer.evaluation.rules)]
-    counts = list(map(learned_rows, file.rules)) if is_edited(file) is False else [None] * len(file.rules)
+    counts = list(map(learned_rows, file.rules)) if writer.is_edited is False else [None] * len(file.rules)
     return [None if rows is None else Paragraph(writer.words.learned(rows), "aside") for rows in [*counts, None]]
 
 

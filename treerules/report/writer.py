@@ -19,6 +19,7 @@ class Writer:
     def __init__(self, evidence: Evidence, lang: str | None) -> None:
         self.evidence = evidence
         self.file = evidence.version.program.rules
+        self.is_edited = is_edited(self.file)
         self.wording = Wording(self.file, lang)
         self.words = phrases(f"report.{self.wording.lang}")
         # A class is only called bad if the user chose it.
@@ -56,7 +57,7 @@ class Writer:
         rows = int(self.evaluation.overall["rows"][0])
         return str(
             self.words.basis(
-                rows, self.evaluation.on_training_rows, is_edited(self.file) is not None, self.term, self.outcome
+                rows, self.evaluation.on_training_rows, self.is_edited is not None, self.term, self.outcome
             )
         )
 

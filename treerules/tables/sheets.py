@@ -46,6 +46,9 @@ class Sheet(TableSource):
     def booleans(self) -> list[str]:
         return [name for name in self.names if self.whole().column(name).holds_booleans]
 
+    def expect_rereading(self) -> None:
+        self.whole()
+
     def require(self, names: Iterable[str]) -> None:
         require_columns(map(self.spelt, names), self.names, self.name, self.layout.hint)
 

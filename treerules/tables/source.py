@@ -59,6 +59,9 @@ class TableSource(ABC):
         """The columns that are categories even if they hold numbers."""
         return []
 
+    def expect_rereading(self) -> None:  # noqa: B027
+        """Lets a table that is slow to read keep its rows in memory."""
+
     def require(self, names: Iterable[str]) -> None:
         require_columns(names, self.names, self.name)
 
