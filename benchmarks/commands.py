@@ -1,5 +1,6 @@
 """Whole commands, beside the scripts that an analyst would write instead."""
 
+import json
 import os
 import pickle
 import tempfile
@@ -90,6 +91,9 @@ def large_files(frame: pd.DataFrame) -> None:
         theirs, ours = seconds("-c", PREDICT, reader, name), command(f"predict a.rules {name} -o ours.csv")
         assert pd.read_csv("ours.csv")["decision"].equals(pd.read_csv("theirs.csv")["decision"])
         row(f"`predict`, {Path(name).suffix} to .csv", f"{rows:,}", duration(theirs), beside(ours, theirs))
+    figures = json.loads(python("-m", "treerules", "evaluate", "a.rules", "t.csv", "--target", "y", "--json").stdout)
+    model = pickle.loads(Path("model.pickle").read_bytes())
+    assert figures["overall"]["accuracy"] == model.score(frame.drop(columns="y"), frame["y"])
     theirs = seconds("-c", EVALUATE, "csv", "t.csv")
     row("`evaluate`", f"{ROWS:,}", duration(theirs), beside(command("evaluate a.rules t.csv --target y"), theirs))
     theirs, ours = seconds("-c", TRAIN), command("train t.csv --target y --max-depth 8 --prune none -o learned.rules")

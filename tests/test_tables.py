@@ -56,7 +56,7 @@ def test_an_ordinary_file_reads_as_the_clean_one(write, content):
         (CLEAN + "Total,1000,\n\n", "row 6: 'Total' in column '城市' looks like a row of totals"),
         *((CLEAN + f"{label},1000,\n", "row 6: .* looks like a row of totals") for label in TOTALS),
         (CLEAN + ",1000,\n", "row 6: its numbers are the sums of those above"),
-        (CLEAN + "制表人：张三,,\n", "row 6: .* or a note"),
+        (CLEAN + "制表人：风险部,,\n", "row 6: .* or a note"),
         (CLEAN.replace("批准\n", "批准\ncity,income,approved\n"), "row 2: 'income' in column '收入' looks like"),
         (CLEAN.replace("200", "020").replace("400", "unknown") + "北京,5,是\n", "row 5: 'unknown' in column '收入'"),
         (CLEAN.replace(",", ";").replace("100", "12.000").replace("200", "1500"), "'12.000' in column '收入'"),
