@@ -86,3 +86,9 @@ def write(tmp_path):
         return tmp_path / name
 
     return save
+
+
+@pytest.fixture(scope="session")
+def faults():
+    """Small synthetic files, each with one trap for a reader or a learner. The target is the last column."""
+    return ROOT / "tests" / "faults"

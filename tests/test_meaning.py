@@ -96,7 +96,7 @@ def test_a_value_of_the_wrong_type_is_an_error_that_names_the_column(condition, 
 @pytest.mark.parametrize(
     ("condition", "value", "decision"),
     [
-        ("x<=0.1", np.float32(0.1), "no"),
+        ("x<=0.1", np.float32(0.1), "yes"),
         ("x<=0.3", Decimal("0.3"), "yes"),
         ("x=3", np.int8(3), "yes"),
         ("x=TRUE", np.True_, "yes"),

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from treerules.compiler.plan import Program
+from treerules.decoding import decoded
 from treerules.emit.notebook import to_table
 from treerules.emit.policy import Wording, to_policy
 from treerules.emit.python import to_python
 from treerules.emit.sql import to_sql
 from treerules.emit.tree import to_tree
 from treerules.errors import OptionError, Source, TreeRulesError
-from treerules.files import StrPath, decoded, read_bytes, require_apart, suffix_among, write_file
+from treerules.files import StrPath, read_bytes, require_apart, suffix_among, write_file
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.tree import Tree
 from treerules.ir.values import Value

@@ -1,13 +1,13 @@
 """The statements of a rule file."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 from treerules.errors import Place, Source
-from treerules.ir.conditions import Condition, comparisons
+from treerules.ir.conditions import And, Comparison, Condition, comparisons
 from treerules.ir.values import Kind, Value
 
 
@@ -45,6 +45,9 @@ class Column(Declaration):
     optional: bool = False
     missing_codes: tuple[Value, ...] = ()  # Values of the column's own type that stand for a blank.
     blank_words: tuple[str, ...] = ()  # Text that does so in a column of numbers or booleans.
+    percent_of: int | None = None  # What a table's 100% is read as: 100 or 1.
+    # The texts that rules compare it with. `RuleFile.inputs` fills this in, for the readers of tables.
+    compared_with: frozenset[Value] = field(default=frozenset(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -127,23 +130,30 @@ class RuleFile:
     @cached_property
     def inputs(self) -> dict[str, Column]:
         """The columns that some rule reads."""
-        unread = set(self.columns)
-        for rule in takewhile(lambda _: unread, self.rules):
-            unread.difference_update([each.column for each in comparisons(rule.condition)])
-        return {name: column for name, column in self.columns.items() if name not in unread}
+        constants: dict[str, set[Value]] = defaultdict(set)
+        for each in self._comparisons:
+            constants[each.column].update(each.values)
+        return {
+            name: replace(column, compared_with=frozenset(constants[name])) if column.kind is Kind.TEXT else column
+            for name, column in self.columns.items()
+            if name in constants
+        }
+
+    @cached_property
+    def _comparisons(self) -> list[Comparison]:
+        """Those of every rule. Rules from a tree share their parts, which are visited once."""
+        conditions = (rule.condition for rule in self.rules)
+        parts = {id(part): part for each in conditions for part in (each.parts if isinstance(each, And) else [each])}
+        return list(comparisons(And(tuple(parts.values()))))
 
     @cached_property
     def known_values(self) -> dict[str, set[Value | None]]:
         """For each input of categories: its blanks, and the values that the file lists or compares it with."""
-        known: dict[str, set[Value | None]] = {
-            name: {None, *column.known, *column.missing_codes}
+        return {
+            name: {None, *column.known, *column.missing_codes, *column.compared_with}
             for name, column in self.inputs.items()
             if column.known or column.kind is Kind.TEXT
         }
-        for rule in self.rules:
-            for comparison in comparisons(rule.condition):
-                known.get(comparison.column, set()).update(comparison.values)
-        return known
 
     @cached_property
     def verdicts(self) -> tuple[Verdict, ...]:

@@ -66,7 +66,7 @@ def read_constant(token: Token, owner: Declaration, strict: bool) -> Value:
     if not text:
         raise Refusal(token, f"{token} is no value", "empty text is missing: write IS MISSING")
     if token.type == "NUMBERISH" and (strict or owner.kind.ordered):
-        raise Refusal(token, f"{token} is not a number", _number_hint(text))
+        raise Refusal(token, f"{token} is not a number", _number_hint(text, owner))
     if not owner.kind.ordered:
         if strict and token.type in ("NUMBER", "BOOLEAN") and not _is_code(token):
             raise Refusal(token, f"{_holds(owner)}, but {token} is not text", f"write {quote(text)} if it is")
@@ -100,6 +100,16 @@ def read_blank_word(token: Token, column: Column) -> str:
     if column.kind is Kind.BOOLEAN and text.upper() in ("TRUE", "FALSE"):
         raise Refusal(token, f"{token} is a boolean, not a word for a blank", "drop the quotes")
     return text
+
+
+def read_percent(column: Column, keyword: Token, of: Token | None, whole: Token | None) -> int:
+    """The number after PERCENT OF."""
+    if not column.kind.numeric:
+        raise Refusal(keyword, f"{_holds(column)}, so it has no percentages", "declare it as NUMBER")
+    if of is None or whole is None or of.upper() != "OF" or text_of(whole) not in ("1", "100"):
+        hint = "write PERCENT OF 100 if 65% is 65 in the rules, or PERCENT OF 1 if it is 0.65"
+        raise Refusal(keyword, f"{keyword} must say what 100% is", hint)
+    return int(text_of(whole))
 
 
 def _refuse_doubtful(token: Token, text: str, compared: bool) -> None:
@@ -147,12 +157,14 @@ def _read_number(token: Token, text: str, kind: Kind) -> float:
     return number
 
 
-def _number_hint(text: str) -> str:
+def _number_hint(text: str, owner: Declaration) -> str:
     if re.search("[且或则]", text):
         return SPACES_HINT
     match = re.fullmatch(r"(-?\d{1,15}(?:\.\d+)?)(.)", text)
     if match and (factor := _MULTIPLIERS.get(match[2].lower())):
         number = f"{(Decimal(match[1]) * Decimal(factor)).normalize():f}"
+        if match[2] in "%％" and isinstance(owner, Column) and owner.percent_of:
+            return f"write {number if owner.percent_of == 1 else match[1]}, as it is PERCENT OF {owner.percent_of}"
         if match[2] in "%％":
             return f"write {number} or {match[1]}, whichever the table holds, or {quote(text)} for text"
         return f"write {number}, or {quote(text)} for text"

@@ -152,7 +152,7 @@ def _misplaced_word(tokens: Sequence[Token], index: int, expected: frozenset[str
 def _shape(tokens: Sequence[Token]) -> str:
     shapes = {
         "_META": 'write META title "text"',
-        "_COLUMN": 'write COLUMN name [AS "words"] TYPE [(values)] [OPTIONAL] [MISSING (codes)]',
+        "_COLUMN": 'write COLUMN name [AS "words"] TYPE [(values)] [PERCENT OF 100] [OPTIONAL] [MISSING (codes)]',
         "_DECIDE": 'write DECIDE name [AS "words"] TYPE [(outcomes)]',
         "_EXPECT": "write EXPECT column=value, column=value THEN outcome, and leave out a missing column",
         "_ELSE": 'write ELSE outcome [BECAUSE "reason"]',

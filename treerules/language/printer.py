@@ -146,6 +146,7 @@ def _declaration_pieces(declaration: Declaration) -> list[str]:
     entries = [value_text(value) + _as(words) for value, words in declaration.known.items()]
     pieces = _listed(f"{heading} {declaration.kind} ", entries) if entries else [f"{heading} {declaration.kind}"]
     if isinstance(declaration, Column):
+        pieces += [f"PERCENT OF {declaration.percent_of}"] if declaration.percent_of else []
         pieces += ["OPTIONAL"] if declaration.optional else []
         if blanks := [*map(value_text, declaration.missing_codes), *map(quote, declaration.blank_words)]:
             pieces += _listed("MISSING ", blanks)

@@ -28,7 +28,9 @@ def is_learned(rule: Rule) -> bool:
 def rules_hash(rules: RuleFile) -> str:
     """The SHA-256 of what decides: the rules, and the types and missing codes of their columns."""
     columns = [
-        Column(name, each.kind, missing_codes=each.missing_codes, blank_words=each.blank_words)
+        Column(
+            name, each.kind, missing_codes=each.missing_codes, blank_words=each.blank_words, percent_of=each.percent_of
+        )
         for name, each in rules.inputs.items()
     ]
     deciding = RuleFile((*columns, *rules.rules, *rules.each(Otherwise)), rules.columns, rules.outcome_kind)

@@ -17,6 +17,7 @@ from treerules.language.constants import (
     read_blank_word,
     read_constant,
     read_kind,
+    read_percent,
     require_known,
 )
 from treerules.language.hints import SPACES_HINT, grouped_digits, suggestion
@@ -118,8 +119,10 @@ class Resolver:
         if not isinstance(owner, Column):
             return owner
         blanks = [each for token in codes if (each := self._attempt(self._code, token, owner)) is not None]
+        scales = [self._attempt(read_percent, owner, *trait.children) for trait in _named(traits, "percent")]
         return replace(
             owner,
+            percent_of=scales[-1] if scales else None,
             optional=any(isinstance(trait, Token) for trait in traits),
             missing_codes=tuple(each for each in blanks if not (owner.kind.ordered and isinstance(each, str))),
             blank_words=tuple(each for each in blanks if owner.kind.ordered and isinstance(each, str)),

@@ -10,9 +10,8 @@ from treerules.language.tokens import Token
 _OPENERS = frozenset({"_META", "_COLUMN", "_DECIDE", "_EXPECT", "OVERRIDE", "_IF", "_ELSE"})
 _AWAIT_IF = frozenset({"_COLON", "OVERRIDE"})
 _AWAIT_MORE = frozenset({"_THEN", "_ELSE", "_BECAUSE", "_AS", "_COMMA", "_OPEN"})
-_CONTINUERS = frozenset(
-    {"_BECAUSE", "_AND", "_OR", "_THEN", "_OPEN", "_CLOSE", "_COMMA", "_MISSING", "_AS", "OPTIONAL", "KIND"}
-)
+_TRAITS = frozenset({"_MISSING", "_AS", "OPTIONAL", "KIND", "PERCENT"})
+_CONTINUERS = _TRAITS | {"_BECAUSE", "_AND", "_OR", "_THEN", "_OPEN", "_CLOSE", "_COMMA"}
 _DECIDERS = frozenset({"_THEN", "_ELSE", "_META", "_COLUMN", "_DECIDE"})
 
 

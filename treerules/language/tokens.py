@@ -9,7 +9,7 @@ from treerules.text import is_invisible
 
 GRAMMAR = files("treerules.grammar").joinpath("rules.lark").read_text(encoding="utf-8")
 
-WORDS = frozenset({"WORD", "KIND", "OPTIONAL"})
+WORDS = frozenset({"WORD", "KIND", "OPTIONAL", "PERCENT"})
 CONSTANTS = WORDS | {"NUMBER", "NUMBERISH", "STRING", "BOOLEAN"}
 
 _NARROW = str.maketrans(
@@ -76,7 +76,7 @@ def glued_keyword(word: str) -> str | None:
 
 @cache
 def _reserved() -> re.Pattern[str]:
-    keywords = re.findall(r"^(?!KIND|OPTIONAL)\w+\.2: /(.+)/i$", GRAMMAR, re.MULTILINE)
+    keywords = re.findall(rf"^(?!{'|'.join(WORDS)})\w+\.2: /(.+)/i$", GRAMMAR, re.MULTILINE)
     return re.compile("|".join(keywords), re.IGNORECASE)
 
 

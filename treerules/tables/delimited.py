@@ -11,8 +11,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
+from treerules.decoding import ENCODINGS, decoding, encoding_of
 from treerules.errors import DataError
-from treerules.files import ENCODINGS, decoding, encoding_of
 from treerules.logs import notices
 from treerules.tables.grids import Record, TextGrid, head_of
 from treerules.tables.storage import Storage

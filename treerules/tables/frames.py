@@ -16,6 +16,7 @@ from treerules.errors import DataError
 from treerules.ir.rules import Column
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double
 from treerules.logs import notices
+from treerules.tables.singles import as_printed
 from treerules.tables.source import Part, TableSource
 from treerules.tables.table import Array, Table, Values, require_columns
 
@@ -125,6 +126,8 @@ def _read(series: Series, name: str, locate: Locate, wanted: Kind | None = None)
     dtype = series.dtype
     if dtype.kind == "b" and not isinstance(dtype, pd.CategoricalDtype):
         return Values(Kind.BOOLEAN, series.to_numpy(np.float64, na_value=np.nan))
+    if dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4:
+        return Values(Kind.FLOAT32, as_printed(series.to_numpy(np.float32, na_value=np.nan)))
     if dtype.kind in "fiu":
         plain = isinstance(dtype, np.dtype)
         numbers = np.asarray(series.to_numpy() if plain else series.to_numpy(np.float64, na_value=np.nan), np.float64)
@@ -181,6 +184,8 @@ def plain_cell(cell: Any) -> tuple[Kind | None, Value | None]:
         return Kind.BOOLEAN, bool(cell)
     if isinstance(cell, Integral):
         return (Kind.INTEGER, int(cell)) if fits_double(int(cell)) else (Kind.TEXT, str(cell))
+    if isinstance(cell, np.float32 | np.float16):
+        cell = float(str(cell))
     if isinstance(cell, Real | Decimal):
         return Kind.NUMBER, None if math.isnan(cell) else float(cell)
     return None, None if cell is None or cell is pd.NA or cell is pd.NaT else repr(cell)

@@ -25,6 +25,9 @@ class Values:
     kind: Kind
     data: Array
     texts: Sequence[str] = ()
+    # What the cells showed when their type was inferred, which training records in the column's declaration.
+    blanks: Sequence[str] = ()  # The words and codes that were found, and read as missing.
+    percent_of: int | None = None  # What 100% was read as, where the cells are percentages.
 
     @classmethod
     def of_texts(cls, codes: Array, texts: Iterable[str | None]) -> Self:
@@ -97,6 +100,16 @@ class Table:
 
     def row(self, index: int) -> dict[str, Value | None]:
         return {name: values.take(slice(index, index + 1)).cells()[0] for name, values in self.columns.items()}
+
+
+def missing_in(name: str, missing: Iterable[str], names: Collection[str]) -> tuple[str, ...]:
+    """The codes for a blank that apply to one of these columns. `COL=CODE` is for that column alone."""
+    codes = []
+    for text in missing:
+        owner = max((each for each in names if text.startswith(f"{each}=")), key=len, default=None)
+        if owner in (None, name):
+            codes.append(text if owner is None else text[len(name) + 1 :])
+    return tuple(dict.fromkeys(codes))
 
 
 def codes_for(kind: Kind, blanks: Collection[str]) -> tuple[Value, ...]:
