@@ -7,7 +7,7 @@ from typing import Any
 
 from treerules.analysis.findings import Finding
 from treerules.backups import protect_edits
-from treerules.errors import OptionError
+from treerules.errors import OptionError, option
 from treerules.files import StrPath, is_same_file, require_apart, write_file
 from treerules.language.parser import parse
 from treerules.learning import TrainedRules, train
@@ -90,5 +90,5 @@ def _given_rules(source: Data | RuleSet, options: dict[str, Any]) -> RuleSet:
     if not (is_rules or isinstance(source, RuleSet)):
         raise OptionError("to learn from a table, name the column to decide with --target")
     if options:
-        raise OptionError(f"{', '.join(options)} only applies when learning from a table")
+        raise OptionError(f"{', '.join(map(option, options))} only applies when learning from a table")
     return load(source) if isinstance(source, str | os.PathLike) else source  # type: ignore[return-value]

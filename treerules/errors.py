@@ -1,12 +1,13 @@
 """The errors that users can cause, and how a place in a file is shown to them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from treerules.text import visible, width
 
 EXCERPT_MARGIN = 60
+_OPTION_MARK = "\ufdd0"  # A noncharacter, which Unicode reserves for a program's own use.
 
 
 class TreeRulesError(Exception):
@@ -18,7 +19,20 @@ class DataError(TreeRulesError, ValueError):
 
 
 class OptionError(TreeRulesError, ValueError):
-    """An option with a value that makes no sense."""
+    """An option with a value that makes no sense. The message names options with `option`."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message.replace(_OPTION_MARK, ""))
+        self._parts = message.split(_OPTION_MARK)
+
+    def with_flags(self, flags: Mapping[str, str]) -> str:
+        """The message, with each option as the command line spells it."""
+        return "".join(flags.get(part, part) if position % 2 else part for position, part in enumerate(self._parts))
+
+
+def option(name: str) -> str:
+    """An option's Python name, marked for an `OptionError`, so that it is not confused with a column's."""
+    return f"{_OPTION_MARK}{name}{_OPTION_MARK}"
 
 
 class ModelError(TreeRulesError):

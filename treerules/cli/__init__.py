@@ -4,7 +4,6 @@ import atexit
 import gc
 import io
 import logging
-import re
 import sys
 from typing import Any
 
@@ -35,7 +34,8 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except OptionError as error:
-            ctx.exit(print_error(OptionError(self._with_flags(str(error)))))
+            flags = {each.name: each.opts[-1] for command in self.commands.values() for each in command.params}
+            ctx.exit(print_error(OptionError(error.with_flags(flags))))
         except TreeRulesError as error:
             ctx.exit(print_error(error))
         except click.UsageError as error:
@@ -43,11 +43,6 @@ class _Commands(click.Group):
         finally:
             notices.removeHandler(handler)
             notices.setLevel(level)
-
-    def _with_flags(self, message: str) -> str:
-        """With each option's Python name, such as max_depth, as it is typed here."""
-        flags = {each.name: each.opts[-1] for command in self.commands.values() for each in command.params}
-        return re.sub(r"(?<![\w'\"-])[a-z]+_[a-z_]*(?![\w'\".])", lambda name: flags.get(name[0], name[0]), message)
 
 
 @click.group(

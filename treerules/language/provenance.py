@@ -10,7 +10,17 @@ from treerules.language.printer import print_rules
 
 HASH_KEYS = ("columns_sha256", "rules_sha256")
 RECORD_KEYS = frozenset(
-    {"imported_from", "algorithm", "criterion", "prune", "options", "target", "training_rows", *HASH_KEYS}
+    {
+        "imported_from",
+        "algorithm",
+        "criterion",
+        "prune",
+        "options",
+        "target",
+        "training_rows",
+        "suspected_leak",
+        *HASH_KEYS,
+    }
 )
 
 _ROWS = re.compile(r'# [\d,]+ rows?\b(, [\d.]+% (E?"([^"]|"")*"|[\w.+-]+))?')
