@@ -1,9 +1,10 @@
-"""`from_sklearn` and `from_pmml`: a tree that another tool trained, as rules."""
+"""`import_model`, `from_sklearn` and `from_pmml`: a tree that another tool trained, as rules."""
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from treerules.analysis.boundaries import boundary_rows
 from treerules.analysis.rulelist import RuleList
 from treerules.compiler.lowering import lower, rules_of
 from treerules.compiler.plan import Program
-from treerules.errors import MismatchError, ModelError, OptionError, TreeRulesError
+from treerules.errors import MismatchError, ModelError, OptionError, TreeRulesError, option
 from treerules.files import StrPath
 from treerules.importers import pmml_scoring
+from treerules.importers.loading import load_model
 from treerules.importers.pmml import Converter
 from treerules.importers.pmml_document import Document
 from treerules.ir.rules import Column, Decision, RuleFile
@@ -31,10 +33,28 @@ from treerules.tables.opening import Data, open_table
 from treerules.tables.source import TableSource
 from treerules.tables.table import Array, Table
 
+PMML_SUFFIXES = (".pmml", ".xml")
+SKLEARN_SUFFIXES = (".skops", ".joblib", ".pkl", ".pickle")
 BLANK_DUMMIES = ("nan", "<NA>", "NaT")
 
 # The rows that a model accepts, and what it decides for them.
 Source = Callable[[Table], tuple[Array, Sequence[Value | None]]]
+
+
+def is_model(path: StrPath) -> bool:
+    """Whether the file is named as a saved model is."""
+    return Path(path).suffix.lower() in (*PMML_SUFFIXES, *SKLEARN_SUFFIXES)
+
+
+def import_model(path: StrPath, *, data: Data | None = None, trust: bool = False, **options: Any) -> RuleSet:
+    """A PMML file or a saved scikit-learn model, with the options of `from_sklearn`. A pickle needs `trust`."""
+    is_pmml = Path(path).suffix.lower() in PMML_SUFFIXES
+    for name in options:
+        if name not in ("dummies", "score", "positive", "cutoff"):
+            raise OptionError(f"{option(name)} does not apply when importing a model")
+        if is_pmml:
+            raise OptionError(f"{option(name)} is for scikit-learn models")
+    return from_pmml(path, data=data) if is_pmml else from_sklearn(load_model(path, trust), data=data, **options)
 
 
 def from_sklearn(

@@ -1,14 +1,11 @@
 """The command that imports a trained tree."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-import treerules
 from treerules.cli import options
 from treerules.cli.output import deliver_rules, progress
-from treerules.errors import OptionError
 from treerules.logs import notices
 from treerules.text import counted
 
@@ -23,16 +20,10 @@ from treerules.text import counted
 @options.reading
 def import_model(model: str, output: str | None, data: str | None, trust: bool, **settings: Any) -> None:
     """Turn a scikit-learn or PMML tree into the same rules."""
-    from treerules.importers.loading import load_model
+    from treerules import importing
 
-    given = options.given(settings)
     with progress("importing"):
-        sheet = options.table_file(data, settings)
-        if Path(model).suffix.lower() not in (".pmml", ".xml"):
-            rules = treerules.from_sklearn(load_model(model, trust), data=sheet, **given)
-        elif given:
-            raise OptionError(f"--{next(iter(given))} is for scikit-learn models")
-        else:
-            rules = treerules.from_pmml(model, data=sheet)
+        table = options.table_file(data, settings)
+        rules = importing.import_model(model, data=table, trust=trust, **options.given(settings))
     deliver_rules(rules, output, [model, data])
     notices.info(f"{counted(len(rules), 'rule')} on {counted(len(rules.file.inputs), 'column')}")
