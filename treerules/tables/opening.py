@@ -11,21 +11,20 @@ from treerules.errors import OptionError
 from treerules.files import StrPath
 from treerules.ir.rules import RuleFile
 from treerules.logs import notices
+from treerules.tables.arrow import LoadedFile, read_whole
 from treerules.tables.delimited import Delimited
+from treerules.tables.folders import part_files
+from treerules.tables.formats import Format, format_of
 from treerules.tables.frames import Frame
 from treerules.tables.options import TableFile
 from treerules.tables.parquet import Parquet
 from treerules.tables.sheets import Sheet
 from treerules.tables.source import TableSource
-from treerules.tables.storage import Storage
+from treerules.tables.statistics import StatisticsFile
 from treerules.tables.table import stands_for_blank
 from treerules.tables.workbooks import worksheet
 
 Data = pd.DataFrame | np.ndarray[Any, Any] | StrPath | TableFile | TableSource
-
-# A file's first bytes say what it is. Its name may not: many an .xls is text.
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PARQUET = b"PAR1\x15"
 
 
 def open_for(rules: RuleFile, data: Data) -> TableSource:
@@ -50,14 +49,19 @@ def open_table(data: Data, wanted: Collection[str] = (), values: Collection[str]
     if not isinstance(data, str | os.PathLike | TableFile):
         return Frame(data)
     file = data if isinstance(data, TableFile) else TableFile(data)
-    storage = Storage(file)
-    start = storage.start(len(_PARQUET))
-    if start.startswith(_WORKBOOK):
+    files = part_files(file)
+    storage = files[0].storage
+    form = format_of(storage)
+    if form is Format.WORKBOOK:
         return Sheet(worksheet(storage, file, wanted), file, wanted, values)
     if file.sheet is not None:
         raise OptionError(f"{file.name} is not a workbook, so it has no sheet {file.sheet}")
-    if start != _PARQUET:
+    if form is Format.TEXT:
         return Sheet(Delimited(storage, file.encoding, wanted, [*values, *file.missing]), file, wanted, values)
     if file.names or file.header is False:
-        raise OptionError(f"{file.name} is Parquet, whose columns have their own names")
-    return Parquet(storage, file)
+        raise OptionError(f"{file.name} is {form.value}, whose columns have their own names")
+    if form is Format.PARQUET:
+        return Parquet(files, file)
+    if form in (Format.FEATHER, Format.ORC):
+        return LoadedFile(storage, file, read_whole(storage, form))
+    return StatisticsFile(storage, file, form)

@@ -1,94 +1,101 @@
-"""Parquet files, read some rows at a time. Their columns have types, and are read as a data frame's are."""
+"""Parquet files and folders of them, read some rows at a time."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 
 from treerules.errors import DataError
-from treerules.ir.rules import Column
-from treerules.ir.values import Kind, Value
 from treerules.logs import steps
-from treerules.tables.frames import Frame
+from treerules.tables.arrow import ArrowFile, ArrowRows, without_views
+from treerules.tables.folders import PartFile
+from treerules.tables.int96 import exact_type, with_nanoseconds
 from treerules.tables.options import TableFile
-from treerules.tables.source import PART_CELLS, Part, TableSource
+from treerules.tables.source import PART_CELLS, Part
 from treerules.tables.storage import Storage
-from treerules.tables.table import Array, Table
 
 BUFFER_BYTES = 2**18  # For each column. Without a buffer, a whole row group would be read at once.
 
 
-class Parquet(TableSource):
-    def __init__(self, storage: Storage, file: TableFile) -> None:
-        self.storage, self.name, self.path, self.missing = storage, file.name, str(file.path), file.missing
-        with self._opened() as parquet:
-            self.schema = parquet.schema_arrow
-        self.names = [name for name in self.schema.names if not name.startswith("__index_level_")]
+class Parquet(ArrowFile):
+    def __init__(self, files: Sequence[PartFile], file: TableFile) -> None:
+        self.files, self.rows, schemas = files, 0, []
+        self._int96: set[str] = set()
+        for storage, partition in files:
+            with _opened(storage) as parquet:
+                stored = without_views(parquet.schema_arrow)
+                self.rows += parquet.metadata.num_rows
+                self._int96 |= {each.path for each in parquet.schema if each.physical_type == "INT96"}
+            added = [pa.field(name, value.type) for name, value in partition.items() if name not in stored.names]
+            schemas.append(pa.schema([*stored, *added], stored.metadata))
+            if odd := set(schemas[0].names).symmetric_difference(schemas[-1].names):
+                raise DataError(f"{files[0].storage.name} and {storage.name}: only one has the column {min(odd)!r}")
+        try:
+            super().__init__(file, pa.unify_schemas(schemas) if len(schemas) > 1 else schemas[0])
+        except pa.ArrowException as error:
+            raise DataError(f"{file.name}: its files differ in a column's type: {error}") from error
 
     @property
     def sha256(self) -> str:
-        return self.storage.sha256
-
-    @property
-    def booleans(self) -> list[str]:
-        return [field.name for field in self.schema if pa.types.is_boolean(field.type)]
+        hashes = [each.storage.sha256 for each in self.files]
+        if len(hashes) == 1 and not self.files[0].partition:
+            return hashes[0]
+        partitions = [{name: value.as_py() for name, value in each.partition.items()} for each in self.files]
+        return hashlib.sha256(repr((hashes, partitions)).encode()).hexdigest()
 
     def whole(self) -> Part:
-        with self._opened() as parquet:
-            return _Rows(self, parquet.read(), 0)
+        tables = list(self._tables(None, self.rows + 1))
+        return ArrowRows(self, pa.concat_tables(tables) if tables else self.schema.empty_table())
 
     def parts(self, names: Collection[str] | None = None) -> Iterator[Part]:
         read, start = [name for name in self.names if name in names] if names else None, 0
-        with self._opened() as parquet:
-            for batch in parquet.iter_batches(PART_CELLS // len(read or self.names) + 1, columns=read):
-                yield _Rows(self, pa.table(batch), start)
-                start += batch.num_rows
-                steps.info(f"{start:,} of {parquet.metadata.num_rows:,} rows of {self.name}")
+        for table in self._tables(read, PART_CELLS // len(read or self.names) + 1):
+            yield ArrowRows(self, table, start)
+            start += table.num_rows
+            steps.info(f"{start:,} of {self.rows:,} rows of {self.name}")
         if not start:
-            yield _Rows(self, self.schema.empty_table(), 0)
+            yield ArrowRows(self, self.schema.empty_table())
 
-    @contextmanager
-    def _opened(self) -> Iterator[Any]:
-        from pyarrow.parquet import ParquetFile
+    def _tables(self, names: Collection[str] | None, rows: int) -> Iterator[Any]:
+        fields = [each for each in self.schema if names is None or each.name in names]
+        exact = {
+            each.name: kind for each in fields if each.name in self._int96 and (kind := self._exact_type(each.name))
+        }
+        schema = pa.schema([each.with_type(exact.get(each.name, each.type)) for each in fields], self.schema.metadata)
+        for storage, partition in self.files:
+            for batch, nanoseconds in _batches(storage, None if names is None else schema.names, list(exact), rows):
+                cells = {name: pa.repeat(value, batch.num_rows) for name, value in partition.items()}
+                cells |= zip(batch.schema.names, batch.columns, strict=True)
+                cells |= {name: with_nanoseconds(batch[name], nanoseconds[name], exact[name]) for name in exact}
+                is_as_stored = batch.schema.names == schema.names and not exact  # Then a name may even repeat.
+                columns = batch.columns if is_as_stored else [cells[name] for name in schema.names]
+                yield pa.table(columns, schema=schema) if columns else pa.table(batch)
 
-        try:
-            with self.storage.raw() as file:
-                yield ParquetFile(file, buffer_size=BUFFER_BYTES, pre_buffer=False)
-        except (pa.ArrowException, OSError) as error:
-            raise DataError(f"{self.name}: cannot read it as Parquet: {error}") from error
-
-
-@dataclass(frozen=True)
-class _Rows(Part):
-    source: Parquet
-    table: Any
-    start: int
-
-    def typed(self, columns: Mapping[str, Column]) -> Table:
-        return self._frame(columns).typed(columns)
-
-    def inferred(self, names: Iterable[str], kinds: Mapping[str, Kind], missing: Collection[str] = ()) -> Table:
-        return self._frame(names := list(names)).inferred(names, kinds, missing)
-
-    def labels(self, name: str) -> tuple[list[Value], Array]:
-        return self._frame([name]).labels(name)
-
-    def cells(self) -> Any:
-        return self.table
-
-    def _frame(self, names: Collection[str]) -> Frame:
-        self.source.require(names)
-        chosen = self.table.select([at for at, name in enumerate(self.table.column_names) if name in names])
-        frame = chosen.to_pandas(types_mapper=_exact_type, ignore_metadata=True, split_blocks=True)
-        rows = pd.RangeIndex(self.start + 1, self.start + 1 + self.table.num_rows)
-        return Frame(
-            frame.set_axis(rows) if names else pd.DataFrame(index=rows), f"{self.source.name}, ", self.source.missing
-        )
+    def _exact_type(self, name: str) -> Any:
+        batches = (each for file in self.files for each in _batches(file.storage, [name], [name], PART_CELLS))
+        return exact_type((batch[name], nanoseconds[name]) for batch, nanoseconds in batches)
 
 
-def _exact_type(kind: Any) -> Any:
-    """With a blank among them, pandas would make floats of long ids, and objects of booleans."""
-    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) or pa.types.is_boolean(kind) else None
+def _batches(storage: Storage, names: list[str] | None, int96: list[str], rows: int) -> Iterator[tuple[Any, Any]]:
+    """Each batch has INT96 times in microseconds, and comes with the `int96` columns again in nanoseconds."""
+    with _opened(storage) as parquet:
+        batches = parquet.iter_batches(rows, columns=names)
+        if not int96:
+            yield from zip(batches, repeat(None))
+            return
+        with _opened(storage, "ns") as again:
+            yield from zip(batches, again.iter_batches(rows, columns=int96), strict=True)
+
+
+@contextmanager
+def _opened(storage: Storage, int96_unit: str = "us") -> Iterator[Any]:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with storage.raw() as file:
+            yield ParquetFile(file, buffer_size=BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit=int96_unit)
+    except (pa.ArrowException, OSError) as error:
+        raise DataError(f"{storage.name}: cannot read it as Parquet: {error}") from error

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from treerules.errors import DataError
 from treerules.files import reading
 from treerules.tables.options import TableFile
 
-_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 
 
 class Storage:
@@ -31,6 +32,9 @@ class Storage:
                     self.path = Path(self._folder.name, "table")
                     with self.path.open("wb") as copy:
                         shutil.copyfileobj(pipe, copy)
+            with self.path.open("rb") as stored:
+                start = stored.read(10)
+        self.compression = next((name for sign, name in _COMPRESSIONS.items() if re.match(sign, start)), None)
 
     def raw(self) -> Any:
         """Arrow takes a name that is not UTF-8 only as bytes."""
@@ -38,7 +42,7 @@ class Storage:
 
     @contextmanager
     def open(self) -> Iterator[Any]:
-        with reading(self.name), pa.input_stream(self.raw(), _COMPRESSIONS.get(self.path.suffix.lower())) as stream:
+        with reading(self.name), pa.input_stream(self.raw(), self.compression) as stream:
             yield stream
 
     def start(self, size: int) -> bytes:

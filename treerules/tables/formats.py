@@ -1,0 +1,59 @@
+"""Which format a file has. Its first bytes say so, and its name may not: many an .xls is text."""
+
+import re
+from enum import Enum
+
+from treerules.errors import DataError
+from treerules.tables.storage import Storage
+
+SIGNATURE_BYTES = 2**16  # ARFF may begin with pages of comments.
+
+
+class Format(Enum):
+    TEXT = "delimited text"
+    WORKBOOK = "a workbook"
+    PARQUET = "Parquet"
+    FEATHER = "Feather"
+    ORC = "ORC"
+    SAS = "SAS data"
+    XPORT = "SAS transport"
+    SPSS = "SPSS data"
+    STATA = "Stata data"
+    ARFF = "ARFF"
+
+
+_SIGNATURES = {
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": Format.WORKBOOK,
+    rb"PAR1\x15": Format.PARQUET,
+    rb"ARROW1\0\0": Format.FEATHER,
+    rb"ORC(?:.{0,64}[\0-\x08])": Format.ORC,
+    rb"\0{12}\xc2\xea\x81\x60": Format.SAS,
+    rb"HEADER RECORD\*{7}LIB": Format.XPORT,
+    rb"\$FL[23]@": Format.SPSS,
+    rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01": Format.STATA,
+    rb"(?i)(?:\xef\xbb\xbf)?(?:\s|%[^\n]*+)*+@relation\s": Format.ARFF,
+}
+# What each of the others is, and how to get a table from it.
+_OTHERS = {
+    rb"X\n\0\0\0|RD[XA][23]\n": "R data; in R, save the table with write.csv(table, 'table.csv', row.names = FALSE)",
+    rb'(?:\xef\xbb\xbf)?\s*+(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:': (
+        "JSON; convert it with pandas.read_json(path).to_parquet('table.parquet'), adding lines=True for JSON Lines"
+    ),
+    rb"SQLite format 3\0|.{8}DUCK.\0": "a database; export the table as .csv or .parquet",
+    rb"\x80[\x02-\x05]": "a pickle; in Python, save the table with to_parquet('table.parquet')",
+    rb"\x89HDF|Obj\x01|FEA1.{0,4}\0": "HDF5, Avro or old Feather; save the table as .csv or .parquet",
+    rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|.{257}ustar[\0 ]": "an archive; unpack it, and name the table inside",
+    rb"%PDF-": "a PDF; ask for the table as .xlsx or .csv",
+}
+
+
+def format_of(storage: Storage) -> Format:
+    start = storage.start(SIGNATURE_BYTES)
+    found = next((each for sign, each in _SIGNATURES.items() if re.match(sign, start, re.DOTALL)), Format.TEXT)
+    if found is Format.TEXT:
+        for sign, other in _OTHERS.items():
+            if re.match(sign, start, re.DOTALL):
+                raise DataError(f"{storage.name}: this is {other}")
+    elif storage.compression and found is not Format.ARFF:
+        raise DataError(f"{storage.name}: this is {found.value}, packed with {storage.compression}; unpack it first")
+    return found
