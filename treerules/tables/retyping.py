@@ -2,45 +2,110 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from operator import attrgetter
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from treerules.ir.rules import Column
-from treerules.ir.values import Kind
+from treerules.ir.values import EXACT_INTEGERS, Kind
 from treerules.tables.cells import TextColumn
+from treerules.tables.delimited import holds_any
 from treerules.tables.sheets import Sheet
 from treerules.threads import map_in_parallel
 
 _TYPES = {Kind.INTEGER: pa.int64(), Kind.NUMBER: pa.float64(), Kind.BOOLEAN: pa.bool_()}
+_BLANKS = ("", "NA", "N/A", "NaN", "nan", "NULL", "null", "#N/A")
+_TRUTHS = ("TRUE", "FALSE", "True", "False", "true", "false")
 
 
 def retyper(sheet: Sheet, columns: Mapping[str, Column]) -> Callable[[Any], Any]:
-    """Reads the whole file once, since any of its cells could make a column text. `columns` are the rules'."""
-    read = {name: Column(name, Kind.ANY) for name in sheet.names} | {sheet.spelt(n): c for n, c in columns.items()}
-    seen: dict[str, set[Kind]] = {name: set() for name in sheet.names if read[name].kind is not Kind.TEXT}
-    for part in sheet.parts():
-        cells = [part.column(name, read[name].blank_words) for name in seen if Kind.TEXT not in seen[name]]
-        found = map_in_parallel(attrgetter("kinds"), cells, len(cells) * part.table.num_rows)
-        for column, kinds in zip(cells, found, strict=True):
-            seen[column.name] |= kinds
-    typed = {name: kind for name, kinds in seen.items() if (kind := _settled(read[name].kind, kinds)) in _TYPES}
+    """Reads the whole file once, since any of its cells could make a column text. `columns` are the rules'.
+
+    A column that they read is written as they read it. Any other gets a type only if that changes no cell.
+    """
+    read = {sheet.spelt(name): column for name, column in columns.items() if column.kind is not Kind.ANY}
+    seen = _kinds_seen(sheet, read)
+    typed = {name: kind for name, kinds in seen.items() if (kind := _settled(read.get(name), kinds)) in _TYPES}
     spelling = sheet.spelling._replace(doubt_points=False)  # That has been settled, on more cells than may come here.
 
     def retyped(cells: Any) -> Any:
         for name, kind in typed.items():
-            position = sheet.positions[name]
-            values = TextColumn(name, cells[position], str, spelling).read_as(replace(read[name], kind=kind))
-            cells = cells.set_column(position, name, pa.array(values.data, from_pandas=True).cast(_TYPES[kind]))
+            texts = cells[position := sheet.positions[name]]
+            if name in read:
+                values = TextColumn(name, texts, str, spelling).read_as(replace(read[name], kind=kind))
+                column = pa.array(values.data, from_pandas=True)
+            else:
+                column = _plain(texts, sheet.spelling.decimal)
+            cells = cells.set_column(position, name, column.cast(_TYPES[kind]))
         return cells
 
     return retyped
 
 
-def _settled(declared: Kind, seen: set[Kind]) -> Kind:
-    if declared is Kind.BOOLEAN or (declared is Kind.ANY and seen == {Kind.BOOLEAN}):
+def _kinds_seen(sheet: Sheet, read: Mapping[str, Column]) -> dict[str, set[Kind]]:
+    """For each column that could be typed, the kind that each part's cells need."""
+    seen: dict[str, set[Kind]] = {name: set() for name in sheet.names if name not in read or read[name].kind.ordered}
+
+    def kinds(named: tuple[str, Any]) -> set[Kind]:
+        name, texts = named
+        if name not in read:
+            return _kinds(_plain(texts, sheet.spelling.decimal))
+        if holds_any(texts, "%") or pc.any(pc.ends_with(texts, "％")).as_py():
+            return {Kind.TEXT}  # As a bare number, 65% could be 65 or 0.65.
+        cells = _plain(texts, None, (*read[name].blank_words, *sheet.missing))
+        return {Kind.INTEGER if _are_whole(cells) else Kind.NUMBER}
+
+    for part in sheet.parts():
+        cells = [(name, part.table[sheet.positions[name]]) for name in seen if Kind.TEXT not in seen[name]]
+        for (name, _), found in zip(cells, map_in_parallel(kinds, cells, len(cells) * len(part.table)), strict=True):
+            seen[name] |= found
+    return seen
+
+
+def _settled(column: Column | None, seen: set[Kind]) -> Kind:
+    if column and column.kind is Kind.BOOLEAN:
         return Kind.BOOLEAN
-    if seen == {Kind.INTEGER}:
-        return Kind.INTEGER
-    return Kind.NUMBER if declared.numeric or (seen and all(kind.numeric for kind in seen)) else Kind.TEXT
+    if seen == {Kind.INTEGER, Kind.NUMBER}:
+        return Kind.NUMBER
+    return seen.pop() if len(seen) == 1 else Kind.TEXT
+
+
+def _plain(texts: Any, decimal: str | None, blanks: tuple[str, ...] = ()) -> Any:
+    """With nulls for blanks, and a point as the decimal mark."""
+    texts = pc.if_else(pc.is_in(texts, pa.array([*_BLANKS, *blanks])), None, texts)
+    return pc.replace_substring(pc.replace_substring(texts, ".", "·"), ",", ".") if decimal == "," else texts
+
+
+def _kinds(cells: Any) -> set[Kind]:
+    """The type whose values print as these cells, or none if all are blank."""
+    if not len(cells := cells.drop_null()):
+        return set()
+    if cells[0].as_py() in _TRUTHS:
+        return {Kind.BOOLEAN if pc.all(pc.is_in(cells, pa.array(_TRUTHS))).as_py() else Kind.TEXT}
+    if _are_whole(cells):
+        return {Kind.INTEGER}
+    try:
+        numbers = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return {Kind.TEXT}
+    odd = cells.filter(pc.or_(pc.not_equal(cells, numbers.cast(pa.string())), pc.equal(cells, "-0"))).unique()
+    # Programs differ in how they print a few numbers: 5 or 5.0, and 0.00001 or 1e-05.
+    prints_so = all(repr(float(cell)) in (cell, f"{cell}.0") and cell != "-0" for cell in odd.to_pylist())
+    return {Kind.NUMBER if prints_so and _are_exact(numbers) else Kind.TEXT}
+
+
+def _are_whole(cells: Any) -> bool:
+    """And written as they print, unlike 007 or +86."""
+    if holds_any(cells, "."):
+        return False
+    try:
+        numbers = cells.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return False
+    return _are_exact(numbers) and pc.all(pc.equal(cells, numbers.cast(pa.string())), min_count=0).as_py()
+
+
+def _are_exact(numbers: Any) -> bool:
+    """Larger ones are ids, which most programs would round."""
+    return all(abs(each or 0) < EXACT_INTEGERS for each in pc.min_max(numbers).as_py().values())
