@@ -1,6 +1,11 @@
 """Workbooks and Parquet, read and written."""
 
 import datetime
+import gzip
+import os
+import subprocess
+import sys
+import zipfile
 from decimal import Decimal
 from pathlib import Path
 
@@ -50,6 +55,8 @@ def old_workbook(path):
         ("t.xlsx", lambda path: FRAME.to_excel(path, startrow=2, startcol=1, index=False)),
         ("t.xls", old_workbook),
         ("text.xls", lambda path: FRAME.to_csv(path, sep="\t", encoding="gbk", index=False)),
+        ("packed", lambda path: FRAME.to_csv(path, index=False, compression="bz2")),
+        ("t.parquet.gz", lambda path: FRAME.to_parquet(path, compression="gzip")),
         ("t.parquet", lambda path: FRAME.set_axis([9, 3, 7, 1]).to_parquet(path)),
         ("t.parquet", lambda path: FRAME.astype({"城市": "category"}).to_parquet(path)),
         ("t.parquet", lambda path: FRAME.assign(收入=[Decimal(str(each)) for each in FRAME.收入]).to_parquet(path)),
@@ -197,3 +204,38 @@ def test_a_frame_s_index_and_months_are_written_as_they_show(tmp_path):
     )
     treerules.parse("IF x>1 THEN a").save_decisions(frame, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().splitlines()[1] == "A7,100.1,2020-01,a,#1,"
+
+
+def archive(path, name):
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr(name, "x\n1\n")
+
+
+@pytest.mark.parametrize(
+    ("save", "said"),
+    [
+        (lambda path: FRAME.to_json(path), "this is JSON; convert it"),
+        (lambda path: FRAME.to_json(path, orient="records", indent=2), "this is JSON; convert it"),
+        (lambda path: FRAME.to_pickle(path), "this is a pickle"),
+        (lambda path: FRAME.to_csv(path, compression="xz"), "an archive; unpack it"),
+        (lambda path: FRAME.to_csv(path, compression="tar"), "an archive; unpack it"),
+        (lambda path: archive(path, "t.csv"), "a ZIP archive, and no workbook; unpack it"),
+        (lambda path: archive(path, "content.xml"), "OpenDocument file; .* save it as .xlsx"),
+        (lambda path: archive(path, "xl/workbook.bin"), "an .xlsb workbook; .* save it as .xlsx"),
+        (lambda path: archive(path, "xl/workbook.xml"), "damaged"),
+        (lambda path: path.write_bytes(gzip.compress(b"X\n\0\0\0\3")), "this is R data"),
+        (lambda path: path.write_bytes(gzip.compress(FRAME.to_parquet())), "Parquet, packed with gzip; unpack it"),
+    ],
+)
+def test_other_formats_are_named_with_the_way_to_convert_them(tmp_path, save, said):
+    save(tmp_path / "t")
+    with pytest.raises(treerules.DataError, match=said):
+        RULES.predict(tmp_path / "t")
+
+
+@pytest.mark.parametrize(("table", "status"), [("x\n1\n", 0), ("x\noops\n", 2), ("PAR1\x15", 2)])
+def test_the_copy_of_standard_input_is_removed(write, tmp_path, table, status):
+    (folder := tmp_path / "temporary").mkdir()
+    command = [sys.executable, "-m", "treerules", "predict", write("a.rules", "IF x>0 THEN a"), "-"]
+    done = subprocess.run(command, input=table.encode(), capture_output=True, env=os.environ | {"TMPDIR": str(folder)})
+    assert done.returncode == status and not list(folder.iterdir())

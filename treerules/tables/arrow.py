@@ -32,13 +32,13 @@ class ArrowFile(TableSource):
     def booleans(self) -> list[str]:
         return [field.name for field in self.schema if pa.types.is_boolean(field.type)]
 
-    def decoded(self, table: Any) -> Any:
+    def decoded(self, table: Any, errors: str = "strict") -> Any:
         """Hive and Impala store text as bytes, with nothing to say that it is text."""
         encoding = self.encoding or "utf-8"
         for position, field in enumerate(table.schema):
             if (field.type.value_type if pa.types.is_dictionary(field.type) else field.type) in _BYTES:
                 with decoding(f"{self.name}, column {field.name!r}", encoding):
-                    texts = as_texts(table[position].cast(pa.binary()), lambda cell: cell.decode(encoding))
+                    texts = as_texts(table[position].cast(pa.binary()), lambda cell: cell.decode(encoding, errors))
                 table = table.set_column(position, field.name, texts)
         return table
 

@@ -2,12 +2,16 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 from itertools import chain
+from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
+import pandas as pd
 import pyarrow as pa
 
 from treerules.errors import DataError
@@ -15,19 +19,30 @@ from treerules.ir.values import number_text
 from treerules.tables.delimited import Delimited
 from treerules.tables.sheets import Sheet
 from treerules.tables.source import TableSource
-from treerules.tables.workbooks import Worksheet
+from treerules.tables.workbooks import Percentage, Worksheet
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 2**20, 2**14, 2**15 - 1
 DIGITS, FIRST_YEAR = 15, 1900
 TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 
 
-def workbook(file: BinaryIO) -> Any:
-    import xlsxwriter
+@contextmanager
+def workbook(file: BinaryIO) -> Iterator[Any]:
+    """Its rows wait in temporary files, which go even if the work fails."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    return xlsxwriter.Workbook(
-        file, {"constant_memory": True, "default_date_format": "yyyy-mm-dd", "remove_timezone": True}
-    )
+    options = {"constant_memory": True, "use_zip64": True, "default_date_format": "yyyy-mm-dd", "remove_timezone": True}
+    with TemporaryDirectory(prefix="treerules-", ignore_cleanup_errors=True) as folder:
+        book = Workbook(file, options | {"tmpdir": folder})
+        try:
+            yield book
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # The OSError that it wraps.
+        finally:
+            for sheet in book.worksheets():
+                sheet.row_data_fh.close()
 
 
 def add_sheet(book: Any, title: str, names: Sequence[str]) -> Any:
@@ -37,15 +52,21 @@ def add_sheet(book: Any, title: str, names: Sequence[str]) -> Any:
     for kind, pattern in TIME_FORMATS.items():
         style = book.add_format({"num_format": pattern})
         sheet.add_write_handler(kind, lambda sheet, *cell, style=style: sheet.write_datetime(*cell[:3], style))
+    styles = cache(lambda pattern: book.add_format({"num_format": pattern}))
+    sheet.add_write_handler(
+        Percentage,
+        lambda sheet, row, column, cell, *_: sheet.write_number(row, column, cell.fraction, styles(cell.pattern)),
+    )
     sheet.write_row(0, 0, names, book.add_format({"bold": True, "bottom": 1}))
     sheet.freeze_panes(1, 0)
     return sheet
 
 
 def write_workbook(names: Sequence[str], tables: Iterator[Any], file: BinaryIO, source: TableSource) -> None:
+    fitting = list(_fitting(tables))  # Writing is the slow part, so all the rows are counted first.
     with workbook(file) as book:
         sheet = add_sheet(book, "decisions", names)
-        for row, cells in enumerate(_rows(_fitting(tables), source), 1):
+        for row, cells in enumerate(_rows(fitting, source), 1):
             sheet.write_row(row, 0, cells)
 
 
@@ -64,7 +85,7 @@ def _fitting(tables: Iterator[Any]) -> Iterator[Any]:
         yield table
 
 
-def _rows(tables: Iterator[Any], source: TableSource) -> Iterator[Sequence[Any]]:
+def _rows(tables: Iterable[Any], source: TableSource) -> Iterator[Sequence[Any]]:
     is_delimited = isinstance(source, Sheet) and isinstance(source.grid, Delimited)
     columns = ([_cells(column, is_delimited) for column in table.columns] for table in tables)
     rows = chain.from_iterable(zip(*each, strict=True) for each in columns)
@@ -90,6 +111,10 @@ def _typed(cell: Any) -> Any:
         return cell if math.isfinite(cell) else None if math.isnan(cell) else str(cell)
     if isinstance(cell, int | Decimal):
         return cell if len(Decimal(cell).as_tuple().digits) <= DIGITS else str(cell)
+    if isinstance(cell, datetime) and (cell.microsecond % 1000 or getattr(cell, "nanosecond", 0)):
+        return str(cell)  # A workbook's times end at milliseconds.
+    if isinstance(cell, pd.Timestamp):
+        cell = cell.to_pydatetime()
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     return cell if isinstance(cell, str | None) or (isinstance(cell, date) and cell.year > FIRST_YEAR) else str(cell)

@@ -1,13 +1,17 @@
 """Excel workbooks: choosing the sheet, and its cells as the text that they show."""
 
+import io
 import re
-import warnings
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from decimal import Decimal
 from functools import cached_property
-from itertools import chain, islice, zip_longest
-from typing import Any
-from zipfile import BadZipFile, ZipFile, is_zipfile
+from itertools import islice
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile
 
+from defusedxml import DefusedXmlException
 from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from treerules.errors import DataError, OptionError
@@ -18,15 +22,26 @@ from treerules.tables.grids import Record, TextGrid, head_of
 from treerules.tables.layout import top_row
 from treerules.tables.options import TableFile
 from treerules.tables.storage import Storage
+from treerules.tables.xlsx import Survey, changes_meaning, is_percent, survey_xlsx
 
-# Signs of what a cell's value alone does not tell: a format that shows 7 as 007, and a formula with no result.
-_PADDING = re.compile(rb'formatCode="00+"')
-_NO_RESULT = re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")
+# A sheet is read as a rectangle, whose empty cells take memory too: at most this many, and more for each filled one.
+EMPTY_CELLS, EMPTY_PER_FILLED = 1_000_000, 50
+
+_DAMAGE = (CalamineError, BadZipFile, zlib.error, ParseError, DefusedXmlException)
+# The number formats of these cannot be read, so 65% would pass for 0.65.
+_OTHER_WORKBOOKS = {"xl/workbook.bin": "an .xlsb workbook", "content.xml": "an OpenDocument file"}
+
+
+class Percentage(NamedTuple):
+    fraction: float
+    pattern: str  # Its number format.
 
 
 def worksheet(storage: Storage, file: TableFile, wanted: Collection[str]) -> "Worksheet":
     """By default, the one visible sheet that has the wanted columns."""
     try:
+        if _is_zipped(storage):
+            _require_xlsx(storage)
         with storage.path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
@@ -41,7 +56,7 @@ def worksheet(storage: Storage, file: TableFile, wanted: Collection[str]) -> "Wo
         ]
     except PasswordError as error:
         raise DataError(f"{storage.name}: the workbook has a password; save a copy without one") from error
-    except CalamineError as error:
+    except _DAMAGE as error:
         raise DataError(f"{storage.name}: this is not an .xlsx or .xls workbook, or it is damaged ({error})") from error
     filled = [sheet for sheet in visible if sheet.rows]
     if not filled:
@@ -56,6 +71,43 @@ def worksheet(storage: Storage, file: TableFile, wanted: Collection[str]) -> "Wo
     return best
 
 
+def _is_zipped(storage: Storage) -> bool:
+    return storage.start(2) == b"PK"
+
+
+def _require_xlsx(storage: Storage) -> None:
+    with ZipFile(storage.path) as archive:
+        parts = {name.replace("\\", "/").lower() for name in archive.namelist()}
+    for part, other in _OTHER_WORKBOOKS.items():
+        if part in parts:
+            raise DataError(f"{storage.name}: this is {other}; open it in a spreadsheet, and save it as .xlsx")
+    if "xl/workbook.xml" not in parts:
+        raise DataError(f"{storage.name}: this is a ZIP archive, and no workbook; unpack it, and name the table inside")
+
+
+def _survey_xls(storage: Storage, book: CalamineWorkbook, title: str) -> Survey:
+    """xlrd is slower, so it reads the cells only if some style has a format that matters."""
+    import xlrd
+
+    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+    rows, columns = sheet.end or (0, 0)
+    survey = Survey(filled=storage.path.stat().st_size // 6, rows=rows + 1, columns=columns + 1)  # 6 bytes a cell.
+    options = {"formatting_info": True, "on_demand": True, "ragged_rows": True, "ignore_workbook_corruption": True}
+    try:
+        with xlrd.open_workbook(storage.path, logfile=io.StringIO(), **options) as styled:
+            patterns = {
+                xf.xf_index: styled.format_map[xf.format_key].format_str for xf in styled.xf_list if not xf.is_style
+            }
+            if styles := {style: pattern for style, pattern in patterns.items() if changes_meaning(pattern or "")}:
+                for row, cells in enumerate(styled.sheet_by_name(title).get_rows()):
+                    survey.formats |= {
+                        (row, at): styles[each.xf_index] for at, each in enumerate(cells) if each.xf_index in styles
+                    }
+    except Exception as error:  # A damaged file can make it raise anything.
+        raise DataError(f"{storage.name}: cannot read its number formats ({error}); save it as .xlsx") from error
+    return survey
+
+
 def _named(titles: list[str], chosen: str, name: str) -> str:
     by_number = {str(number): title for number, title in enumerate(titles, 1)}
     if chosen not in titles and chosen not in by_number:
@@ -67,9 +119,11 @@ class Worksheet(TextGrid):
     def __init__(self, storage: Storage, book: CalamineWorkbook, title: str, decimal: str | None) -> None:
         self.storage, self.title, self.decimal = storage, title, decimal or "."
         self.name = f"{storage.name}, sheet {title}" if len(book.sheet_names) > 1 else storage.name
+        survey = self._surveyed(book)
         sheet = book.get_sheet_by_name(title, load_merged_cells=True)
         rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         self.rows = rows
+        self._apply(survey)
         self.merged_rows: set[int] = set()
         # A cell that is merged downwards is the value of each row that has any of its own.
         filled = {at for at, row in enumerate(rows) if row.count("") < len(row)} if sheet.merged_cell_ranges else ()
@@ -93,7 +147,7 @@ class Worksheet(TextGrid):
 
     def as_saved(self, rows: Iterable[Sequence[Any]], after: int, width: int) -> Iterator[list[Any]]:
         """Some of the rows below that one, in order, with their first cells as numbers, dates and so on again."""
-        saved = islice(zip_longest(self._texts, self.rows, fillvalue=()), after, None)
+        saved = islice(zip(self._texts, self.rows, strict=True), after, None)
         for row in map(list, rows):
             values = next(values for texts, values in saved if texts[:width] == row[:width])
             for at, value in enumerate(values[:width]):
@@ -108,44 +162,47 @@ class Worksheet(TextGrid):
 
     @cached_property
     def _texts(self) -> list[list[str]]:
-        texts = [list(map(self._text, row)) for row in self.rows]
-        for row, column, text in self._shown_otherwise():
-            texts += [[""] * len(texts[0]) for _ in range(row + 1 - len(texts))]
-            texts[row][column : column + 1] = [text][: len(texts[row]) > column]
-        return texts
+        return [list(map(self._text, row)) for row in self.rows]
 
-    def _shown_otherwise(self) -> Iterator[tuple[int, int, str]]:
-        """Finding these takes a slower reader, so it runs only where the file has a sign of one."""
-        if not is_zipfile(self.storage.path):
-            return
-        try:
-            with ZipFile(self.storage.path) as parts:
-                signs = {name: _NO_RESULT for name in parts.namelist() if name.startswith("xl/worksheets/sheet")}
-                signs |= {"xl/styles.xml": _PADDING} if "xl/styles.xml" in parts.namelist() else {}
-                if not any(sign.search(parts.read(name)) for name, sign in signs.items()):
-                    return
-        except BadZipFile as error:
-            raise DataError(f"{self.storage.name}: the workbook is damaged ({error})") from error
-        for cell, written in zip(self._cells(data_only=True), self._cells(data_only=False), strict=True):
-            if written.data_type == "f" and cell.value is None and cell.data_type == "n":
-                yield written.row - 1, written.column - 1, UNCALCULATED
-            elif type(cell.value) is int and re.fullmatch("00+", cell.number_format):
-                yield cell.row - 1, cell.column - 1, f"{cell.value:0{len(cell.number_format)}}"
+    def _surveyed(self, book: CalamineWorkbook) -> Survey:
+        if _is_zipped(self.storage):
+            with ZipFile(self.storage.path) as archive:
+                survey = survey_xlsx(archive, self.title, self.name)
+        else:
+            survey = _survey_xls(self.storage, book, self.title)
+        if survey.rows * survey.columns > EMPTY_CELLS + EMPTY_PER_FILLED * survey.filled:
+            raise DataError(
+                f"{self.name}: the sheet is nearly empty, but has cells as far as row {survey.rows:,} and column "
+                f"{survey.columns:,}; delete those outside the table (Ctrl+End finds them), or choose another --sheet"
+            )
+        return survey
 
-    def _cells(self, data_only: bool) -> Iterator[Any]:
-        from openpyxl import load_workbook
-
-        with self.storage.path.open("rb") as file:
-            with warnings.catch_warnings(action="ignore"):  # They are of features that reading has no use for.
-                sheet = load_workbook(file, read_only=True, data_only=data_only)[self.title]
-            sheet.reset_dimensions()
-            yield from chain.from_iterable(sheet.iter_rows())
+    def _apply(self, survey: Survey) -> None:
+        """Puts what the cells show in place of their bare values."""
+        rows = self.rows
+        if survey.uncalculated:  # Such a cell may lie beyond the last one with a value.
+            rows += [[] for _ in range(survey.rows - len(rows))]
+            width = max(survey.columns, len(rows[0]))
+            for cells in rows:
+                cells += [""] * (width - len(cells))
+        for row, column in survey.uncalculated:
+            rows[row][column] = UNCALCULATED
+        for (row, column), pattern in survey.formats.items():
+            if row < len(rows) and column < len(rows[row]) and type(number := rows[row][column]) in (int, float):
+                if is_percent(pattern):
+                    rows[row][column] = Percentage(number, pattern)
+                elif number % 1 == 0:
+                    rows[row][column] = f"{int(number):0{len(pattern)}}"
 
     def _text(self, cell: Any) -> str:
         """A number has the 15 digits that a spreadsheet shows and compares, and the decimal mark of its text cells."""
+        if isinstance(cell, str):
+            return cell
         if isinstance(cell, float):
             is_whole = cell.is_integer() and abs(cell) < 1000 * EXACT_INTEGERS
             return str(int(cell)) if is_whole else f"{cell:.15g}".replace(".", self.decimal)
         if isinstance(cell, bool):
             return str(cell).upper()
+        if isinstance(cell, Percentage):
+            return f"{Decimal(f'{cell.fraction:.15g}'):%}".replace(".", self.decimal)
         return str(getattr(cell, "value", cell))

@@ -12,6 +12,7 @@ from treerules.errors import DataError, OptionError
 from treerules.files import StrPath, writing
 from treerules.ir.rules import Column, unused_prefix
 from treerules.ir.values import Value
+from treerules.tables.arrow import ArrowFile
 from treerules.tables.cells import FORMULA, NUMBER, cell_text
 from treerules.tables.delimited import Delimited, holds_any
 from treerules.tables.excel import write_workbook
@@ -21,6 +22,12 @@ from treerules.tables.source import TableSource
 from treerules.tables.table import Array
 from treerules.threads import ahead
 
+# Names that promise some other format than delimited text.
+_UNWRITTEN = (
+    *(".xls", ".xlsm", ".xlsb", ".ods", ".gz", ".bz2", ".zst", ".zip", ".json", ".jsonl", ".html", ".docx", ".pdf"),
+    *(".sas7bdat", ".xpt", ".sav", ".zsav", ".dta", ".arff", ".feather", ".arrow", ".orc", ".rds", ".pkl"),
+)
+
 # A column to add: its possible values, and each row's position among them.
 Added = Mapping[str, tuple[Sequence[Value | None], Array]]
 Rows = tuple[Any, Added]  # With the table's own cells, in Arrow.
@@ -29,10 +36,10 @@ Rows = tuple[Any, Added]  # With the table's own cells, in Arrow.
 def write_rows(source: TableSource, columns: Mapping[str, Column], parts: Iterable[Rows], path: StrPath) -> None:
     """As Parquet, a workbook or delimited text, by the name. "-" is standard output. `columns` are the rules'."""
     suffix = Path(path).suffix.lower()
-    if suffix in (".xls", ".ods", ".gz", ".bz2", ".zip", ".json", ".jsonl", ".html", ".docx", ".pdf"):
+    if suffix in _UNWRITTEN:
         raise OptionError(f"{path}: tables are written as .csv, .tsv, .xlsx or .parquet")
     if suffix != ".parquet":
-        parts = ((_readable(cells), added) for cells, added in parts)
+        parts = ((_readable(source, cells), added) for cells, added in parts)
     elif isinstance(source, Sheet):
         retyped = retyper(source, columns)
         parts = ((retyped(cells), added) for cells, added in parts)
@@ -48,8 +55,9 @@ def write_rows(source: TableSource, columns: Mapping[str, Column], parts: Iterab
             _write_text(source, first.column_names, tables, file, suffix)
 
 
-def _readable(cells: Any) -> Any:
+def _readable(source: TableSource, cells: Any) -> Any:
     """A month or an interval of pandas is stored as numbers, and a single-precision number has false digits."""
+    cells = source.decoded(cells, errors="backslashreplace") if isinstance(source, ArrowFile) else cells
     for position, field in enumerate(cells.schema):
         if isinstance(field.type, pa.BaseExtensionType):
             series = cells.select([position]).to_pandas(ignore_metadata=True).iloc[:, 0]
