@@ -11,6 +11,7 @@ import pyreadstat
 import pytest
 
 import treerules
+from treerules.tables.opening import open_table
 
 FRAME = pd.DataFrame(
     {
@@ -21,10 +22,10 @@ FRAME = pd.DataFrame(
 )
 
 
-def arff(frame, path, encoding="utf-8"):
+def arff(frame, path):
     head = "% loans\n@RELATION t\n@attribute city {北京,上海,广州}\n"
-    head += "@attribute income numeric\n@attribute bad real\n@data\n"
-    Path(path).write_text(head + frame.to_csv(index=False, header=False, na_rep="?"), encoding)
+    head += "@attribute income numeric\n@attribute bad {0,1}\n@data\n"
+    Path(path).write_text(head + frame.to_csv(index=False, header=False, na_rep="?"), "utf-8")
 
 
 WRITERS = {
@@ -71,10 +72,21 @@ def test_a_missing_extra_is_named(cli, monkeypatch):
 
 
 def test_weka_s_file(faults):
-    assert treerules.train(faults / "tiny.arff", "y").predict(pd.DataFrame({"income": [1500, 8500]})).tolist() == [
-        "bad",
-        "ok",
+    rules = treerules.train(faults / "tiny.arff", "y")
+    assert rules.predict(pd.DataFrame({"income": [1500, 8500]})).tolist() == ["bad", "ok"]
+
+
+def test_each_kind_of_weka_attribute(write):
+    head = "@relation r\r\n@attribute 'x' integer\r\n@attribute 'the job' {a,'b, c'}\r\n@attribute n string\r\n"
+    head += "@attribute day date 'yyyy-MM-dd'\r\n@attribute own {TRUE,FALSE}\r\n@attribute grade {1,2}\r\n@data\r\n"
+    table = open_table(write("t", head + "1,a,007,2026-01-05,TRUE,2\r\n% note\r\n1.5, 'b, c', ?, ?, ?, ?\r\n"))
+    assert [list(row.values()) for row in table.whole().cells().to_pylist()] == [
+        [1, "a", "007", "2026-01-05", True, 2],
+        [1.5, "b, c", None, None, None, None],
     ]
+    assert table.categorical == ["grade"] and table.names[:2] == ["x", "the job"]
+    with pytest.raises(treerules.DataError, match="line 9: 1,000,a"):
+        open_table(write("t", head + "1,000,a,007,2026-01-05,TRUE,2"))
 
 
 @pytest.mark.parametrize(

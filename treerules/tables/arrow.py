@@ -19,6 +19,7 @@ from treerules.tables.source import Part, TableSource
 from treerules.tables.storage import Storage
 from treerules.tables.table import Array, Table
 
+PLAIN_INTEGER = r"0|-?[1-9][0-9]{0,14}"  # Text that can become a number and come back the same, unlike 007.
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 

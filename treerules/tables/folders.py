@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from treerules.errors import DataError
 from treerules.files import reading
+from treerules.tables.arrow import PLAIN_INTEGER
 from treerules.tables.formats import Format, format_of
 from treerules.tables.options import TableFile
 from treerules.tables.storage import Storage
@@ -74,7 +75,7 @@ def _typed(partitions: list[dict[str, str | None]]) -> list[dict[str, Any]]:
 
     def type_of(name: str) -> Any:
         texts = {text for each in partitions if (text := each.get(name)) is not None}
-        if all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text) for text in texts):
+        if all(re.fullmatch(PLAIN_INTEGER, text) for text in texts):
             return pa.int64()
         return pa.bool_() if texts <= {"true", "false"} else pa.string()
 

@@ -1,10 +1,8 @@
 """The files of SAS, SPSS, Stata and Weka, each read by its library."""
 
 import codecs
-import html
-import io
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +14,7 @@ from treerules.decoding import decoding, encoding_of
 from treerules.errors import DataError, TreeRulesError
 from treerules.ir.rules import Column
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, number_text
-from treerules.tables.arrow import ArrowRows, LoadedFile, as_texts
+from treerules.tables.arrow import PLAIN_INTEGER, ArrowRows, LoadedFile, as_texts
 from treerules.tables.formats import Format
 from treerules.tables.options import TableFile
 from treerules.tables.source import Part
@@ -33,6 +31,7 @@ class _Dataset:
     value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
     is_decoded: bool = False
     encoding: str | None = None  # As the file declares it.
+    coded: Sequence[str] = ()  # The columns of categories that are numbers, and have no labels.
 
 
 class StatisticsFile(LoadedFile):
@@ -54,12 +53,17 @@ class StatisticsFile(LoadedFile):
                 for name, labels in dataset.value_labels.items()
                 if dataset.frame[name].dtype.kind in "fiu"
             }
+        self._coded = list(dataset.coded)
         # The others are quantities with a label or two, such as an income whose 0 is "none".
         self.fully_labelled = [
             name
             for name, labels in self.value_labels.items()
             if labels.keys() >= set(self.table[name].drop_null().unique().to_pylist())
         ]
+
+    @property
+    def categorical(self) -> list[str]:
+        return self._coded
 
     def whole(self) -> Part:
         return _LabelledRows(self)
@@ -141,18 +145,25 @@ def _read_with_readstat(storage: Storage, file: TableFile, form: Format) -> _Dat
 
 
 def _read_arff(storage: Storage, file: TableFile) -> _Dataset:
-    from scipy.io.arff import loadarff
+    import arff
 
     with storage.open() as stream:
         data = stream.read()
     with decoding(file.name, encoding := file.encoding or encoding_of(data, file.name)):
         text = data.decode(encoding).removeprefix("\ufeff")
-    # SciPy keeps categories as ASCII, so other characters go through it as &#21271; and the like.
-    escaped = text.replace("&", "&amp;").encode("ascii", "xmlcharrefreplace").decode()
-    frame = pd.DataFrame(loadarff(io.StringIO(escaped, newline=None))[0]).rename(columns=html.unescape)
-    for name in frame.columns[[dtype.kind in "OS" for dtype in frame.dtypes]]:
-        frame[name] = [None if cell == b"?" else html.unescape(cell.decode()) for cell in frame[name]]
-    return _Dataset(frame, is_decoded=True)
+    # The library has no dates, and would cut the fraction from an integer, which to Weka is any number.
+    for kind, instead in ((r"date\b.*", "string"), (r"integer\s*$", "numeric")):
+        text = re.sub(rf"""(?im)^(@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+){kind}""", rf"\1{instead}", text)
+    relation = arff.loads(text)
+    kinds = dict(relation["attributes"])
+    frame, coded = pd.DataFrame(relation["data"], columns=list(kinds)), []
+    for name, values in kinds.items():
+        if values in (["TRUE", "FALSE"], ["FALSE", "TRUE"]):
+            frame[name] = frame[name].map({"TRUE": True, "FALSE": False})
+        elif isinstance(values, list) and all(re.fullmatch(PLAIN_INTEGER, each or "") for each in values):
+            frame[name] = pd.to_numeric(frame[name])
+            coded.append(name)
+    return _Dataset(frame, is_decoded=True, coded=coded)
 
 
 def _detected(dataset: _Dataset, name: str) -> str:
