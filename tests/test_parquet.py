@@ -53,11 +53,12 @@ def test_int96_times_are_unchanged(cli, write, year, nanoseconds, kind, text):
         (pa.binary_view(), None),
         (pa.dictionary(pa.int32(), pa.binary()), None),
         (pa.binary(), "gbk"),
+        (pa.string(), "gbk"),
     ],
 )
 def test_text_however_it_is_stored(cli, write, kind, encoding):
     cities = pa.array([each and each.encode(encoding or "utf-8") for each in ["北京", "上海", None] * 20])
-    pq.write_table(pa.table({"city": cities.cast(kind), "y": [1, 0, 0] * 20}), "t.parquet")
+    pq.write_table(pa.table({"city": cities.cast(kind, safe=False), "y": [1, 0, 0] * 20}), "t.parquet")
     options = ["--encoding", encoding] if encoding else []
     cli("train", "t.parquet", "--target", "y", "-o", "a.rules", *options)
     cli("predict", "a.rules", "t.parquet", "-o", "o.csv", *options)

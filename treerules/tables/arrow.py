@@ -34,10 +34,10 @@ class ArrowFile(TableSource):
         return [field.name for field in self.schema if pa.types.is_boolean(field.type)]
 
     def decoded(self, table: Any, errors: str = "strict") -> Any:
-        """Hive and Impala store text as bytes, with nothing to say that it is text."""
+        """Hive and Impala store text as bytes, with nothing to say that it is text, or call GBK a string."""
         encoding = self.encoding or "utf-8"
         for position, field in enumerate(table.schema):
-            if (field.type.value_type if pa.types.is_dictionary(field.type) else field.type) in _BYTES:
+            if _holds_bytes(table[position]):
                 with decoding(f"{self.name}, column {field.name!r}", encoding):
                     texts = as_texts(table[position].cast(pa.binary()), lambda cell: cell.decode(encoding, errors))
                 table = table.set_column(position, field.name, texts)
@@ -83,7 +83,9 @@ class ArrowRows(Part):
     def _frame(self, names: Collection[str]) -> Frame:
         self.source.require(names)
         chosen = self.table.select([at for at, name in enumerate(self.table.column_names) if name in names])
-        frame = self.source.decoded(chosen).to_pandas(types_mapper=_exact_type, ignore_metadata=True, split_blocks=True)
+        frame = (
+            self.source.decoded(chosen).replace_schema_metadata().to_pandas(types_mapper=_exact_type, split_blocks=True)
+        )
         rows = pd.RangeIndex(self.start + 1, self.start + 1 + self.table.num_rows)
         return Frame(
             frame.set_axis(rows) if names else pd.DataFrame(index=rows), f"{self.source.name}, ", self.source.missing
@@ -97,6 +99,7 @@ def read_whole(storage: Storage, form: Format) -> Any:
     try:
         with storage.raw() as file:
             table = orc.read_table(file) if form is Format.ORC else pa.ipc.open_file(file).read_all()
+        table.validate(full=True)
     except (pa.ArrowException, OSError) as error:
         raise DataError(f"{storage.name}: cannot read it as {form.value}: {error}") from error
     return table.cast(without_views(table.schema))
@@ -113,6 +116,16 @@ def without_views(schema: Any) -> Any:
     plain = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
     fields = (field.with_type(plain[field.type]) if field.type in list(plain) else field for field in schema)
     return pa.schema(fields, schema.metadata)
+
+
+def _holds_bytes(cells: Any) -> bool:
+    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+    if kind in (pa.string(), pa.large_string()):
+        try:
+            cells.validate(full=True)
+        except pa.ArrowInvalid:
+            return True
+    return kind in _BYTES
 
 
 def _exact_type(kind: Any) -> Any:

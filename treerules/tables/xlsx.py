@@ -51,8 +51,11 @@ def survey_xlsx(archive: ZipFile, title: str, name: str) -> Survey:
     # A program that cannot calculate stores 0 for each formula, and asks the spreadsheet to calculate on opening.
     asks = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
 
+    if (part := "xl/" + target.lower().removeprefix("/").removeprefix("xl/")) not in parts:
+        raise BadZipFile(f"it lacks {part}")
+
     survey = Survey()
-    for block in _blocks(archive, parts["xl/" + target.lower().removeprefix("/").removeprefix("xl/")]):
+    for block in _blocks(archive, parts[part]):
         _measure(block, survey)
         if styles:
             styled = rb"""<c(?=[^>]*\ss=["'](%b)["'])(?:%b|\s)""" % (b"|".join(styles), _ADDRESS)
