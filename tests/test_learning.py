@@ -139,10 +139,10 @@ def test_ids_and_dates_are_left_out_but_income_is_not(credit, caplog):
         "rising": np.cumsum(random.integers(1, 99, size)),
     }
     frame = credit.assign(**unfit, income=random.permutation(10**6)[:size], risk_index=random.permutation(9999)[:size])
-    rules = treerules.train(frame, "结果", drop="住房")
+    rules = treerules.train(frame, "结果", drop="住房", prune="none")
     assert rules.file.columns.keys() == {*credit, "income", "risk_index"} - {"结果", "住房"}
     assert set(re.findall(r"left out (\w+)", caplog.text)) == unfit.keys()
-    assert "n" in treerules.train(frame, "结果", keep=["n"]).file.columns
+    assert "n" in treerules.train(frame, "结果", keep=["n"], prune="none").file.columns
 
 
 def test_rare_categories_share_a_rule():
@@ -180,7 +180,7 @@ def test_a_trained_file_records_how_it_was_made(credit):
     file = treerules.parse(text).file
     assert (file.meta["algorithm"], file.meta["options"]) == ("cart", "max_depth=3")
     assert rules_hash(treerules.parse(f"# note\n{text}").file) == file.meta["rules_sha256"]
-    assert rules_hash(treerules.parse(text.replace("<=1.5", "<=2.5", 1)).file) != file.meta["rules_sha256"]
+    assert rules_hash(treerules.parse(text.replace("<=1 ", "<=2 ", 1)).file) != file.meta["rules_sha256"]
 
 
 @pytest.mark.parametrize("command", ["train -o out/policy.rules", "build -o out"])

@@ -211,6 +211,4 @@ def test_numbers_that_differ_in_their_last_bits_are_ranked_apart(crowded):
 def test_extreme_weights_do_not_move_the_cut(scale):
     frame = pd.DataFrame({"x": np.arange(100), "y": np.arange(100) >= 50})
     weights = np.append(np.random.default_rng(5).uniform(1e3, 1e6, 100)[:-1], 1e-8) * scale
-    assert (
-        "x<=49.5" in treerules.train(frame, "y", sample_weight=weights, prune="none", max_depth=1, keep="x").to_text()
-    )
+    assert "x<=49 " in treerules.train(frame, "y", sample_weight=weights, prune="none", max_depth=1, keep="x").to_text()

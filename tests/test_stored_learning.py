@@ -164,7 +164,8 @@ def test_a_large_table_is_sampled_for_quantiles_and_counted_in_full(store, queri
         {"x": random.normal(size=size), "k": random.integers(0, 5, size), "c": "usual", "no": range(size)}
     )
     frame.loc[7, ["x", "k", "c"]] = np.nan, 99, "rare"
-    frame["y"] = (frame["x"] > 0.5) ^ (frame["k"] > 3) ^ (random.random(size) < 0.1)
+    frame.loc[::5, "c"] = "odd"
+    frame["y"] = ((frame["x"] > 0.5) ^ (frame["k"] > 3) | (frame["c"] == "odd")) ^ (random.random(size) < 0.1)
     rules = treerules.train(target="y", **store(frame), max_depth=3, max_bins=64, prune="none")
     assert max(map(len, queries)) < size / 10
     assert rules.file.columns.keys() == {"x", "k", "c"}
@@ -382,7 +383,7 @@ def test_a_large_table_of_few_different_rows_is_screened_as_in_memory(tmp_path):
 @everywhere
 def test_every_value_of_a_long_list_finds_its_own_place(store):
     """Each value has a class by parity, so one in the wrong place would spoil a leaf."""
-    codes = np.arange(4400) % 1100
+    codes = np.arange(11_000) % 1100
     frame = pd.DataFrame({"shop": [f"店{each:04}" for each in codes], "short": codes % 33, "y": codes % 2})
     options = {"prune": "none", "max_depth": 1, "keep": "shop"}
     stored = treerules.train(target="y", **store(frame), **options)

@@ -115,7 +115,7 @@ def own_splits(model):
         if nodes.columns[node] != LEAF:
             feature = model.features[nodes.columns[node]]
             splits.add((path, feature.column.name, None if feature.levels else round(float(nodes.cuts[node]), 6)))
-            names = [str(group[0]).removesuffix(".0").strip().lower() for group in feature.categories] or ["<=", ">"]
+            names = [str(each).removesuffix(".0").strip().lower() for each in feature.categories] or ["<=", ">"]
             stack += [
                 (child, (*path, name))
                 for (child, _), name in zip(branches_of(nodes, node, model.features), names, strict=True)

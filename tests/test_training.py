@@ -134,8 +134,8 @@ def test_size_limits_hold(examples, algorithm):
 
 def test_ranges_are_folded_and_branches_merged():
     rules = grown({"x": [1, 2, 3, 4, 5, 6], "y": list("aabbaa")})
-    assert "R1: IF x<=2.5 THEN a" in rules.to_text()
-    assert "IF x>2.5 AND x<=4.5 THEN b" in rules.to_text()
+    assert "R1: IF x<=2 THEN a" in rules.to_text()
+    assert "IF x>2 AND x<=4 THEN b" in rules.to_text()
     merged = grown({"c": list("uvwuvw"), "y": list("abaaba")}, algorithm="id3")
     assert len(merged) == 2
     assert "IF c IN (u, w) THEN a" in merged.to_text()
@@ -151,15 +151,13 @@ def test_missing_codes_are_blanks_in_every_form(examples, algorithm):
         for each, codes in ((coded, ["?", -9999.0, "未知"]), (frame, ()))
     )
     assert decisions(rules, records(coded)) == decisions(rules, records(frame)) == decisions(plain, records(frame))
-    codes = {name: column.missing_codes for name, column in rules.file.columns.items()}
-    assert codes["年龄"] == codes["月收入"] == (-9999.0,)
-    assert codes["职业"] == codes["住房"] == ("?", "-9999", "未知")
+    codes = {column.kind.noun: column.missing_codes for column in rules.file.columns.values()}
+    assert (codes["numbers"], codes["text"]) == ((-9999.0,), ("?", "-9999", "未知"))
     assert rules.verify(coded).ok
 
 
 @pytest.mark.parametrize("options", [{}, {"categorical": "x"}, {"algorithm": "id3"}, {"fallback": "majority"}])
 def test_a_cut_may_fall_on_a_missing_code(options):
-    rules = grown({"x": [-1, -1, 0, 1, 1], "flag": [True] * 5, "y": list("aaabb")}, missing=0, **options)
+    rules = grown({"x": [-1, -1, 0, 1, 1], "y": list("aaabb")}, missing=0, **options)
     assert decisions(rules, [{"x": each} for each in (-1, 0, None, 1)]) == list("aaab")
-    assert rules.file.columns["flag"].missing_codes == ()
     assert rules.verify().ok

@@ -1,6 +1,7 @@
 """The learner as a scikit-learn classifier."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from treerules.errors import DataError
+from treerules.learn.kinds import narrowed
 from treerules.learn.model import Model
 from treerules.learn.nodes import LEAF, Nodes
 from treerules.learn.problem import TableProblem, checked_weights
@@ -133,15 +135,14 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         settings = Settings.of(options).with_categorical(frame.categorical)
         require_columns([*settings.categorical, *(settings.bins or ())], frame.names)
         table = frame.inferred(frame.names, {})
+        table = replace(table, columns={name: narrowed(values) for name, values in table.columns.items()})
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
         outcomes = ["" if value is None else value for _, value in map(plain_cell, classes.tolist())]
         return TableProblem(Task(name, outcomes, settings), table, labels, weights, keeps_order=True), classes
 
     def _frame(self, X: Any, reset: bool) -> Frame:
-        is_frame = isinstance(X, pd.DataFrame)
-        checks = (
-            {"skip_check_array": True} if is_frame else {"dtype": np.float64, "order": "F", "ensure_all_finite": False}
-        )
+        as_numbers = {"dtype": [np.float64, np.float32], "order": "F", "ensure_all_finite": False}
+        checks = {"skip_check_array": True} if isinstance(X, pd.DataFrame) else as_numbers
         frame = Frame(validate_data(self, X, reset=reset, **checks))
         if reset:
             self._names = frame.names

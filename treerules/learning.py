@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from treerules.emit.policy import Wording
-from treerules.errors import DataError, OptionError
+from treerules.errors import DataError, OptionError, option
 from treerules.files import StrPath
 from treerules.learn.comparison import contend
 from treerules.learn.curve import PruningCurve, pruning_curve
@@ -76,7 +76,7 @@ def train(
     `data` is a pandas or Spark DataFrame, or a table's path. Or else give a `database`'s URL and a `table` there.
     """
     if target is None:
-        raise OptionError("name the column to decide with target")
+        raise OptionError(f"name the column to decide with {option('target')}")
     settings, link = Settings.of(options), link_to(data, database, table)
     if link is None:
         return _trained(
@@ -91,7 +91,7 @@ def _trained(problem: Problem) -> TrainedRules:
         return TrainedRules(problem)
     training, test = problem.holdout(share)
     if not len(training) or not len(test):
-        raise DataError(f"{len(problem)} rows are too few for a test_size of {share}")
+        raise DataError(f"{len(problem)} rows are too few to hold out a share of {share}")
     return TrainedRules(training, test)
 
 
@@ -106,12 +106,13 @@ def compare(
 ) -> pd.DataFrame:
     """Cross-validate the algorithms on the same folds: one row for each. Takes the options of `train`."""
     if not isinstance(folds, int) or folds < 2:
-        raise OptionError(f"folds must be a whole number of at least 2, not {folds!r}")
+        raise OptionError(f"{option('folds')} must be a whole number of at least 2, not {folds!r}")
     if {"algorithm", "test_size"} & options.keys():
         raise OptionError("compare takes algorithms and folds, in place of algorithm and test_size")
     if is_spark_frame(data) or {"database", "table"} & options.keys():
         raise OptionError("compare needs its rows in memory; give it a sample of the stored table")
-    names = [algorithms] if isinstance(algorithms, str) else list(algorithms)
+    given = [algorithms] if isinstance(algorithms, str) else algorithms
+    names = [Settings(algorithm=each).algorithm for each in given]
     shared = Settings.of(options | {"algorithm": "id3"})
     if (shared.bins or shared.n_bins) and "id3" not in names:
         raise OptionError("only id3 bins numbers")

@@ -105,7 +105,7 @@ def build(source: str, output: str, data: str | None, as_json: bool, **settings:
 @click.argument("data")
 @options.target
 @click.option(
-    "--algorithm", "algorithms", type=click.Choice(list(ALGORITHMS)), multiple=True, help="Repeatable; all by default."
+    "--algorithm", "algorithms", metavar=f"[{'|'.join(ALGORITHMS)}]", multiple=True, help="Repeatable; all by default."
 )
 @click.option("--folds", type=int, metavar="N", help="The default is 5.")
 @options.learning

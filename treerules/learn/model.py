@@ -1,4 +1,4 @@
-"""A fitted tree. It keeps counts of its training rows, but none of the rows."""
+"""A fitted tree. It keeps counts of its training rows, but no row, and no value of a column that it does not use."""
 
 from functools import cached_property
 
@@ -35,6 +35,8 @@ class Model:
                 self.fit = self.fit._replace(nodes=limited, loss=None, held_out=None)
         self.lean_nodes = self._lean(self.nodes)  # These decide the same, without the splits that change nothing.
         self.census = Census.of(self.lean_nodes, dataset)
+        used = set(self.nodes.columns.tolist())
+        self.features = [each if at in used else each.emptied() for at, each in enumerate(self.features)]
 
     @property
     def nodes(self) -> Nodes:
@@ -69,4 +71,5 @@ class Model:
         built = tree_nodes(
             nodes, self.goal.outcomes(nodes.shares), census, self.features, self.settings.fallback == "majority"
         )
-        return Tree(built, {each.column.name: each.column for each in self.features}, decision, otherwise)
+        used = [self.features[at].column for at in np.unique(nodes.columns[nodes.columns != LEAF])]
+        return Tree(built, {each.name: each for each in used}, decision, otherwise)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treerules.errors import DataError, OptionError
-from treerules.ir.values import EXACT_INTEGERS, Kind
+from treerules.errors import DataError, OptionError, option
+from treerules.ir.values import Kind
 from treerules.language.limits import MOST_COLUMNS
+from treerules.learn.kinds import is_whole, narrowed
 from treerules.learn.problem import TableProblem, checked_weights
 from treerules.learn.screening import unfit_columns
 from treerules.learn.settings import Settings
@@ -48,7 +49,7 @@ class Roles(NamedTuple):
 def prepare(source: TableSource, target: str, settings: Settings, sample_weight: object = None) -> TableProblem:
     """`sample_weight` is a column's name, or a number for each row."""
     if settings.max_bins is not None:
-        raise OptionError("max_bins is for a table in a database; in memory every cut is tried")
+        raise OptionError(f"{option('max_bins')} is for a table in a database; in memory every cut is tried")
     settings = replace(settings, missing=tuple(dict.fromkeys([*source.missing, *settings.missing])))
     source.require([target])
     roles = Roles.of(source.names, target, settings, sample_weight)
@@ -65,7 +66,7 @@ def prepare(source: TableSource, target: str, settings: Settings, sample_weight:
     weights = table.columns[sample_weight].cells() if isinstance(sample_weight, str) else sample_weight
     problem = TableProblem(
         task,
-        replace(table, columns={name: values for name, values in filled.items() if name not in unfit}),
+        replace(table, columns={name: narrowed(values) for name, values in filled.items() if name not in unfit}),
         labels,
         None if weights is None else checked_weights(weights, table.rows),
     )
@@ -95,11 +96,5 @@ def task_of(target: str, values: Values, settings: Settings) -> tuple[Task, Arra
 
 def _whole(target: Values) -> Values:
     """pandas makes floats of the labels 0 and 1 as soon as one is missing."""
-    present = target.data[~target.missing]
-    was_whole = (
-        target.kind is Kind.NUMBER
-        and len(present) < len(target.data)
-        and (np.abs(present) < EXACT_INTEGERS).all()
-        and not (present % 1).any()
-    )
+    was_whole = target.kind.numeric and target.missing.any() and is_whole(target)
     return replace(target, kind=Kind.INTEGER) if was_whole else target

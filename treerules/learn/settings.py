@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
-from treerules.errors import OptionError
+from treerules.errors import OptionError, option
 from treerules.ir.values import Value, number_text
 from treerules.language.limits import MOST_MISSING_CODES
 from treerules.text import nearest
@@ -33,6 +33,11 @@ ALGORITHMS = {
     "c45": Algorithm("entropy", "pessimistic", multiway=True, gain_ratio=True),
     "j48": Algorithm("entropy", "pessimistic", 2, multiway=True, gain_ratio=True, release8=True),
 }
+
+
+def algorithm_name(spelling: str) -> str:
+    """As `ALGORITHMS` has it: C4.5 is c45."""
+    return spelling.lower().replace(".", "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +95,8 @@ class Settings:
         return cls(**given)
 
     def __post_init__(self) -> None:
+        if isinstance(self.algorithm, str) and algorithm_name(self.algorithm) in ALGORITHMS:
+            object.__setattr__(self, "algorithm", algorithm_name(self.algorithm))
         choices = {"algorithm": ALGORITHMS, "criterion": CRITERIA, "prune": PRUNINGS, "fallback": FALLBACKS}
         counts = {
             "max_depth": 0,
@@ -169,16 +176,17 @@ class Settings:
 
     def _require(self, name: str, is_sound: bool, expected: str) -> None:
         if not is_sound and getattr(self, name) is not None:
-            raise OptionError(f"{name} must be {expected}, not {getattr(self, name)!r}")
+            raise OptionError(f"{option(name)} must be {expected}, not {getattr(self, name)!r}")
 
     def _require_agreement(self) -> None:
         method = self.method
         clashes = {
             "the majority fallback decides every row, so it cannot go with an ELSE": self.fallback == "majority"
             and self.else_ is not None,
-            "ccp_alpha is for cost-complexity pruning": self.ccp_alpha is not None
+            f"{option('ccp_alpha')} is for cost-complexity pruning": self.ccp_alpha is not None
             and method.prune != "cost-complexity",
-            "confidence is for pessimistic pruning": self.confidence is not None and method.prune != "pessimistic",
+            f"{option('confidence')} is for pessimistic pruning": self.confidence is not None
+            and method.prune != "pessimistic",
             "pessimistic pruning counts errors, so it cannot keep the segments that rates need": self.by_rate
             and method.prune == "pessimistic",
             "cutoffs and a positive class go together": (self.cutoff is None) != (self.positive is None),
@@ -198,7 +206,7 @@ def _code_texts(given: object) -> tuple[str, ...]:
         list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping) else [given]
     )
     if not all(isinstance(code, str | Real) and not isinstance(code, bool) for code in codes):
-        raise OptionError(f"missing must be a list of texts or numbers, not {given!r}")
+        raise OptionError(f"{option('missing')} must be a list of texts or numbers, not {given!r}")
     texts = [
         str(code) if isinstance(code, str | Integral) else number_text(float(code)) for code in codes if code == code
     ]

@@ -1,7 +1,8 @@
-"""Short decimals between neighbouring values."""
+"""Where to cut between neighbouring values."""
 
 import numpy as np
 
+from treerules.ir.values import Kind, cuts_around
 from treerules.tables.table import Array
 
 # A cut may lie this share of the gap away from the midpoint.
@@ -27,11 +28,29 @@ def short_cuts(low: Array, high: Array) -> Array:
 
 
 def observed_cuts(low: Array, high: Array, values: Array) -> Array:
-    """For each pair, the largest of the values that is not above the midpoint."""
+    """For each pair, the largest of the values that is not above the midpoint, unless it shows a rounding error."""
     values = np.unique(values[~np.isnan(values)])
-    middle = short_cuts(low, high)
+    short = short_cuts(low, high)
+    middle = short.copy()
     finite = np.isfinite(low) & np.isfinite(high)
     middle[finite] = np.minimum(
         np.nextafter(low[finite] / 2 + high[finite] / 2, np.inf), np.nextafter(high[finite], -np.inf)
     )
-    return np.maximum(values[values.searchsorted(middle, side="right") - 1], low) + 0.0
+    cuts = np.maximum(values[values.searchsorted(middle, side="right") - 1], low) + 0.0
+    return np.where([_shows_rounding_error(cut) for cut in cuts.tolist()], short, cuts)
+
+
+def _shows_rounding_error(number: float) -> bool:
+    """Such as 123456.78000000001."""
+    return number != float(f"{number:.15g}") == float(f"{number:.11g}")
+
+
+def cuts_for(kind: Kind, low: Array, high: Array, cuts: Array) -> Array:
+    """The cuts between `low` and `high`, moved to where a column of this kind can be cut."""
+    if kind is Kind.INTEGER:
+        return np.floor(cuts)  # type: ignore[no-any-return]
+    if kind is not Kind.FLOAT32:
+        return cuts
+    with np.errstate(over="ignore"):
+        cuts = np.where(cuts.astype(np.float32) < high.astype(np.float32), cuts, low)
+    return np.array([cuts_around(cut, kind)[1] for cut in cuts.tolist()])

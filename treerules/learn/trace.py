@@ -7,7 +7,7 @@ import numpy as np
 
 from treerules.compiler.spelling import spell_set
 from treerules.ir.conditions import And, Condition, join
-from treerules.ir.values import Value
+from treerules.ir.values import Value, neighbours
 from treerules.learn.growing import Level
 from treerules.learn.pruning import impurities
 from treerules.learn.rows import Rows
@@ -87,6 +87,7 @@ def _candidate(
         if ranks[split["position"]] != MISSING_RANK:
             low, high = feature.data[samples.rows[members[split["position"] - 1 :][:2], None]]
             cut = float(feature.cuts_between(low, high, short_cuts(low, high), settings.method.release8)[0])
+            cut, _ = neighbours(cut, feature.column.kind)
     sides = np.where(ranks == MISSING_RANK, split["missing"], sides)  # Shared blanks make a last row.
     table = np.zeros((split["branches"] + 1, dataset.classes))
     np.add.at(table, (sides, samples.labels[members]), samples.weights[members] if len(samples.weights) else 1)

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from treerules.errors import DataError
-from treerules.ir.values import Value, above
+from treerules.ir.values import Kind, Value, above
 from treerules.learn.features import Feature, feature_of
 from treerules.learn.settings import Settings
 from treerules.learn.stored.searching import searched
 from treerules.learn.stored.source import Bins, Source
-from treerules.learn.thresholds import short_cuts
+from treerules.learn.thresholds import cuts_for, short_cuts
+from treerules.tables.table import Values
 from treerules.warehouse.engines import Engine
 from treerules.warehouse.tables import StoredTable
 
@@ -30,15 +31,23 @@ class Coding(NamedTuple):
 
     @classmethod
     def of(cls, name: str, bins: Bins, rows: int, settings: Settings) -> "Coding":
-        values, starts = bins.highs, bins.lows.cells()[1:]
+        values, starts = bins.highs, _starts(bins.lows)
         if not bins.exact:
-            cuts = short_cuts(values.data[:-1], bins.lows.data[1:])
+            low, high = values.data[:-1], bins.lows.data[1:]
+            cuts = cuts_for(values.kind, low, high, short_cuts(low, high))
             values, starts = replace(values, data=np.append(cuts, values.data[-1])), list(map(above, cuts.tolist()))
         values = replace(values, data=np.append(values.data, np.nan if values.kind.ordered else -1))
         feature = feature_of(name, values, settings, np.append(bins.rows, rows - bins.rows.sum()))
         if feature.edges:
             return cls(replace(feature, data=np.append(np.arange(feature.levels), -1)), list(map(above, feature.edges)))
         return cls(replace(feature, coarse=not bins.exact), starts)
+
+
+def _starts(values: Values) -> list[Value]:
+    """All but the first, as the engine holds them: a single is not quite the decimal that it prints as."""
+    if values.kind is Kind.FLOAT32:
+        return list(values.data[1:].astype(np.float32).tolist())
+    return values.cells()[1:]
 
 
 class _Field(NamedTuple):
@@ -56,14 +65,12 @@ class _Field(NamedTuple):
 class Coded:
     """In SQL the features are `c0`, `c1` and so on, the target's code is `y`, and the weight is `w`."""
 
-    def __init__(
-        self, source: Source, codings: Sequence[Coding], classes: Sequence[Value], rows: int, dealt: bool
-    ) -> None:
+    def __init__(self, source: Source, codings: Sequence[Coding], classes: Values, rows: int, dealt: bool) -> None:
         """`classes` are the target's values in the engine's order. With `dealt`, rows are sure to be held out."""
         self.source, self.link, self.rows, self.dealt = source, source.link, rows, dealt
         self.names = [f"c{position}" for position in range(len(codings))]
         self.weights = ["w"] * (source.weight is not None)
-        self._starts = {each.feature.column.name: each.starts for each in codings} | {source.target: classes[1:]}
+        self._starts = {each.feature.column.name: each.starts for each in codings} | {source.target: _starts(classes)}
         self._fields = list(_fields([*self.names, "y"], (len(each) + 1 for each in self._starts.values())))
         self._read: StoredTable | None = None  # The opening of the table that `_tables` were made from.
         self._tables: dict[bool, str] = {}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treerules.errors import OptionError
+from treerules.errors import OptionError, option
 from treerules.learn.growing import Division, Grower, Level, Observer, starts_of
 from treerules.learn.nodes import LEAF
 from treerules.learn.samples import MISSING_RANK, Samples
@@ -30,7 +30,7 @@ class CountGrower(Grower):
             return np.zeros_like(is_open)
         raise OptionError(
             f"the tree has passed {MOST_LEAVES:,} leaves, the most that can be split further in a database; "
-            f"give a max_depth of at most {depth}, or a larger min_samples_leaf"
+            f"give a {option('max_depth')} of at most {depth}, or a larger {option('min_samples_leaf')}"
         )
 
     def _root_samples(self) -> tuple[Array, Samples, Array]:

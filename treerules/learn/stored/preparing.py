@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from treerules.errors import DataError, OptionError
+from treerules.errors import DataError, OptionError, option
 from treerules.ir.values import EXACT_INTEGERS, Kind
+from treerules.learn.kinds import is_whole
 from treerules.learn.preparing import Roles, task_of
 from treerules.learn.screening import SAMPLE, unfit_columns
 from treerules.learn.settings import Settings
@@ -40,10 +41,10 @@ def prepare_stored(link: Link, target: str, settings: Settings, sample_weight: o
     if not (rows := int(classes.used[is_class].sum())):
         raise DataError("every row with a class has a weight of zero")
 
-    bins = _bins(source, roles, settings, rows)
+    bins = _narrowed(source, _bins(source, roles, settings, rows))
     codings = [Coding.of(name, bins[name], rows, settings) for name in sorted(bins)]
     dealt = settings.holds_rows_out or settings.test_size is not None
-    coded = Coded(source, codings, classes.values.take(is_class).cells(), rows, dealt)
+    coded = Coded(source, codings, classes.values.take(is_class), rows, dealt)
     if settings.method.multiway and (blank := [each.column.name for each in coded.features if each.column.optional]):
         raise OptionError(
             f"{settings.algorithm} shares a row with a blank among branches by fractional weights, which a database "
@@ -57,9 +58,11 @@ def _require_countable(settings: Settings, sample_weight: object) -> str | None:
     if settings.method.release8:
         raise OptionError("j48 needs its rows in memory, to raise subtrees and to cut at their values; use c45 or cart")
     if (settings.max_bins or 0) > MOST_CODES:
-        raise OptionError(f"max_bins must be at most {MOST_CODES:,}, not {settings.max_bins:,}")
+        raise OptionError(f"{option('max_bins')} must be at most {MOST_CODES:,}, not {settings.max_bins:,}")
     if sample_weight is not None and not isinstance(sample_weight, str):
-        raise OptionError("the rows of a database have no order, so sample_weight must be the name of a column")
+        raise OptionError(
+            f"the rows of a database have no order, so {option('sample_weight')} must be the name of a column"
+        )
     return sample_weight
 
 
@@ -112,6 +115,14 @@ def _bins(source: Source, roles: Roles, settings: Settings, rows: int) -> dict[s
                 f"{name} has more than {MOST_CODES:,} categories, the limit in a database; group or drop it"
             )
     return bins | categories
+
+
+def _narrowed(source: Source, bins: dict[str, Bins]) -> dict[str, Bins]:
+    """Columns of whole numbers become INTEGER. Only the engine can tell what lies between a bin's ends."""
+    whole = {name for name, each in bins.items() if is_whole(each.lows) and is_whole(each.highs)}
+    unsure = sorted(name for name in whole if not bins[name].exact and source.kinds[name] is not Kind.INTEGER)
+    whole -= source.with_fractions(unsure) if unsure else set()
+    return {name: each.as_kind(Kind.INTEGER) if name in whole else each for name, each in bins.items()}
 
 
 def _heads(source: Source, sample: str, names: Sequence[str], every: int, rows: int) -> dict[str, Values]:

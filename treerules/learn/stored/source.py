@@ -1,14 +1,16 @@
 """A stored table's cells as learning reads them, and what the engine can tell of their values."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from treerules.errors import DataError
 from treerules.ir.values import Kind
+from treerules.learn.kinds import LARGEST_WHOLE
 from treerules.learn.screening import Extent
+from treerules.tables.singles import as_printed
 from treerules.tables.table import Array, Values
 from treerules.warehouse.link import Link
 
@@ -20,6 +22,9 @@ class Bins(NamedTuple):
     highs: Values
     rows: Array
     exact: bool
+
+    def as_kind(self, kind: Kind) -> Self:
+        return self._replace(lows=replace(self.lows, kind=kind), highs=replace(self.highs, kind=kind))
 
 
 class Classes(NamedTuple):
@@ -72,6 +77,16 @@ class Source:
         columns = self.link.columns(f"SELECT {', '.join(figures)} FROM {self._cells()} t")
         return Extent(*(column.item() for column in columns))
 
+    def with_fractions(self, names: Sequence[str]) -> set[str]:
+        """Those of the columns that hold anything but whole numbers."""
+        figures = [
+            f"COUNT(CASE WHEN ABS({alias}) >= {LARGEST_WHOLE[self.kinds[name]]} THEN 1"
+            f" WHEN {alias} <> FLOOR({alias}) THEN 1 END) AS n{alias}"
+            for name, alias in zip(names, map(self.alias, names), strict=True)
+        ]
+        counts = self.link.columns(f"SELECT {', '.join(figures)} FROM {self.rows(names)} t")
+        return {name for name, count in zip(names, counts, strict=True) if count.item()}
+
     def bins(self, rows: str, names: Sequence[str], cap: int) -> dict[str, Bins]:
         """A column with more values than the cap is cut at quantiles. One with only blanks is left out."""
         found = {}
@@ -113,6 +128,8 @@ class Source:
         return engine.select([*cells, f"{weight} AS w"], self.link.table.quoted)
 
     def _values(self, name: str, cells: Array) -> Values:
+        if self.kinds[name] is Kind.FLOAT32:
+            return Values(Kind.FLOAT32, as_printed(cells.astype(np.float32)) + 0.0)
         if self.kinds[name].ordered:
             return Values(self.kinds[name], cells.astype(np.float64) + 0.0)
         try:

@@ -1,0 +1,134 @@
+"""What training declares of each column: its type, its cuts, its values and its blanks."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import treerules
+from treerules.ir.values import Kind
+from treerules.learn.settings import ALGORITHMS
+
+PLACES = [*ALGORITHMS, "database"]
+
+
+@pytest.fixture
+def learn(tmp_path):
+    """Unpruned rules for `y`, as read back from their text: by an algorithm in memory, or by cart in DuckDB."""
+
+    def rules_of(frame, place="cart", **options):
+        if place == "database":
+            frame.to_parquet(tmp_path / "rows.parquet")
+            options |= {"database": "duckdb://", "table": tmp_path / "rows.parquet"}
+        else:
+            options |= {"data": frame, "algorithm": place}
+        return treerules.parse(treerules.train(target="y", prune="none", **options).to_text())
+
+    return rules_of
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("dtype", ["int64", "float64", "float32"])
+def test_whole_numbers_are_integers_with_whole_cuts(learn, faults, place, dtype):
+    rules = learn(pd.read_csv(faults / "counts.csv").astype({"late_payments": dtype}), place)
+    assert "COLUMN late_payments INTEGER\n" in rules.to_text()
+    assert "IF late_payments<=0 THEN approve" in rules.to_text()
+
+
+def test_explain_suggests_a_whole_number(cli, faults):
+    cli("train", faults / "counts.csv", "--target", "y", "-o", "a.rules")
+    assert "from 2 to 0 (" in cli("explain", "a.rules", "late_payments=2").stdout
+
+
+@pytest.mark.parametrize(("values", "cut"), [([25000, 30000], 27500), ([-1, 0], -1), ([2, 5], 3), ([0, 0.5], 0.25)])
+def test_a_whole_cut_stays_near_the_midpoint(learn, values, cut):
+    assert f"IF x<={cut} THEN a" in learn(pd.DataFrame({"x": values, "y": ["a", "b"]})).to_text()
+
+
+@pytest.mark.parametrize(("odd", "kind"), [(7.0, Kind.INTEGER), (7.5, Kind.NUMBER)])
+def test_one_fraction_inside_a_database_s_bin_is_found(learn, odd, kind):
+    frame = pd.DataFrame({"x": [odd, *range(200), *range(200)]})
+    rules = learn(frame.assign(y=frame["x"] > 99), "database", max_bins=4)
+    assert rules.file.columns["x"].kind is kind
+    assert rules.file.rules[0].condition.values == (99 if kind is Kind.INTEGER else 99.5,)
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("low", [0.3, 0.1, 1234.5677, -1e-8, 3e9])
+def test_singles_are_cut_exactly_even_between_neighbours(learn, place, low):
+    singles = np.array([low, np.nextafter(np.float32(low), np.float32(np.inf))] * 2, np.float32)
+    frame = pd.DataFrame({"x": singles, "y": ["a", "b"] * 2})
+    rules = learn(frame, place)
+    assert rules.file.columns["x"].kind is Kind.FLOAT32
+    assert rules.predict(frame).tolist() == rules.predict(frame.astype({"x": float})).tolist() == frame["y"].tolist()
+    assert rules.verify(frame).ok
+
+
+def test_the_estimator_and_its_rules_agree_on_singles():
+    X = np.array([[0.2], [0.4]], np.float32)
+    model, near = treerules.TreeClassifier().fit(X, ["a", "b"]), np.array([[0.3], [0.30000004]], np.float32)
+    assert "IF x0>0.3 THEN b" in model.to_rules().to_text()
+    for each in (near, near.astype(float)):
+        assert model.predict(each).tolist() == model.to_rules().predict(each).tolist() == ["a", "b"]
+
+
+def test_j48_never_shows_a_rounding_error(learn, faults):
+    rules = learn(faults / "j48-noise.csv", "j48")
+    assert "IF rate<=0.3 THEN ok" in rules.to_text()
+    assert rules.predict(faults / "j48-noise.csv").tolist() == pd.read_csv(faults / "j48-noise.csv")["y"].tolist()
+    long = pd.DataFrame({"x": [np.nextafter(1234566.78, np.inf), 1234567.22] * 2, "y": ["a", "b"] * 2})
+    assert "IF x<=1234567 THEN a" in learn(long, "j48").to_text()
+
+
+def employers():
+    """Those who work for one of 300 small employers are bad, and so are those of one large employer."""
+    names = [f"big{each % 3}" for each in range(900)] + [f"small{each}" for each in range(300)]
+    return pd.DataFrame({"employer": names, "y": ["ok" if each in ("big0", "big1") else "bad" for each in names]})
+
+
+@pytest.mark.parametrize("place", ["cart", "id3", "c45", "database"])
+def test_rare_categories_are_any_other_value(learn, place):
+    rules = learn(employers(), place)
+    assert "small" not in rules.to_text()
+    assert "COLUMN employer TEXT\n" in rules.to_text()
+    assert "IF employer NOT IN (big0, big1) THEN bad  # 600 rows" in rules.to_text()
+    assert rules.predict(pd.DataFrame({"employer": ["new", "small7", "big1"]})).tolist() == ["bad", "bad", "ok"]
+
+
+def test_rare_number_codes_are_any_other_value(learn):
+    frame = employers().assign(employer=lambda rows: pd.factorize(rows["employer"])[0])
+    assert "IF employer NOT IN (0, 1) THEN bad" in learn(frame, categorical="employer").to_text()
+
+
+def test_the_summary_counts_a_new_value_among_the_others():
+    rules = treerules.train(employers(), "y", test_size=0.3)
+    assert rules.summary.figures["accuracy"] == (1, 1)
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "id3", "c45"])
+@pytest.mark.parametrize("people", [20, 949])
+def test_no_person_is_named(algorithm, people):
+    person = np.arange(3 * people) // 3
+    frame = pd.DataFrame({"name": [f"person{each}" for each in person], "age": 20 + person % 7, "y": person % 2})
+    rules = treerules.train(frame, "y", algorithm=algorithm, prune="none")
+    model = treerules.TreeClassifier(algorithm, prune="none").fit(frame[["name", "age"]], frame["y"])
+    assert model.to_rules().predict(frame).tolist() == model.predict(frame[["name", "age"]]).tolist()
+    assert b"person" not in pickle.dumps([rules, rules.tree, model])
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_pickled_estimator_has_no_value_of_an_unused_column(algorithm):
+    X = pd.DataFrame({"x": [1, 2, 8, 9] * 5, "town": ["Ely", "Rye"] * 10})
+    model = treerules.TreeClassifier(algorithm).fit(X, X["x"] > 5)
+    assert b"Ely" not in pickle.dumps(model)
+    assert pickle.loads(pickle.dumps(model)).predict(X).tolist() == (X["x"] > 5).tolist()
+
+
+@pytest.mark.parametrize(("place", "rows"), [("id3", 14), ("j48", 200)])
+def test_tiny_tables_and_j48_name_every_category(learn, place, rows):
+    frame = pd.DataFrame({"day": [f"d{each % (rows // 4 + 10)}" for each in range(rows)]})
+    frame["y"] = frame["day"].str[1:].astype(int) % 2
+    rules = learn(frame, place)
+    assert rules.file.columns["day"].known.keys() == set(frame["day"])
+    assert rules.predict(frame).tolist() == frame["y"].tolist()
