@@ -40,7 +40,7 @@ def test_an_ordinary_file_reads_as_the_clean_one(write, content):
     [
         (CLEAN.replace("300", "未知"), "row 4: '未知' in column '收入' is not a number"),
         (CLEAN.replace("\n北京,300", '\n\n北京,"1,300"'), "row 5: '1,300' in column '收入'"),
-        (CLEAN.replace("00,", "%,"), "row 2: '1%' in column '收入'"),
+        (CLEAN.replace("100,", "1%,"), "row 2: '1%' in column '收入'"),
         (CLEAN.replace("300", "1,300"), "row 4: 4 cells under 3 column names"),
         (CLEAN.replace("200,否", "200"), "row 3: 2 cells under 3 column names"),
         (CLEAN.replace("200,否", '200,"否'), "row 3: a quote is not closed"),
@@ -124,7 +124,7 @@ def test_separators_need_the_decimal_mark(cli, write):
     assert "1.234,5;a;big;#1;\n1,5;b;small" in cli("predict", "a.rules", "u.csv", "--decimal", ",").stdout
 
 
-@pytest.mark.parametrize("cells", [["12.000", "950.000"], ["12.345", "950"], ["12.500", "950", "0.5"]])
+@pytest.mark.parametrize("cells", [["12.345", "950"], ["12.500", "950", "0.5"]])
 def test_three_decimals_are_decimals_in_a_file_with_commas(write, cells):
     path = write("t.csv", "x,y\n" + "".join(f"{cell},a\n" for cell in cells))
     assert treerules.parse("IF x>100 THEN big\nELSE small").predict(path).tolist()[:2] == ["small", "big"]

@@ -43,7 +43,7 @@ _READING = [
     click.option("--header/--no-header", default=None, help="Whether the first row is names. With none: x0, x1…"),
     click.option("--names", metavar="COL,COL", callback=_names, help="The columns of a table with no header."),
     click.option("--all-rows", is_flag=True, default=None, help="Take rows that look like units or totals as data."),
-    click.option("--missing", metavar="TEXT", multiple=True, help="A cell that means a blank. Repeatable."),
+    click.option("--missing", metavar="[COL=]TEXT", multiple=True, help="A cell that means a blank. Repeatable."),
 ]
 
 
@@ -79,8 +79,17 @@ def _edges(text: str) -> list[float]:
     return edges
 
 
+class _Algorithm(click.Choice[str]):
+    """C4.5 is c45."""
+
+    def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
+        return str(choice).lower().replace(".", "")
+
+
+ALGORITHM = _Algorithm(list(ALGORITHMS))
+
 target = click.option("--target", metavar="COL", required=True, help="The column to decide.")
-algorithm = click.option("--algorithm", type=click.Choice(list(ALGORITHMS)), help="The default is cart.")
+algorithm = click.option("--algorithm", type=ALGORITHM, help="The default is cart.")
 test_size = click.option("--test-size", type=float, metavar="SHARE", help="Hold these rows out for the summary.")
 
 _RATES = [
@@ -126,7 +135,10 @@ _LEARNING = [
         help="Use this column, even if it looks like an id or a date. Repeatable.",
     ),
     click.option(
-        "--categorical", metavar="COL", multiple=True, help="Read this column's numbers as categories. Repeatable."
+        "--categorical",
+        metavar="COL",
+        multiple=True,
+        help="Read this column's cells as categories, even 3 or NA. Repeatable.",
     ),
     click.option("--numeric", metavar="COL", multiple=True, help="Read this column as numbers, even 007. Repeatable."),
     click.option(

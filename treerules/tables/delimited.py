@@ -15,6 +15,7 @@ from treerules.decoding import ENCODINGS, decoding, encoding_of
 from treerules.errors import DataError
 from treerules.logs import notices
 from treerules.tables.grids import Record, TextGrid, head_of
+from treerules.tables.numerals import holds_any as holds_any
 from treerules.tables.storage import Storage
 from treerules.text import counted
 
@@ -148,9 +149,3 @@ def _encodable(words: Collection[str], encoding: str) -> Iterator[bytes]:
     for word in words:
         with suppress(UnicodeError):
             yield word.encode(encoding)
-
-
-def holds_any(cells: Any, characters: str) -> bool:
-    """Whether some cell may have one of these ASCII characters. This is far faster than asking each cell."""
-    texts = (bytes(chunk.buffers()[2] or b"") for chunk in getattr(cells, "chunks", [cells]))
-    return any(character in text for text in texts for character in characters.encode())

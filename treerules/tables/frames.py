@@ -2,9 +2,11 @@
 
 import hashlib
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -16,12 +18,16 @@ from treerules.errors import DataError
 from treerules.ir.rules import Column
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double
 from treerules.logs import notices
+from treerules.tables.cells import BLANK_NUMBERS, Spelling, TextColumn
+from treerules.tables.numerals import SAMPLE
 from treerules.tables.singles import as_printed
 from treerules.tables.source import Part, TableSource
-from treerules.tables.table import Array, Table, Values, require_columns
+from treerules.tables.table import Array, Table, Values, codes_for, missing_in, require_columns
 
 Series: TypeAlias = "pd.Series[Any]"
 Locate = Callable[[int], str]
+
+PERCENTAGE = re.compile(r"\s*[-+−]?[\d.,]+\s?[%％]\s*")
 
 
 class Frame(TableSource, Part):
@@ -60,20 +66,19 @@ class Frame(TableSource, Part):
     def typed(self, columns: Mapping[str, Column]) -> Table:
         values = {}
         for name, series in self._series(columns):
-            series = _without(series, [*columns[name].blank_words, *self.missing])
-            values[name] = _conform(series, columns[name], self.locate).without(self.missing)
+            values[name] = self._conformed(series, columns[name])
         return Table(values, len(self.frame), self.locate)
 
     def inferred(self, names: Iterable[str], kinds: Mapping[str, Kind], missing: Collection[str] = ()) -> Table:
-        """Dates are left out. A frame's columns have their types, so `kinds` converts nothing."""
-        values, blanks = {}, [*missing, *self.missing]
+        """Dates are left out. A frame's columns have their types, so only percentages are converted."""
+        values = {}
         for name, series in self._series(list(names)):
             if not name:
                 notices.warning("left out the column with no name")
             elif _holds_dates(series):
                 notices.warning(f"left out {name}: it holds dates; derive a number from it, such as an age")
             else:
-                values[name] = _read(_without(series, blanks), name, self.locate).without(blanks)
+                values[name] = self._inferred(series, name, kinds.get(name), self._missing_in(name, missing))
                 if kinds.get(name) is Kind.NUMBER and values[name].kind is Kind.TEXT:
                     raise DataError(f"{self.place}column {name!r} should hold numbers, but holds text")
         return Table(values, len(self.frame), self.locate)
@@ -82,7 +87,7 @@ class Frame(TableSource, Part):
         [(_, series)] = self._series([name])
         if _holds_dates(series):
             series = series.astype(str).where(series.notna())
-        return _read(series, name, self.locate).without(self.missing).classes()
+        return self._inferred(series, name, Kind.TEXT, self._missing_in(name)).classes()
 
     def cells(self) -> Any:
         """With the index too, if it has a name."""
@@ -92,6 +97,36 @@ class Frame(TableSource, Part):
         except pa.ArrowException as error:
             raise DataError(f"the table cannot be written, since a column mixes types: {error}") from error
 
+    def _missing_in(self, name: str, more: Collection[str] = ()) -> tuple[str, ...]:
+        return missing_in(name, [*self.missing, *more], self.keys)
+
+    def _inferred(self, series: Series, name: str, kind: Kind | None, blanks: Sequence[str]) -> Values:
+        filled, found = _without(series, blanks)
+        if kind is not Kind.TEXT and _has_percentages(filled):
+            values = self._as_text(series, name, blanks).infer(kind)
+            if values.percent_of:
+                return values
+        return _read(filled, name, self.locate).with_blanks(found).without(blanks)
+
+    def _conformed(self, series: Series, column: Column) -> Values:
+        codes = self._missing_in(column.name)
+        filled, _ = _without(series, [*column.blank_words, *codes])
+        if column.kind is Kind.ANY:
+            return Values.of_presence(_blank_cells(filled, codes))
+        if column.kind.numeric and _is_text(series) and (column.percent_of or _has_percentages(filled)):
+            return self._as_text(series, column.name, codes).read_as(column)
+        values = _read(filled, column.name, self.locate, column.kind)
+        if values.kind.noun == column.kind.noun:
+            return values.without(codes)
+        if values.missing.all():
+            return Values.of_cells(column.kind, [None] * len(series))
+        raise _wrong_type(series, int(values.missing.argmin()), column.name, column.kind, self.locate)
+
+    def _as_text(self, series: Series, name: str, blanks: Sequence[str]) -> TextColumn:
+        """To be read as a file's cells are."""
+        cells = pa.array(series.astype("string").fillna(""), pa.string())
+        return TextColumn(name, cells, self.locate, Spelling(blanks=blanks))
+
     def _series(self, names: Iterable[str]) -> Iterable[tuple[str, Series]]:
         require_columns(names, self.keys)
         for name in names:
@@ -100,26 +135,44 @@ class Frame(TableSource, Part):
             yield name, self.frame[self.keys[name]]
 
 
-def _without(series: Series, words: Sequence[str]) -> Series:
-    """Words for a blank must go before the type is judged, since they may stand among numbers."""
-    return series.mask(series.isin(words)) if words and series.dtype.kind == "O" else series
+def _without(series: Series, words: Sequence[str]) -> tuple[Series, list[str]]:
+    """With the words that it had. They must go before the type is judged, since they may stand among numbers."""
+    if not words or not _is_text(series):
+        return series, []
+    blank = series.isin(words)
+    found = set(series[blank])
+    return series.mask(blank), [word for word in words if word in found]
+
+
+def _is_text(series: Series) -> bool:
+    """Whether its type can hold text."""
+    return series.dtype.kind in "OU"
+
+
+def _has_percentages(series: Series) -> bool:
+    """Judged by its first cells that are no blanks or zeros, so that other text costs nothing."""
+    if not _is_text(series):
+        return False
+    for cells in (series.iloc[:SAMPLE], series):
+        texts = (cell for cell in cells.dropna().tolist() if isinstance(cell, str))
+        if telling := list(
+            islice((each for each in texts if each.strip("0.,- ").lower() not in BLANK_NUMBERS), SAMPLE)
+        ):
+            return any(map(PERCENTAGE.fullmatch, telling))
+    return False
+
+
+def _blank_cells(series: Series, codes: Sequence[str]) -> Array:
+    """For a column of any type."""
+    blank, numbers = series.isna().to_numpy(), codes_for(Kind.NUMBER, codes)
+    if _is_text(series):
+        blank = blank | series.isin([""]).to_numpy()
+    return np.asarray(blank | series.astype(object).isin(numbers)) if numbers else blank
 
 
 def _holds_dates(series: Series) -> bool:
     cells = series.cat.categories if isinstance(series.dtype, pd.CategoricalDtype) else series
     return pd.api.types.infer_dtype(cells).startswith(("date", "time", "period"))
-
-
-def _conform(series: Series, column: Column, locate: Locate) -> Values:
-    if column.kind is Kind.ANY:
-        blank = series.isna().to_numpy() | series.isin([""]).to_numpy()
-        return Values.of_presence(blank)
-    values = _read(series, column.name, locate, column.kind)
-    if values.kind.noun == column.kind.noun:
-        return values
-    if values.missing.all():
-        return Values.of_cells(column.kind, [None] * len(series))
-    raise _wrong_type(series, int(values.missing.argmin()), column.name, column.kind, locate)
 
 
 def _read(series: Series, name: str, locate: Locate, wanted: Kind | None = None) -> Values:

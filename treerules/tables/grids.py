@@ -39,9 +39,9 @@ class TextGrid(ABC):
     def records(self) -> Iterator[Record]:
         """Every row. This is the slow way, for the first rows and for finding a fault."""
 
-    def pointed_texts(self, column: int) -> Sequence[str]:
-        """The cells such as 12.000 that were saved as text, in a format that could have held a number."""
-        return ()
+    def pointed_texts(self, column: int) -> Sequence[str] | None:
+        """In a format that also holds numbers, the cells such as 12.000 that were saved as text."""
+        return None
 
     def body(self, after: int, width: int) -> Iterator[Record]:
         """The rows below that one. In a table of one column, an empty row before the last is a blank."""

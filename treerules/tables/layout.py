@@ -9,7 +9,7 @@ from operator import eq
 
 from treerules.errors import DataError, OptionError
 from treerules.logs import notices
-from treerules.tables.cells import BLANK_NUMBERS, POINT_GROUPED, is_number
+from treerules.tables.cells import BLANK_NUMBERS, is_number
 from treerules.tables.grids import Record, TextGrid, head_of
 from treerules.tables.options import TableFile
 
@@ -21,7 +21,6 @@ _NO_HEADER = "name the columns with --names, or use --no-header"
 class Layout:
     after: int  # The number of the last row above the data.
     header: list[str]  # A name for every column, or "".
-    doubt_points: bool  # Whether the first rows suggest that a point groups thousands.
     hint: str = ""  # For when a column is not found.
 
 
@@ -46,16 +45,16 @@ def find_layout(grid: TextGrid, file: TableFile, wanted: Collection[str], words:
     columns = [column[is_named:] for column in zip_longest(first, *below, fillvalue="")][: len(first)]
     if is_named and file.header is None and _looks_like_data(first, columns, wanted):
         raise DataError(f"{where}: this looks like data; {_NO_HEADER}; --header insists that these are names")
-    if not file.all_rows and (word := _heading(header, columns, {*words, *file.missing})):
+    codes = {code for text in (*words, *file.missing) for code in (text, text.rpartition("=")[2])}
+    if not file.all_rows and (word := _heading(header, columns, codes)):
         fix = f"{ALL_ROWS}; if it means a blank, name it with --missing" if is_named else "--header skips it"
         raise DataError(
             f"{grid.name}, row {head[top + is_named][0]}: {word} looks like a row of units or of names; {fix}"
         )
     if top:
         notices.warning(f"{grid.name}: the column names are in row {number}; the rows above are a title")
-    has_commas = any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", cell) for cells in below for cell in cells)
     hint = f"; if row {number} is data, {_NO_HEADER}" if is_named and any(map(is_number, first)) else ""
-    return Layout(number - (not is_named), header, has_commas or any(map(_groups_by_points, columns)), hint)
+    return Layout(number - (not is_named), header, hint)
 
 
 def top_row(head: Sequence[Record], wanted: Collection[str] = ()) -> int:
@@ -98,17 +97,11 @@ def _as_wide_as(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str
 
 def _holds_numbers(cells: Sequence[str]) -> bool:
     filled = [cell for cell in cells if cell.lower() not in BLANK_NUMBERS]
-    return bool(filled) and all(map(is_number, filled))
+    return bool(filled) and all(map(_is_numeral, filled))
 
 
-def _groups_by_points(cells: Sequence[str]) -> bool:
-    """A program that writes twelve as 12.000 does not write 950 beside it."""
-    pointed = [cell for cell in cells if "." in cell]
-    return (
-        any(cell.endswith("0") for cell in pointed)
-        and all(re.match(POINT_GROUPED, cell) for cell in pointed)
-        and any(re.fullmatch(r"[1-9]\d?\d?", cell) for cell in cells)
-    )
+def _is_numeral(cell: str) -> bool:
+    return is_number(cell) or bool(re.fullmatch(r"[-+]?\d[\d.,]*\s?[%％]?", cell))
 
 
 def _looks_like_data(names: Sequence[str], columns: Sequence[Sequence[str]], wanted: Collection[str]) -> bool:
@@ -118,7 +111,7 @@ def _looks_like_data(names: Sequence[str], columns: Sequence[Sequence[str]], wan
     pairs = [(name, cells) for name, cells in zip(names, columns, strict=True) if name.lower() not in BLANK_NUMBERS]
     above_numbers = [name for name, cells in pairs if _holds_numbers(cells)]
     recurring = [name in cells for name, cells in pairs if not _holds_numbers(cells)]
-    if not all(map(is_number, above_numbers)) or above_numbers == list(map(str, range(max(len(above_numbers), 2)))):
+    if not all(map(_is_numeral, above_numbers)) or above_numbers == list(map(str, range(max(len(above_numbers), 2)))):
         return False  # The second is how pandas names columns that have none.
     return any(recurring) or not recurring if above_numbers else sum(recurring) > max(len(recurring) // 2, 1)
 

@@ -1,6 +1,6 @@
 """A table's file, and the options for reading it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass
 
 from treerules.errors import OptionError
@@ -18,17 +18,27 @@ class TableFile:
     sheet: str | int | None = None
     header: bool | None = None
     names: Sequence[str] = ()
-    missing: Sequence[str] = ()
+    missing: Sequence[str] = ()  # Or a mapping from a column to its own codes.
     all_rows: bool | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise OptionError(f"decimal must be a point or a comma, not {self.decimal!r}")
-        for option in ("names", "missing"):
-            given = getattr(self, option)
-            texts = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
-            object.__setattr__(self, option, tuple(str(each).strip() for each in texts))
+        object.__setattr__(self, "names", _texts(self.names))
+        object.__setattr__(self, "missing", missing_texts(self.missing))
 
     @property
     def name(self) -> str:
         return "standard input" if self.path == "-" else str(self.path)
+
+
+def missing_texts(missing: object) -> tuple[str, ...]:
+    """The codes for a blank as --missing takes them: {"col": [-1]} is col=-1."""
+    if isinstance(missing, Mapping):
+        return tuple(f"{name}={code}" for name, codes in missing.items() for code in _texts(codes))
+    return _texts(missing)
+
+
+def _texts(given: object) -> tuple[str, ...]:
+    each = given if isinstance(given, Sequence | Set) and not isinstance(given, str) else [given]
+    return tuple(str(text).strip() for text in each)

@@ -1,6 +1,7 @@
 """A table whose cells are all still text: delimited, or a sheet of a workbook."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice, pairwise
@@ -14,12 +15,13 @@ from treerules.ir.rules import Column
 from treerules.ir.values import Kind, Value
 from treerules.logs import notices, steps
 from treerules.tables.asides import asides, ends_in_sums, is_blank
-from treerules.tables.cells import Spelling, TextColumn
+from treerules.tables.cells import Spelling, TextColumn, is_number
 from treerules.tables.grids import TextGrid, is_filled, text_table
 from treerules.tables.layout import ALL_ROWS, find_layout
 from treerules.tables.options import TableFile
 from treerules.tables.source import Part, TableSource
-from treerules.tables.table import Array, Table, Values, require_columns
+from treerules.tables.surveying import NumberFormats
+from treerules.tables.table import Array, Table, Values, missing_in, require_columns
 from treerules.threads import ahead, map_in_parallel
 
 
@@ -30,11 +32,9 @@ class Sheet(TableSource):
         self.all_rows = file.all_rows
         self.positions = {name: position for position, name in enumerate(self.layout.header) if name}
         self.names = list(self.positions)
-        self.spelling = Spelling(
-            file.decimal,
-            file.decimal is None and (grid.delimiter == ";" or self.layout.doubt_points),
-            tuple(file.missing),
-        )
+        self.formats = NumberFormats(grid, self.positions, file, self._filled_batches)
+        is_doubtful = grid.delimiter == ";" or grid.pointed_texts(0) is not None
+        self.spelling = Spelling(file.decimal, is_doubtful, number_format=lambda name: self.formats[self.spelt(name)])
         self._warn = cache(notices.warning)  # Once, however often the file is read.
         self._whole: _Rows | None = None
 
@@ -55,9 +55,13 @@ class Sheet(TableSource):
     def spelt(self, name: str) -> str:
         return name if name in self.positions else name.strip()
 
-    def classes(self, labels: Sequence[Value]) -> list[Value | None]:
-        cells = TextColumn("", pa.array(labels, pa.string()), lambda _: self.name, self.spelling)
-        classes, positions = cells.infer(Kind.TEXT).classes()
+    def classes(self, labels: Sequence[Value], outcomes: Collection[Value] = ()) -> list[Value | None]:
+        cells = TextColumn("", pa.array(labels, pa.string()), lambda _: self.name, Spelling(self.spelling.decimal))
+        values = cells.texts(named=outcomes)
+        if not any(label in outcomes and not is_number(str(label)) for label in labels):
+            with suppress(DataError):  # Words among numbers are classes too.
+                values = cells.infer(None)
+        classes, positions = values.classes()
         return [None if position < 0 else classes[position] for position in positions]
 
     def whole(self) -> "_Rows":
@@ -86,7 +90,7 @@ class Sheet(TableSource):
 
     def _asides(self, table: Any, is_last: bool) -> Iterator[tuple[int, str]]:
         yield from asides(table, self.layout.header, is_last)
-        if is_last and table.num_rows and ends_in_sums(table, self._filled_batches, self.spelling):
+        if is_last and table.num_rows and ends_in_sums(table, self._filled_batches, Spelling(self.spelling.decimal)):
             yield table.num_rows - 1, "its numbers are the sums of those above, so it looks like a row of totals"
 
     def _filled_batches(self) -> Iterator[Any]:
@@ -116,10 +120,9 @@ class _Rows(Part):
         return self.sheet.locate(self.start + index)
 
     def column(self, name: str, missing: Collection[str] = ()) -> TextColumn:
-        sheet, position = self.sheet, self.sheet.positions[self.sheet.spelt(name)]
-        doubted = () if sheet.spelling.decimal else sheet.grid.pointed_texts(position)
-        spelling = sheet.spelling._replace(blanks=(*sheet.missing, *missing), doubted=doubted)
-        return TextColumn(name, self.table.column(position), self.locate, spelling)
+        sheet, own = self.sheet, self.sheet.spelt(name)
+        spelling = sheet.spelling._replace(blanks=missing_in(own, [*sheet.missing, *missing], sheet.positions))
+        return TextColumn(name, self.table.column(sheet.positions[own]), self.locate, spelling)
 
     def typed(self, columns: Mapping[str, Column]) -> Table:
         return self._read(list(columns), lambda name: self.column(name).read_as(columns[name]))
@@ -138,7 +141,7 @@ class _Rows(Part):
         return table
 
     def labels(self, name: str) -> tuple[list[Value], Array]:
-        return self.column(name).texts().classes()
+        return self.column(name).labels().classes()
 
     def cells(self) -> Any:
         return self.table.rename_columns(self.sheet.layout.header)

@@ -20,7 +20,7 @@ class Part(ABC):
 
     @abstractmethod
     def inferred(self, names: Iterable[str], kinds: Mapping[str, Kind], missing: Collection[str] = ()) -> Table:
-        """By the types that the cells show. A kind of NUMBER insists on numbers, and TEXT allows words among them."""
+        """By the types that the cells show. A kind of NUMBER insists on numbers, and TEXT is for categories."""
 
     @abstractmethod
     def labels(self, name: str) -> tuple[list[Value], Array]:
@@ -65,8 +65,8 @@ class TableSource(ABC):
     def require(self, names: Iterable[str]) -> None:
         require_columns(names, self.names, self.name)
 
-    def classes(self, labels: Sequence[Value]) -> list[Value | None]:
-        """The class that each of a target's labels stands for."""
+    def classes(self, labels: Sequence[Value], outcomes: Collection[Value] = ()) -> list[Value | None]:
+        """The class that each of a target's labels stands for. One of the rules' `outcomes` is never a blank."""
         return whole_classes(labels)
 
     def typed(self, columns: Mapping[str, Column]) -> Table:

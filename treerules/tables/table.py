@@ -57,12 +57,21 @@ class Values:
         return replace(self, data=self.data[rows])
 
     def without(self, blanks: Collection[str]) -> Self:
-        """With the values that stand for a blank made missing."""
-        if not (codes := codes_for(self.kind, blanks)):
-            return self
+        """With the values that stand for a blank made missing. Those that it had are added to its `blanks`."""
         if self.kind is Kind.TEXT:
-            return self.of_texts(self.data, (None if text in codes else text for text in self.texts))
-        return replace(self, data=np.where(np.isin(self.data, codes), np.nan, self.data))
+            if not (had := set(blanks).intersection(self.texts) if blanks else None):
+                return self
+            used = {each for each in had if (self.data == self.texts.index(each)).any()}
+            kept = self.of_texts(self.data, (None if text in had else text for text in self.texts))
+            return replace(kept, blanks=self.blanks).with_blanks(each for each in blanks if each in used)
+        values = self
+        for text in blanks:
+            if (codes := codes_for(self.kind, [text])) and (rows := self.data == codes[0]).any():
+                values = replace(values, data=np.where(rows, np.nan, values.data)).with_blanks([text])
+        return values
+
+    def with_blanks(self, found: Iterable[str]) -> Self:
+        return replace(self, blanks=tuple(dict.fromkeys([*self.blanks, *found])))
 
     def classes(self) -> tuple[list[Value], Array]:
         """The distinct values in order, and each row's position among them, or -1."""
