@@ -239,3 +239,13 @@ def test_the_copy_of_standard_input_is_removed(write, tmp_path, table, status):
     command = [sys.executable, "-m", "treerules", "predict", write("a.rules", "IF x>0 THEN a"), "-"]
     done = subprocess.run(command, input=table.encode(), capture_output=True, env=os.environ | {"TMPDIR": str(folder)})
     assert done.returncode == status and not list(folder.iterdir())
+
+
+@pytest.mark.parametrize(("code", "advice"), [("x=-1", None), ("-1", None), ("y=-1", "MISSING (-1)"), ("z=-1", None)])
+def test_a_code_that_the_rules_lack_gets_a_notice(cli, write, code, advice):
+    (
+        write("a.rules", "COLUMN x NUMBER MISSING (-1)\nCOLUMN y NUMBER\nIF x>0 AND y>0 THEN a\nELSE b"),
+        write("t.csv", "x,y,z\n-1,-1,-1\n"),
+    )
+    said = cli("predict", "a.rules", "t.csv", "--missing", code).stderr
+    assert f"only after {advice}" in said if advice else "exported code" not in said

@@ -165,3 +165,16 @@ def test_an_unread_column_is_typed_only_if_no_cell_changes(cli, write, cells, wr
     write("t.csv", "x,other\n" + "".join(f"{row},{cell}\n" for row, cell in enumerate(cells)))
     cli("predict", write("a.rules", RULES), "t.csv", "-o", "o.parquet", "--missing", "-9999")
     assert repr(pq.read_table("o.parquet")["other"].to_pylist()) == repr(written)
+
+
+def test_what_the_rules_read_is_decided_the_same_from_parquet(cli, write):
+    rules = "COLUMN rate NUMBER PERCENT OF 1\nCOLUMN job TEXT\nCOLUMN note NUMBER\nCOLUMN x NUMBER\n"
+    rules += "IF job IS MISSING OR job=学生 THEN a\nIF note IS MISSING THEN b\n"
+    write("a.rules", rules + "IF rate>0.5 AND x>1000 THEN c\nELSE d")
+    write("t.csv", "job;note;rate;x;other\nNULL;1;1%;0,5;1.234\n 学生;1;1%;1;2\nz;NA;1%;1;3\nz;1;65,5%;1.234;4\n")
+    cli("predict", "a.rules", "t.csv", "-o", "o.parquet")
+    written = pq.read_table("o.parquet").to_pydict()
+    assert treerules.load("a.rules").predict("o.parquet").tolist() == written["decision"] == list("aabc")
+    assert [written[name][-1] for name in ("rate", "x")] == ["65,5%", 1234] and written["other"][0] == "1.234"
+    treerules.parse("IF note IS MISSING THEN b").save_decisions("t.csv", "o.parquet")
+    assert pq.read_table("o.parquet")["note"].to_pylist() == [1, 1, None, 1]

@@ -84,6 +84,16 @@ def test_cells_with_no_addresses_are_refused_if_their_formats_matter(tmp_path):
         texts(path)
 
 
+@pytest.mark.parametrize("name", ["t.xlsx", "t.xls"])
+def test_a_percentage_means_what_the_rules_declare(tmp_path, name):
+    path = save(tmp_path / name, [(0.65, "0.00%"), (0.071, "0%"), (0.0711, "0%")])
+    for scale, cut in ((100, 7.1), (1, 0.071)):
+        rules = treerules.parse(f"COLUMN x NUMBER PERCENT OF {scale}\nIF x>{cut} THEN high\nELSE low")
+        assert rules.predict(path).tolist() == ["high", "low", "high"]
+    with pytest.raises(treerules.DataError, match=r"row 2: '65%'.*PERCENT OF 100.*PERCENT OF 1 "):
+        RULES.predict(path)
+
+
 def test_percentages_are_written_back_as_numbers(tmp_path):
     treerules.parse("IF id>1 THEN a").save_decisions(save(tmp_path / "t.xlsx", SHOWN[:3]), tmp_path / "out.xlsx")
     cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active["AB"][1:]

@@ -21,7 +21,7 @@ from treerules.tables.parquet import Parquet
 from treerules.tables.sheets import Sheet
 from treerules.tables.source import TableSource
 from treerules.tables.statistics import StatisticsFile
-from treerules.tables.table import stands_for_blank
+from treerules.tables.table import missing_in, stands_for_blank
 from treerules.tables.workbooks import worksheet
 
 Data = pd.DataFrame | np.ndarray[Any, Any] | StrPath | TableFile | TableSource
@@ -35,9 +35,10 @@ def open_for(rules: RuleFile, data: Data) -> TableSource:
     values = [each for known in rules.known_values.values() for each in known if isinstance(each, str)]
     source = open_table(data, rules.inputs, [*values, *words])
     for text in source.missing:
-        if not any(stands_for_blank(text, each) for each in columns):
+        codes = [(code, each) for each in columns for code in missing_in(each.name, [text], source.names)]
+        if codes and not any(stands_for_blank(*each) for each in codes):
             notices.warning(
-                f"{text} is read as a blank here, but exported code takes it so only after MISSING ({text})"
+                f"{text} is read as a blank here, but exported code takes it so only after MISSING ({codes[0][0]})"
             )
     return source
 

@@ -1,7 +1,6 @@
 """Types for a file's text cells, so that they can be written to a format that has types."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -9,13 +8,13 @@ import pyarrow.compute as pc
 
 from treerules.ir.rules import Column
 from treerules.ir.values import EXACT_INTEGERS, Kind
-from treerules.tables.cells import TextColumn
-from treerules.tables.delimited import holds_any
+from treerules.tables.cells import BLANK_WORDS, TextColumn
+from treerules.tables.numerals import PERCENT_SIGN, UnclearMarkError, holds_any, matching
 from treerules.tables.sheets import Sheet
+from treerules.tables.table import missing_in
 from treerules.threads import map_in_parallel
 
 _TYPES = {Kind.INTEGER: pa.int64(), Kind.NUMBER: pa.float64(), Kind.BOOLEAN: pa.bool_()}
-_BLANKS = ("", "NA", "N/A", "NaN", "nan", "NULL", "null", "#N/A")
 _TRUTHS = ("TRUE", "FALSE", "True", "False", "true", "false")
 
 
@@ -24,43 +23,51 @@ def retyper(sheet: Sheet, columns: Mapping[str, Column]) -> Callable[[Any], Any]
 
     A column that they read is written as they read it. Any other gets a type only if that changes no cell.
     """
-    read = {sheet.spelt(name): column for name, column in columns.items() if column.kind is not Kind.ANY}
-    seen = _kinds_seen(sheet, read)
-    typed = {name: kind for name, kinds in seen.items() if (kind := _settled(read.get(name), kinds)) in _TYPES}
-    spelling = sheet.spelling._replace(doubt_points=False)  # That has been settled, on more cells than may come here.
+    read = {sheet.spelt(name): column for name, column in columns.items()}
+    kinds = {name: _settled(read.get(name), seen) for name, seen in _kinds_seen(sheet, read).items()}
 
-    def retyped(cells: Any) -> Any:
-        for name, kind in typed.items():
-            texts = cells[position := sheet.positions[name]]
-            if name in read:
-                values = TextColumn(name, texts, str, spelling).read_as(replace(read[name], kind=kind))
-                column = pa.array(values.data, from_pandas=True)
-            else:
-                column = _plain(texts, sheet.spelling.decimal)
-            cells = cells.set_column(position, name, column.cast(_TYPES[kind]))
-        return cells
+    def retyped(name: str, texts: Any) -> Any:
+        column, kind = read.get(name), kinds.get(name, Kind.TEXT)
+        if column is not None:
+            spelling = sheet.spelling._replace(blanks=missing_in(name, sheet.missing, sheet.names))
+            values = TextColumn(name, texts, str, spelling).read_as(column)
+            if column.kind is Kind.TEXT:
+                return pa.array(values.texts, pa.string()).take(pa.array(values.data, mask=values.missing))
+            if column.kind.ordered and kind in _TYPES:
+                return pa.array(values.data, from_pandas=True).cast(_TYPES[kind])
+            texts = pc.if_else(values.missing, None, texts)
+        return _plain(texts, sheet.spelling.decimal).cast(_TYPES[kind]) if kind in _TYPES else texts
 
-    return retyped
+    return lambda cells: pa.table(list(map(retyped, cells.column_names, cells.columns)), cells.column_names)
 
 
 def _kinds_seen(sheet: Sheet, read: Mapping[str, Column]) -> dict[str, set[Kind]]:
-    """For each column that could be typed, the kind that each part's cells need."""
-    seen: dict[str, set[Kind]] = {name: set() for name in sheet.names if name not in read or read[name].kind.ordered}
+    """For each column, the kinds that the cells of each part need."""
+    seen = {name: {Kind.TEXT} if name in read and read[name].kind is Kind.TEXT else set() for name in sheet.names}
 
     def kinds(named: tuple[str, Any]) -> set[Kind]:
         name, texts = named
-        if name not in read:
-            return _kinds(_plain(texts, sheet.spelling.decimal))
-        if holds_any(texts, "%") or pc.any(pc.ends_with(texts, "％")).as_py():
+        if name not in read or read[name].kind is Kind.ANY:
+            found = _kinds(_plain(texts, sheet.spelling.decimal))
+            return {Kind.TEXT} if found == {Kind.NUMBER} and _may_group_thousands(sheet, name, texts) else found
+        if read[name].percent_of and matching(pc.utf8_trim_whitespace(texts), PERCENT_SIGN).any():
             return {Kind.TEXT}  # As a bare number, 65% could be 65 or 0.65.
-        cells = _plain(texts, None, (*read[name].blank_words, *sheet.missing))
-        return {Kind.INTEGER if _are_whole(cells) else Kind.NUMBER}
+        blanks = (*read[name].blank_words, *missing_in(name, sheet.missing, sheet.names))
+        return {Kind.INTEGER if _are_whole(_plain(texts, None, blanks)) else Kind.NUMBER}
 
     for part in sheet.parts():
         cells = [(name, part.table[sheet.positions[name]]) for name in seen if Kind.TEXT not in seen[name]]
         for (name, _), found in zip(cells, map_in_parallel(kinds, cells, len(cells) * len(part.table)), strict=True):
             seen[name] |= found
     return seen
+
+
+def _may_group_thousands(sheet: Sheet, name: str, texts: Any) -> bool:
+    """1.234 prints the same as a fraction, but beside decimal commas it is no fraction."""
+    try:
+        return sheet.formats[name].decimal_mark(texts, sheet.spelling.doubt_points) != (sheet.spelling.decimal or ".")
+    except UnclearMarkError:
+        return True
 
 
 def _settled(column: Column | None, seen: set[Kind]) -> Kind:
@@ -73,7 +80,7 @@ def _settled(column: Column | None, seen: set[Kind]) -> Kind:
 
 def _plain(texts: Any, decimal: str | None, blanks: tuple[str, ...] = ()) -> Any:
     """With nulls for blanks, and a point as the decimal mark."""
-    texts = pc.if_else(pc.is_in(texts, pa.array([*_BLANKS, *blanks])), None, texts)
+    texts = pc.if_else(pc.is_in(texts, pa.array(["", *BLANK_WORDS, *blanks])), None, texts)
     return pc.replace_substring(pc.replace_substring(texts, ".", "·"), ",", ".") if decimal == "," else texts
 
 

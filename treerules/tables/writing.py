@@ -13,9 +13,10 @@ from treerules.files import StrPath, writing
 from treerules.ir.rules import Column, unused_prefix
 from treerules.ir.values import Value
 from treerules.tables.arrow import ArrowFile
-from treerules.tables.cells import FORMULA, NUMBER, cell_text
-from treerules.tables.delimited import Delimited, holds_any
+from treerules.tables.cells import FORMULA, cell_text
+from treerules.tables.delimited import Delimited
 from treerules.tables.excel import write_workbook
+from treerules.tables.numerals import NUMBER, holds_any
 from treerules.tables.retyping import retyper
 from treerules.tables.sheets import Sheet
 from treerules.tables.source import TableSource
