@@ -10,6 +10,7 @@ VALUE = rf"(?:{TEXT} \(recorded as {CONSTANT}\)|{TEXT}（记录为{CONSTANT}）|
 VALUES = rf"({VALUE}(?:(?:; |、| to |至| or |或){VALUE})*)"
 
 MEANINGS = [
+    ("is a number that is not whole()", "带有小数()", lambda x, v: x % 1 > 0),
     ("is not {}", "不是{}", lambda x, v: x != v[0]),
     ("is less than {}", "小于{}", lambda x, v: x < v[0]),
     ("is at most {}", "不超过{}", lambda x, v: x <= v[0]),
@@ -84,6 +85,14 @@ class Policy:
                 section("How to apply this policy", "适用方法")[0],
             )
         self.rules = []
+        if unexpected := section("Before the rules: unexpected values", "适用规则之前：异常取值"):
+            rules, (opening, *self.lines) = self.lines, unexpected
+            result = RESULT.search(opening)
+            assert result or "no decision" in opening or "不作出决定" in opening
+            self.lines.reverse()
+            breaks = self.read_list(opening.replace(result[0], "") if result else opening, 1)
+            self.rules.append((breaks, self.verdict(result, "UNEXPECTED") if result else (None, "UNEXPECTED", None)))
+            self.lines = rules
         while self.lines:
             self.rules.append(self.read_rule(self.lines.pop()))
         [last] = section("When no rule applies", "没有规则适用时")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from hypothesis import strategies as st
 
-from treerules.ir.conditions import And, Comparison, Not, Operator, Or, join
-from treerules.ir.rules import Column, Decision, Otherwise, Rule, RuleFile
+from treerules.ir.conditions import ORDERINGS, And, Comparison, Not, Operator, Or, join
+from treerules.ir.rules import Column, Decision, Otherwise, Rule, RuleFile, Unexpected
 from treerules.ir.sets import Categories, Numbers
 from treerules.ir.tree import Node, Tree
 from treerules.ir.values import Kind, single
@@ -147,7 +147,7 @@ def domains(draw, declared=True, kinds=tuple(CONSTANTS)):
 @st.composite
 def comparisons(draw, among):
     domain = draw(st.sampled_from(among))
-    operator = draw(st.sampled_from(list(Operator) if domain.column.kind.numeric else EQUALITIES))
+    operator = draw(st.sampled_from([*EQUALITIES, *sorted(ORDERINGS)] if domain.column.kind.numeric else EQUALITIES))
     count = {Operator.MISSING: 0, Operator.PRESENT: 0, Operator.BETWEEN: 2}.get(operator, 1)
     if operator in (Operator.IN, Operator.NOT_IN):
         count = draw(st.integers(1, 3))
@@ -178,6 +178,8 @@ def rule_files(draw):
         st.none() | texts,
     )
     statements = [each.column for each in among if declared]
+    if declared:
+        statements += draw(st.lists(st.just(Unexpected()) | st.builds(Unexpected, outcomes, reasons), max_size=1))
     for number in range(draw(st.integers(1, 7))):
         label = draw(st.sampled_from([None, f"R{number}", f"规则{number}", str(number)]))
         above = draw(st.sampled_from([(), ("# 注释 IF",), ("# one", "", "# two")]))
@@ -227,5 +229,7 @@ def trees(draw):
 
 
 def rows(among, random, count=60):
-    cells = {each.column.name: each.cells() for each in among}
-    return [{name: random.choice(each) for name, each in cells.items()} for _ in range(count)]
+    """Half of them keep to the constants of each column that lists its values, so that they get past the guard."""
+    odd = {each.column.name: each.cells() for each in among}
+    usual = odd | {each.column.name: each.constants for each in among if each.column.known}
+    return [{name: random.choice(each) for name, each in cells.items()} for cells in [odd, usual] * (count // 2)]

@@ -12,14 +12,14 @@ from strategies import Domain, conditions
 import treerules
 from treerules.analysis import ordering, overlaps, unions
 from treerules.ir.conditions import Not, Operator, comparisons, without_not
-from treerules.ir.rules import Column, Otherwise, Rule, RuleFile
+from treerules.ir.rules import Column, Otherwise, Rule, RuleFile, Unexpected
 from treerules.ir.values import Kind
 from treerules.language.printer import print_rules
 from treerules.runtime.reference import Judge
 from treerules.tables.frames import Frame
 
 # A value from every cell that the constants below can make.
-CELLS = {"x": [None, -2, -1, 0, 1, 1.5, 2, 3], "c": [None, "a", "b", "z"], "f": [None, False, True]}
+CELLS = {"x": [None, -2, -1, 0, 0.5, 1, 1.5, 2, 2.5, 3], "c": [None, "a", "b", "z"], "f": [None, False, True]}
 ROWS = [dict(zip(CELLS, cells, strict=True)) for cells in itertools.product(*CELLS.values())]
 FRAME = frame_of(ROWS)
 
@@ -55,8 +55,10 @@ def rule_lists(domains):
         beside=st.sampled_from(["", "# note"]),
     )
     return st.tuples(
-        st.lists(rule, min_size=1, max_size=5), st.lists(st.builds(Otherwise, outcomes, reasons), max_size=1)
-    ).map(lambda drawn: drawn[0] + drawn[1])
+        st.lists(rule, min_size=1, max_size=5),
+        st.lists(st.builds(Otherwise, outcomes, reasons), max_size=1),
+        st.sampled_from([[], [], [Unexpected()], [Unexpected()], [Unexpected("no")], [Unexpected("yes", "why")]]),
+    ).map(lambda drawn: [each for statements in drawn for each in statements])
 
 
 def assembled(domains, statements):
@@ -77,9 +79,11 @@ def where(rules, text):
     """The rows that a condition in the rule language describes."""
     if not text:
         return set(range(len(ROWS)))
+    if "FRACTION" in text:  # No rule can say this, but these rows have few fractions.
+        text = text.replace("x IS A FRACTION", "x IN (0.5, 1.5, 2.5)")
     declared = "".join(line for line in rules.to_text().splitlines(True) if line.startswith("COLUMN"))
     described = treerules.parse(f"{declared}IF {text} THEN a")
-    return matching(described, described.file.rules[0].condition)
+    return matching(described, described.file.written[0].condition)
 
 
 def effects(rules, rows=ROWS):
@@ -129,33 +133,37 @@ def test_gaps_and_else_regions_are_the_expected_inputs_that_no_rule_matches(rule
 def test_dead_rules_and_conflicts_are_exact(rules):
     findings, file = rules.check(), rules.file
     deciders = [rule for _, rule, _ in reference(rules, ROWS)]
-    matches = [matching(rules, rule.condition) for rule in file.rules]
-    for index, rule in enumerate(file.rules):
+    matches = [matching(rules, rule.condition) for rule in file.written]
+    unexpected = {at for at, decider in enumerate(deciders) if decider == "UNEXPECTED"}
+    for index, rule in enumerate(file.written):
         name = f"#{index + 1}"
         decided = {at for at, decider in enumerate(deciders) if decider == name}
         rivals = [
             at
             for at in range(index + 1, len(matches))
-            if file.rules[at].outcome != rule.outcome and matches[at] & decided
+            if file.written[at].outcome != rule.outcome and matches[at] & decided
         ]
         assert (name in about(findings, "impossible")) == (not matches[index])
         assert (name in about(findings, "unreachable")) == bool(matches[index] and not decided)
         assert (name in about(findings, "conflict")) == bool(rivals and not rule.override)
         if finding := about(findings, "unreachable").get(name):
             assert matching(rules, rule.condition, [whole(finding.example)])
-            assert matches[index] <= set().union(*(matches[int(other[1:]) - 1] for other in finding.rules[1:]))
+            takers = (
+                unexpected if other == "UNEXPECTED" else matches[int(other[1:]) - 1] for other in finding.rules[1:]
+            )
+            assert matches[index] <= set().union(*takers)
         if finding := about(findings, "conflict").get(name):
             assert reference(rules, [whole(finding.example)])[0][1] == name
-            assert matching(rules, file.rules[int(finding.rules[1][1:]) - 1].condition, [whole(finding.example)])
+            assert matching(rules, file.written[int(finding.rules[1][1:]) - 1].condition, [whole(finding.example)])
             assert set(finding.rules[1:]) == {f"#{at + 1}" for at in rivals}
 
 
 def slips_past(rules, index, rows):
     """The rows that a blank lets past this rule, to one that decides otherwise and does not name that blank."""
-    file, rule = rules.file, rules.file.rules[index]
+    file, rule = rules.file, rules.file.written[index]
     unknown = set(range(len(rows))) - matching(rules, rule.condition, rows) - matching(rules, Not(rule.condition), rows)
     for at, (decision, decider, _) in enumerate(reference(rules, rows)):
-        if at not in unknown or decision in (None, rule.outcome):
+        if at not in unknown or decision in (None, rule.outcome) or decider == "UNEXPECTED":
             continue
         blanks = {
             each.column
@@ -165,7 +173,7 @@ def slips_past(rules, index, rows):
         if decider == "ELSE":
             yield from [at] * is_expected(rules, rows[at])
         elif int(decider[1:]) > index:
-            tests = comparisons(without_not(file.rules[int(decider[1:]) - 1].condition))
+            tests = comparisons(without_not(file.written[int(decider[1:]) - 1].condition))
             yield from [at] * (not blanks & {each.column for each in tests if each.operator is Operator.MISSING})
 
 
@@ -183,14 +191,19 @@ def test_a_redundant_rule_is_one_whose_loss_changes_nothing(rules):
     file, findings = rules.file, rules.check()
     dead = {*about(findings, "impossible"), *about(findings, "unreachable")}
     idle = {each.rules[0] for each in findings if each.kind == "redundant" and each.example is not None}
-    for number, rule in enumerate(file.rules, 1):
-        gone = [rule, *(each for at, each in enumerate(file.rules, 1) if f"#{at}" in dead)]
-        rest = replace(
-            file, statements=tuple(each for each in file.statements if not any(each is other for other in gone))
+    for number, rule in enumerate(file.written, 1):
+        gone = [rule, *(each for at, each in enumerate(file.written, 1) if f"#{at}" in dead)]
+        rest = [each for each in file.rules if not any(each is other for other in gone)]
+        without = treerules.RuleSet(replace(file, statements=(*rest, *file.each(Otherwise))))
+        can_go = f"#{number}" not in dead and effects(without) == effects(rules)
+        # The guard depends on which columns the rules read, and test for blanks.
+        same_guard = (
+            replace(file, statements=tuple(each for each in file.statements if each is not rule)).guard == file.guard
         )
-        assert (f"#{number}" in idle) == (
-            f"#{number}" not in dead and effects(treerules.RuleSet(rest)) == effects(rules)
-        )
+        if f"#{number}" in idle:
+            assert can_go and same_guard
+        elif not file.guard and file.continues:
+            assert not can_go
 
 
 @given(rule_sets)
@@ -199,6 +212,7 @@ def test_simplifying_changes_no_decision_or_reason(rules):
     saved = treerules.parse(simpler.to_text())
     assert effects(saved) == effects(rules)
     assert len(saved) == len(rules) - sum(step.startswith("merged") for step in steps)
+    assert saved.file.guard == rules.file.guard
     assert saved.to_text().count("# note") == rules.to_text().count("# note")
     assert saved.simplify()[1] == []
     assert len(about(saved.check(), "unreachable")) <= len(about(rules.check(), "unreachable"))
@@ -216,7 +230,7 @@ def omissions(condition):
 
 @given(declarations().flatmap(lambda domains: st.tuples(st.just(domains), conditions(domains))))
 def test_a_lone_rule_has_a_redundant_condition_exactly_when_one_can_go(drawn):
-    rules = assembled(drawn[0], [Rule(drawn[1], "yes")])
+    rules = assembled(drawn[0], [Unexpected(), Rule(drawn[1], "yes")])
     matched = matching(rules, drawn[1])
     can_go = bool(matched) and any(matching(rules, rest) == matched for rest in omissions(drawn[1]))
     assert ("#1" in about(rules.check(), "redundant")) == can_go
@@ -242,7 +256,13 @@ def test_diff_lists_exactly_the_inputs_that_change(pair):
         assert tuple(reference(each, [whole(change.example)])[0] for each in pair) == change.verdicts
         region = {at for at in range(len(ROWS)) if (before[at], after[at]) == change.verdicts}
         if old.file.columns == new.file.columns:
-            assert where(new, change.condition) == region
+            guarded = {
+                at
+                for at in range(len(ROWS))
+                for verdicts, rule in ((before, change.old_rule), (after, change.new_rule))
+                if verdicts[at][1] == "UNEXPECTED" != rule
+            }
+            assert where(new, change.condition) - guarded == region
         listed |= region
     assert listed == {
         at for at, (first, second) in enumerate(zip(effects(old), effects(new), strict=True)) if first != second
@@ -255,7 +275,9 @@ def test_explain_finds_the_fewest_changes(rules, row, fixed):
     assert [(explanation.decision, explanation.rule, explanation.reason)] == reference(rules, [row])
     assert explanation.to_text("zh") != explanation.to_text("en")
     fewest = {}
-    for other, (decision, _, _) in zip(ROWS, reference(rules, ROWS), strict=True):
+    for other, (decision, rule, _) in zip(ROWS, reference(rules, ROWS), strict=True):
+        if "UNEXPECTED" in (rule, explanation.rule):
+            continue
         changed = [name for name in inputs if other[name] != row[name]]
         moves = {name: replace(inputs[name], optional=False) for name in changed}
         usual = all(

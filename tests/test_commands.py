@@ -51,7 +51,10 @@ def test_emitted_python_needs_only_the_standard_library(cli, write):
 
 
 def test_predict_keeps_the_cells_and_counts_rows_with_no_decision(cli, write):
-    write("a.rules", 'COLUMN x NUMBER\nCOLUMN c TEXT (u)\nIF x>1 AND c=u THEN yes BECAUSE "=big, very"')
+    write(
+        "a.rules",
+        'COLUMN x NUMBER\nCOLUMN c TEXT (u)\nUNEXPECTED CONTINUE\nIF x>1 AND c=u THEN yes BECAUSE "=big, very"',
+    )
     write("rows.csv", 'id,x,c,decision\n007,2.50,u,"a,b"\n008,,u,\n009,2,w,\n010,0,u,\n')
     result = cli("predict", "a.rules", "rows.csv")
     assert result.stdout.splitlines()[:3] == [
@@ -60,6 +63,9 @@ def test_predict_keeps_the_cells_and_counts_rows_with_no_decision(cli, write):
         "008,,u,,,,",
     ]
     assert result.stderr.splitlines() == [
+        "unexpected values, whose rows go through the rules:",
+        "  x is blank in 1 row",
+        "  c is not listed in 1 row, such as w",
         "no decision for 3 of 4 rows",
         "  1: c has a value that the rules do not know ('w')",
         "  1: x is blank",
@@ -142,11 +148,12 @@ def test_a_misplaced_url_does_not_show_its_password(cli, write, before):
 
 
 @pytest.mark.parametrize(
-    ("before", "after"), [("", ""), ("月收入 NUMBER", "月收入 INTEGER OPTIONAL"), ("DECIDE 是否批准", "DECIDE 结论")]
+    ("before", "after"),
+    [("", ""), ("是否学生 TEXT (否, 是)", "是否学生 TEXT (否, 是) OPTIONAL"), ("DECIDE 是否批准", "DECIDE 结论")],
 )
 def test_retraining_backs_up_edited_declarations(cli, write, examples, before, after):
     train = "train", examples / "loans.csv", "--target", "是否批准", "-o", "a.rules"
-    cli(*train)
+    cli(*train, "--algorithm", "id3")
     write("a.rules", Path("a.rules").read_text(encoding="utf-8").replace(before, after))
     cli(*train, "--max-depth", 1)
     assert Path("a.rules.1.bak").exists() == bool(before)

@@ -27,6 +27,7 @@ RULES = """
 COLUMN job TEXT (Private, State)
 COLUMN income NUMBER
 COLUMN owner BOOLEAN
+UNEXPECTED CONTINUE
 IF job=Private AND income>1234.5677 AND owner=TRUE THEN yes BECAUSE "100% :sure"
 IF income IS MISSING THEN ask
 ELSE no
@@ -115,7 +116,7 @@ def test_a_table_is_compared_and_its_unknown_values_reported(site, cli, monkeypa
     monkeypatch.setattr(stored, "to_sql", lambda *args, **options: emit(*args, **options).replace("'no'", "'oh'"))
     printed = cli(*command, status=1).stdout
     assert printed.count(" differs on row ") == 2
-    assert "job has values that the rules do not know, in 1 of the rows: ' Private'" in printed
+    assert 'Unexpected: job is not listed in 1 row, such as " Private"' in printed
 
 
 def test_a_table_that_does_not_fit_is_an_error(site, cli):

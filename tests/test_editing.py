@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import pickle
 import subprocess
 import sys
 
@@ -51,7 +52,8 @@ def test_a_silent_edit_is_named_with_examples(cli, write):
         ("COLUMN n NUMBER\nIF n<=2 THEN a\nIF n>=3 THEN b", [("gap", 2)]),
         ("COLUMN n NUMBER OPTIONAL\nIF n<=2 THEN a\nIF n>2 THEN b", [("gap", 3)]),
         ("COLUMN c TEXT (u, v)\nIF c=u THEN a\nIF c=v THEN b", []),
-        ("COLUMN n INTEGER\nIF n>2 AND n<3 THEN a\nELSE b", []),
+        ("COLUMN n INTEGER\nIF n>2 AND n<3 THEN a\nELSE b", [("unreachable", 2)]),
+        ("COLUMN n INTEGER\nUNEXPECTED CONTINUE\nIF n>2 AND n<3 THEN a\nELSE b", []),
         ("IF x<5 THEN a\nIF x>=5 THEN b\nIF x>1 AND y=u THEN b", [("unreachable", 3), ("conflict", 1)]),
         ("IF x>5 AND y=u AND x<3 THEN a\nELSE b", [("impossible", 1)]),
         ("IF x>5 THEN a\nELSE b\nEXPECT x=5 THEN a\nEXPECT THEN b", [("expectation", 3)]),
@@ -162,10 +164,10 @@ def test_diff_counts_rows_and_writes_those_that_change(cli, write, tmp_path):
     arguments = "diff", "old.rules", "new.rules", "--data", "rows.csv", "--target", "bad"
     report = json.loads(cli(*arguments, "--json", "-o", "changed.csv", status=1).stdout)
     assert [tuple(cell.values()) for cell in report["swaps"]] == [
-        ("approve", "approve", 1, 0),
-        ("refuse", "refuse", 1, 1),
-        ("review", "refuse", 3, 0.5),
-        ("review", None, 1, 0),
+        ("approve", "approve", 1, 0, 0, 1),
+        ("refuse", "refuse", 1, 1, 1, 1),
+        ("review", "refuse", 3, 0.5, 1, 2),
+        ("review", None, 1, 0, 0, 1),
     ]
     assert pd.read_csv(tmp_path / "changed.csv")["id"].tolist() == [2, 3, 4, 5]
     assert "bad=0" in cli(*arguments, "--positive", "0", status=1).stdout
@@ -253,3 +255,44 @@ def test_explain_moves_a_number_as_little_as_it_can(limit, value, nearest):
     assert treerules.parse(f"IF x{limit} THEN a\nELSE b").explain({"x": value}).alternatives[0].changes == {
         "x": nearest
     }
+
+
+def test_a_comment_changes_no_finding():
+    text = "R1: IF x>5 THEN no{}\nELSE no"
+    assert found(text.format("  # 5 rows")) == found(text.format("")) == [("redundant", 1)]
+
+
+def test_training_counts_are_marked_as_old_once_a_rule_is_edited(cli, write, examples, tmp_path):
+    text = treerules.train(examples / "credit.csv", "结果").to_text()
+    assert treerules.parse(text).to_text() == text
+    write("a.rules", text.replace("R1: IF", "R1: IF 月收入>1 AND"))
+    cli("build", "a.rules", "-o", "out", status=1)
+    cli("fmt", "a.rules")
+    for name in ("a.rules", "out/policy.rules"):
+        comments = [rule.beside for rule in treerules.load(tmp_path / name).file.written]
+        assert all(each.startswith("# before edits: ") for each in comments)
+    cli("fmt", "--check", "a.rules")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ('MISSING ("未知")', "", "blank → refused\n  how a table's x=未知 is read"),
+        ("PERCENT OF 1", "PERCENT OF 100", '0.65 → 65\n  how a table\'s x="65%" is read'),
+    ],
+)
+def test_diff_sees_a_cell_that_is_read_otherwise(cli, write, tmp_path, old, new, said):
+    for name, traits in ("old.rules", old), ("new.rules", new):
+        write(name, f"COLUMN x NUMBER OPTIONAL {traits}\nIF x>1 THEN a\nELSE b")
+    assert said in cli("diff", "old.rules", "new.rules", status=1).stdout
+    cli("report", "new.rules", "--previous", "old.rules", "-o", "r.md")
+    assert "Case 1. In " in (tmp_path / "r.md").read_text(encoding="utf-8").replace("\\", "")
+
+
+def test_a_diff_can_be_pickled():
+    diff = treerules.parse(BANDS).diff(treerules.parse(EDITED), pd.DataFrame({"income": [11000]}))
+    copy = pickle.loads(pickle.dumps(diff))
+    assert [(each.condition, each.verdicts, each.example) for each in copy.changes] == [
+        (each.condition, each.verdicts, each.example) for each in diff.changes
+    ]
+    assert copy.changes and copy.swaps == diff.swaps

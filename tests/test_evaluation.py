@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -184,3 +185,25 @@ def test_no_text_becomes_a_formula(cli, write):
 def test_bad_options_are_named(cli, write, options, said):
     write("a.rules", RULES.to_text()), write("t.csv", table(0).to_csv(index=False)), write("empty.csv", "x,c\n")
     assert said in cli("evaluate", "a.rules", "t.csv", *options.split(), status=2).stderr
+
+
+def test_a_rate_has_its_counts_beside_it(cli, write, tmp_path):
+    write("a.rules", "IF x>0 THEN no\nELSE yes"), write("t.csv", "x,y\n1,bad\n1,good\n" + "1,\n" * 955)
+    figures = treerules.load("a.rules").evaluate("t.csv", target="y", positive="bad")
+    for table in (figures.rules, figures.decisions, figures.overall):
+        assert table.loc[0, ["rows", "known", "positives", "rate"]].tolist() == [957, 2, 1, 0.5]
+    arguments = "a.rules", "--target", "y", "--positive", "bad"
+    assert re.search(r"957 .* 2 +1 +50\.0%", cli("evaluate", *arguments, "t.csv").stdout)
+    cli("report", *arguments, "--data", "t.csv", "-o", "r.html")
+    said = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "The bad rate of all rows is 50.0% (1/2)" in said and "Bad rate 50.0% (1/2)" in said
+
+
+def test_a_segment_is_compared_with_its_own_baseline(write):
+    rules = treerules.parse("IF x>0 THEN no\nELSE yes")
+    earlier = pd.DataFrame({"期限": [12] * 10 + [36] * 10, "x": [1] * 9 + [0] * 10 + [1]})
+    later = write("t.csv", pd.concat([earlier, earlier.assign(期限=60)]).to_csv(index=False))
+    overall = rules.evaluate(later, baseline=earlier, by="期限").by_segment.overall
+    assert overall["psi"].tolist() == [0, 0, 0]
+    overall = rules.evaluate(later, baseline=earlier[["x"]], by="期限").by_segment.overall
+    assert (overall["psi"] > 0.5).tolist() == [True, True, False]

@@ -28,7 +28,8 @@ def errors(text):
     ],
 )
 def test_spellings_give_the_same_rules(text):
-    assert treerules.parse(text).to_text() == PLAIN
+    assert treerules.parse(text).file.statements == treerules.parse(PLAIN).file.statements
+    assert treerules.parse(text).to_text().replace('"', "") == PLAIN  # Text that no list vouches for keeps its quotes.
 
 
 @pytest.mark.parametrize(
@@ -177,3 +178,40 @@ def test_the_caret_lines_up_under_wide_characters():
         "                  ^^",
         "  did you mean 良好?",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("IF 身份证号 IN (110101199003074512) THEN 拒绝", 'write "110101199003074512"'),
+        ("IF card=9007199254740994 THEN no", 'write "9007199254740994"'),
+        ("IF x>1 THEN A#1\nELSE A#2", 'write "A#2" if it is one value, or put a space before the comment'),
+        ("IF unit=3＃2\nTHEN a", 'write "3＃2"'),
+        ("IF 月收入为空 THEN a", "put a space on each side"),
+        ("COLUMN x NUMBER PERCENT\nIF x>1 THEN a", "PERCENT OF 100 if 65% is 65"),
+        ("COLUMN x TEXT PERCENT OF 1\nIF x=a THEN a", "has no percentages"),
+        ("COLUMN x NUMBER PERCENT OF 1\nIF x>65% THEN a", "write 0.65, as it is PERCENT OF 1"),
+    ],
+)
+def test_what_could_be_misread_is_refused(text, said):
+    with pytest.raises(treerules.RuleFileError) as refusal:
+        treerules.parse(text)
+    assert said in str(refusal.value)
+
+
+def test_a_comment_may_touch_what_it_cannot_be_part_of():
+    rules = treerules.parse('COLUMN x NUMBER#one\nIF x>9.007199254740994e15 THEN "A#1"#two')
+    assert rules.to_text() == 'COLUMN x NUMBER  #one\nIF x>9.007199254740994e+15 THEN "A#1"  #two\n'
+
+
+@pytest.mark.parametrize("declared", ["", "COLUMN 申请城市 TEXT\n"])
+@pytest.mark.parametrize(
+    "command", ["predict a.rules t.csv", "evaluate a.rules t.csv", "explain a.rules 申请城市=北京 户籍城市=北京"]
+)
+def test_a_bare_value_that_names_a_column_of_the_table_is_refused(cli, write, declared, command):
+    write("t.csv", "申请城市,户籍城市\n北京,北京\n上海,南京\n")
+    write("a.rules", f"{declared}IF 申请城市!=户籍城市 THEN 人工审核\nELSE 通过")
+    assert 'write "户籍城市", or declare the column' in cli(*command.split(), status=2).stderr
+    write("a.rules", f'{declared}IF 申请城市!="户籍城市" THEN 人工审核\nELSE 通过')
+    cli("fmt", "a.rules")
+    cli(*command.split())

@@ -43,8 +43,8 @@ def test_the_formats_say_the_same_and_have_the_policy_s_sentences(loans, example
     html, word, markdown = (loans(form, "--lang", lang) for form in FORMATS)
     assert html[:-1] == word == markdown[:-1]  # In Word the last line is the footer.
     policy = treerules.load(examples / "loans.rules").to_policy(lang).split("\n\n")
-    sentences = [line.lstrip(" -") for line in policy[2].splitlines()[1:]]
-    assert len(sentences) == 12
+    sentences = [line.lstrip(" -") for line in [*policy[2].splitlines()[1:], *policy[3].splitlines()[1:]]]
+    assert len(sentences) == 16
     remaining = iter(word)
     assert all(sentence in remaining for sentence in sentences)
     assert {line for section in policy[1:] for line in section.splitlines()[1:] if not line.startswith(" ")} <= set(
@@ -57,13 +57,14 @@ def test_identity_and_figures(loans, examples):
     for label, name in (("规则的 SHA-256", "loans.rules"), ("数据的 SHA-256", "loans.csv")):
         assert after(texts, label) == [hashlib.sha256((examples / name).read_bytes()).hexdigest()]
     assert after(texts, "负责方") + after(texts, "版本") + after(texts, "用途") == ["风险管理部", "待填写", "待填写"]
-    assert after(texts, "拒绝", 5) == ["2", "5", "33.3%", "100.0%", "83.3%"]
+    assert after(texts, "拒绝", 5) == ["2", "5", "33.3%", "100.0% (5/5)", "83.3%"]
     assert (
-        "行数 2｜占比 13.3%｜仅本规则命中 0｜准确率 100.0%｜坏样本率 100.0%｜提升度 2.50｜坏样本捕获率 33.3%" in texts
+        "行数 2｜占比 13.3%｜仅本规则命中 0｜准确率 100.0%｜坏样本率 100.0% (2/2)｜提升度 2.50｜坏样本捕获率 33.3%"
+        in texts
     )
     assert "本规则未决定任何一行数据。" in texts
     assert "有2条规则使用【年龄】：R2、R3。" in texts
-    assert after(texts, "老年", 5) == ["4", "25.0%", "75.0%", "0.0%", "75.0%"]
+    assert after(texts, "老年", 5) == ["4", "25.0%", "75.0%", "0.0%", "75.0% (3/4)"]
     assert str(examples) not in Path("r.html").read_text(encoding="utf-8")
 
 
@@ -105,7 +106,7 @@ def test_training_rows_and_edits_are_told(tmp_path, examples):
     assert "Was the data used in training? To be completed" in said(rules, frame[:500])
     assert "In training" not in said(rules, frame[:500]) and "In training" in said(rules)
     assert "Event rate" in said(rules, frame) and "Bad rate" not in said(rules, frame)
-    edited = treerules.parse(rules.to_text().replace("R1: IF", "K: OVERRIDE IF 年龄<19 THEN 违约\nR1: IF"))
+    edited = treerules.parse(rules.to_text().replace("R1: IF", "K: OVERRIDE IF 逾期次数>4 THEN 违约\nR1: IF"))
     assert "have been edited" in said(edited) and "In training" not in said(edited)
 
 

@@ -74,6 +74,8 @@ class Source:
         return "\n  ".join([heading, *body, *filter(None, notes)])
 
     def _excerpt(self, place: Place) -> list[str]:
+        if not self.lines:  # Rules that were changed in memory no longer have their text.
+            return []
         line, start = self.lines[place.line - 1], place.column - 1
         end = start + min(place.length, 2 * EXCERPT_MARGIN)
         before = ("…" if start > EXCERPT_MARGIN else "") + line[max(start - EXCERPT_MARGIN, 0) : start]

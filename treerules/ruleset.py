@@ -23,8 +23,10 @@ from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.tree import Tree
 from treerules.ir.values import Value
 from treerules.language import parser
+from treerules.language.columns import require_no_column_as_text
 from treerules.language.limits import MOST_BYTES
 from treerules.language.printer import print_rules
+from treerules.language.provenance import with_stale_counts_marked
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,7 +76,7 @@ class RuleSet:
         self.saved = saved  # The file that they were read from.
 
     def __len__(self) -> int:
-        return len(self.file.rules)
+        return len(self.file.written)
 
     def __bool__(self) -> bool:
         return True
@@ -95,7 +97,8 @@ class RuleSet:
         return parse, (self.to_text(),)
 
     def to_text(self) -> str:
-        return print_rules(self.file)
+        was_text = bool(self.file.source.lines)  # Rules fresh from training have had no edit.
+        return print_rules(with_stale_counts_marked(self.file) if was_text else self.file)
 
     def save(self, path: StrPath) -> None:
         write_file(path, self.to_text())
@@ -184,7 +187,7 @@ class RuleSet:
         """Errors, then warnings. With `notes`, also the expected inputs that reach ELSE."""
         from treerules.analysis.check import check
 
-        # Findings point into text, which rules fresh from training do not have yet.
+        # Findings point into text, which rules fresh from training or simplifying do not have yet.
         return check((self if self.file.source.lines else parse(self.to_text())).program, notes)
 
     def simplify(self) -> tuple[RuleSet, list[str]]:
@@ -192,7 +195,7 @@ class RuleSet:
         from treerules.analysis.simplify import simplify
 
         file, steps = simplify(self.program)
-        return RuleSet(replace(file, source=Source())), steps
+        return RuleSet(replace(with_stale_counts_marked(file), source=Source())), steps
 
     def diff(
         self,
@@ -316,6 +319,7 @@ class RuleSet:
 
         fixed = [fixed] if isinstance(fixed, str) else fixed
         require_columns(fixed, [*self.file.columns, *map(str, row.keys())], "the row")
+        require_no_column_as_text(self.file, map(str, row.keys()))
         table = Frame(pd.DataFrame([dict(row)], dtype=object)).typed(self.file.inputs)
         return Explanation(**vars(explain(self.program, table, fixed)), file=self.file, row=table.row(0))
 
@@ -332,7 +336,9 @@ class RuleSet:
     def _open(self, data: Data) -> TableSource:
         from treerules.tables.opening import open_for
 
-        return open_for(self.file, data)
+        source = open_for(self.file, data)
+        require_no_column_as_text(self.file, source.names)
+        return source
 
     def _outline(self, data: Data | None, max_depth: int | None, lang: str | None) -> Outline:
         from treerules.pictures.outline import outline_of
@@ -340,8 +346,11 @@ class RuleSet:
         rows = None
         if data is not None:
             from treerules.review.counting import count_leaves
+            from treerules.runtime.unexpected import UnexpectedCount
 
-            rows = count_leaves(self._open(data), self.program.plan())
+            unexpected = UnexpectedCount(self.file)
+            rows = count_leaves(self._open(data), self.program.plan(), unexpected)
+            unexpected.report()
         return outline_of(self.program.plan(), Wording(self.file, lang), rows, max_depth)
 
     def _results(self, data: Data, fields: list[str]) -> dict[str, pd.Series[Any]]:

@@ -11,7 +11,7 @@ from treerules.analysis.examples import nearest_number
 from treerules.analysis.rulelist import RuleList
 from treerules.analysis.solver import TRUE, Claim
 from treerules.analysis.space import Point, Row
-from treerules.compiler.masks import bits_of, mask_of
+from treerules.compiler.masks import below_bit, bits_of, mask_of
 from treerules.compiler.spelling import spell_set
 from treerules.ir.conditions import Comparison
 from treerules.ir.sets import Numbers
@@ -35,7 +35,7 @@ def alternatives(listed: RuleList, row: Row, fixed: Collection[str]) -> list[Alt
     """For each other decision, the ways to it that change the fewest columns, nearest first."""
     search = _Search(listed, row, fixed)
     others: dict[str, list[int]] = {}
-    for index in bits_of(listed.rivals(listed.first_match(search.start), -1)):
+    for index in bits_of(listed.rivals(listed.first_match(search.start), ~below_bit(listed.file.first_written))):
         others.setdefault(listed.effects[index][0], []).append(index)
     goals = list(others.values())
     if len(goals) > MOST_SEPARATE_DECISIONS:
@@ -50,11 +50,11 @@ class _Search:
     def __init__(self, listed: RuleList, row: Row, fixed: Collection[str]) -> None:
         self.listed, self.space, self.solver, self.row = listed, listed.space, listed.space.solver, row
         self.axes = self.space.grid.axes
-        self.start = {name: 1 << axis.cell(row[name]) for name, axis in self.axes.items()}
+        self.start = self.space.point_of(row)
         self.allowed = {
             name: cell if name in fixed else cell | self.space.examples[name].usual for name, cell in self.start.items()
         }
-        self.moved = {name: -self.solver.within(name, cell) for name, cell in self.start.items() if name not in fixed}
+        self.moved = {name: -self.solver.within(name, self.start[name]) for name in row if name not in fixed}
 
     def ways(self, goal: list[int]) -> Iterator[Alternative]:
         claims = [self.listed.deciding.any(mask_of(goal)), *self.space.inside(self.allowed)]

@@ -11,7 +11,7 @@ from treerules.analysis.rulelist import RuleList
 from treerules.analysis.solver import TRUE, Box, Claim
 from treerules.compiler.formulas import Formula
 from treerules.compiler.plan import Program
-from treerules.ir.conditions import Comparison, Condition, comparisons
+from treerules.ir.conditions import Comparison, Condition, Operator, comparisons
 from treerules.ir.values import Kind, Value, above, below, cuts_around
 from treerules.tables.table import Table, Values
 
@@ -99,6 +99,8 @@ def _beside(comparison: Comparison, kind: Kind) -> Iterator[Cell]:
         if kind.numeric:
             low, high = cuts_around(float(value), kind)
             yield from (below(float(value)), above(float(value)), low, above(low), high, above(high))
+    if comparison.operator is Operator.FRACTION:
+        yield from (0.5, -0.5, 1e-300, -1e-300, 2**52 - 0.5, 2.0**52 + 1, 1e300, -1e300)
     if kind is Kind.TEXT and comparison.values:
         first = str(comparison.values[0])
         yield from (first.swapcase(), f"{first} ")

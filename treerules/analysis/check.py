@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from treerules.analysis.coverage import gaps, reaching_else
 from treerules.analysis.findings import SEVERITIES, Finding, decision_text
+from treerules.analysis.mentions import Mentions
 from treerules.analysis.ordering import conflicts, naming_blanks, never_deciding, slips
 from treerules.analysis.redundancy import idle_conditions, idle_rule
 from treerules.analysis.rulelist import RuleList
-from treerules.compiler.masks import below_bit, bits_of, mask_of
+from treerules.compiler.masks import bits_of, mask_of
 from treerules.compiler.plan import Program
 from treerules.errors import UndecidedError
 from treerules.ir.rules import Expectation
@@ -22,7 +23,7 @@ def check(program: Program, notes: bool = False) -> list[Finding]:
             findings.append(finding)
     except UndecidedError as error:
         hint = "the file is not proved sound; split rules that tie many columns together"
-        findings.append(Finding("undecided", str(error), program.rules.rules[0].place, hint=hint))
+        findings.append(Finding("undecided", str(error), program.rules.written[0].place, hint=hint))
     kinds = list(SEVERITIES)
     return sorted(findings, key=lambda finding: (kinds.index(finding.kind), finding.line or 0))
 
@@ -31,35 +32,34 @@ def _findings(program: Program, notes: bool) -> Iterator[Finding]:
     """Questions about single rules come first, while the solver holds few clauses."""
     rules, listed = program.rules, RuleList.of(program)
     yield from _failed_expectations(listed)
-    live = [index for index in range(listed.last) if listed.is_live(index)]
-    dead = below_bit(listed.last) & ~mask_of(live)
+    live = [index for index in bits_of(listed.written) if listed.is_live(index)]
+    dead, mentions = listed.written & ~mask_of(live), Mentions(rules, rules.written)
     for index in bits_of(dead):
         yield never_deciding(listed, index)
     for index in live:
         yield from conflicts(listed, index)
         # A learned rule spells out its whole path on purpose, and ELSE may repeat its decision.
-        if is_learned(rules.rules[index]):
-            yield from idle_conditions(listed, index, in_context=False)
-        else:
-            yield from list(idle_rule(listed, index, dead)) or idle_conditions(listed, index, in_context=True)
+        rule = rules.rules[index]
+        in_context = not is_learned(rule.id, rules.meta)
+        idle = list(idle_rule(listed, index, dead)) if in_context and not mentions.last_in(rule.condition) else []
+        yield from idle or idle_conditions(listed, index, in_context, mentions)
     naming = naming_blanks(rules)
     for index in live:
         yield from slips(listed, index, naming)
     if not rules.otherwise:
         yield from gaps(listed)
     elif not listed.space.solver.possible(listed.reaches(listed.last)):
-        yield Finding(
-            "redundant", "ELSE changes nothing: some rule matches every input", rules.otherwise.place, None, ["ELSE"]
-        )
+        message = f"ELSE changes nothing: some rule matches every {'expected ' if rules.guard else ''}input"
+        hint = "an unexpected row never reaches ELSE; UNEXPECTED says what it gets" if rules.guard else ""
+        yield Finding("redundant", message, rules.otherwise.place, None, ["ELSE"], hint)
     elif notes:
         yield from reaching_else(listed)
 
 
 def _failed_expectations(listed: RuleList) -> Iterator[Finding]:
-    axes = listed.space.grid.axes
     for expectation in listed.file.each(Expectation):
-        row = {name: expectation.row.get(name) for name in [*expectation.row, *axes]}
-        verdict = listed.verdicts[listed.first_match({name: 1 << axis.cell(row[name]) for name, axis in axes.items()})]
+        row = {name: expectation.row.get(name) for name in [*expectation.row, *listed.file.inputs]}
+        verdict = listed.verdicts[listed.first_match(listed.space.point_of(row))]
         if verdict.decision != expectation.outcome:
             message = f"expected {outcome_text(expectation.outcome)}, but the rules give {decision_text(verdict)}"
             hint = "columns that EXPECT leaves out are missing" if None in row.values() else ""

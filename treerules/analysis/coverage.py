@@ -55,7 +55,7 @@ def reaching_else(listed: RuleList) -> Iterator[Finding]:
     blanks = {
         name: [*unmatched, space.solver.within(name, each.blank)]
         for name, each in space.examples.items()
-        if not each.column.optional
+        if not (each.column.optional or listed.file.guard)
     }
     if names := [name for name, claims in blanks.items() if space.solver.possible(claims)]:
         example = space.row(space.find(blanks[names[0]]) or {})
@@ -138,7 +138,7 @@ def _blockers(listed: RuleList, box: Box, order: Sequence[str]) -> Iterator[tupl
                 near = listed.near(Formula(fixed), rules)
                 yield from along(free, near, {index: _granting(formulas[index], fixed) for index in bits_of(near)})
 
-    return along(order, below_bit(listed.last), listed.formulas)
+    return along(order, listed.written, listed.formulas)
 
 
 def _granting(formula: Formula[int], box: Box) -> Formula[int]:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from treerules.analysis.changes import Change
+from treerules.analysis.changes import Change, RuleChange, changed_readings
 from treerules.analysis.rulelist import RuleList, filled
 from treerules.analysis.solver import TRUE
 from treerules.analysis.space import Point, Space
@@ -25,7 +25,7 @@ Pair = tuple[int, int, Point]
 
 
 def changes(old: RuleFile, new: RuleFile, most: int | None = MOST_CHANGES) -> tuple[list[Change], bool]:
-    """The changes, those of decision first, and whether that is all of them."""
+    """The changes of reading, then of decision, then of reason, and whether that is all of them."""
     columns = _shared_columns(old.inputs, new.inputs)
     programs = [
         Program(replace(file, columns={name: _typed(each, columns[name]) for name, each in file.inputs.items()}))
@@ -41,8 +41,8 @@ def changes(old: RuleFile, new: RuleFile, most: int | None = MOST_CHANGES) -> tu
         searches += [_swapped(_pairs(after, index, before, same_decision, done)) for index in edited_after]
         pairs = islice(_in_turn(searches), None if most is None else most + 1 - len(found))
         found += sorted(pairs, key=lambda pair: pair[:2])
-    listed = [Change(before, first, after, second, point) for first, second, point in found[:most]]
-    return listed, len(listed) == len(found)
+    listed = [RuleChange(before, first, after, second, point) for first, second, point in found[:most]]
+    return [*changed_readings(old.inputs, new.inputs), *listed], len(listed) == len(found)
 
 
 def _edited(before: RuleList, after: RuleList) -> tuple[list[int], list[int]]:

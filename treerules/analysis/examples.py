@@ -13,6 +13,8 @@ from treerules.ir.rules import Column
 from treerules.ir.sets import ValueSet
 from treerules.ir.values import Kind, Value, above
 
+_LARGEST_FRACTION = 2**52 - 0.5
+
 
 def declared_sets(column: Column) -> Iterator[ValueSet]:
     """What an axis must tell apart, beyond the rules' own sets, to know which inputs are expected."""
@@ -31,14 +33,26 @@ class Examples:
         """The cells that hold a value which the column's declaration expects."""
         if self.column.known:
             return self.axis.mask(exactly(self.column.known, self.column.kind))
-        return (self._whole if self.column.kind is Kind.INTEGER else self.axis.present) & ~self.blank
+        return (self.whole if self.column.kind is Kind.INTEGER else self.axis.present) & ~self.blank
 
     @cached_property
-    def _whole(self) -> int:
+    def whole(self) -> int:
         """The cells that hold a whole number."""
         ends = [-math.inf, *self.axis.cuts]
         inner = [cell for cell, (low, high) in enumerate(pairwise(ends)) if low < high and math.floor(high) > low]
         return mask_of([*inner, len(self.axis.cuts)])
+
+    @cached_property
+    def fractional(self) -> int:
+        """The cells that hold a fraction."""
+        return mask_of([cell for cell in range(self.axis.size - 1) if self.fraction(cell) is not None])
+
+    def fraction(self, cell: int) -> float | None:
+        """One in this cell, if it has any."""
+        low, high = self._ends(cell)
+        low, high, usual = max(low, -_LARGEST_FRACTION), min(high, _LARGEST_FRACTION), self._number(cell)
+        tried = (usual, usual + 0.5, usual - 0.5, (low + high) / 2, low, above(low))
+        return next((each for each in tried if low <= each <= high and each % 1), None)
 
     @property
     def expected(self) -> int:
@@ -47,7 +61,7 @@ class Examples:
     def pick(self, cells: int) -> int:
         """The one cell, of these, that makes the most natural example."""
         choices = (
-            cells & self.usual & (self._whole if self.axis.ordered else -1),
+            cells & self.usual & (self.whole if self.axis.ordered else -1),
             cells & self.usual,
             cells & ~self.blank,
             cells & self.axis.missing,
@@ -77,9 +91,12 @@ class Examples:
         return {self.axis.cell(value): value for value in self.column.known}
 
     def _number(self, cell: int) -> float:
+        return nearest_number(*self._ends(cell), from_low=bool(cell))
+
+    def _ends(self, cell: int) -> tuple[float, float]:
+        """The least and the greatest number in a cell."""
         cuts = self.axis.cuts
-        low = above(cuts[cell - 1]) if cell else -math.inf
-        return nearest_number(low, cuts[cell] if cell < len(cuts) else math.inf, from_low=bool(cell))
+        return above(cuts[cell - 1]) if cell else -math.inf, cuts[cell] if cell < len(cuts) else math.inf
 
 
 def nearest_number(low: float, high: float, from_low: bool, decimals: int = 0) -> float:

@@ -8,8 +8,8 @@ from treerules.analysis.rulelist import RuleList
 from treerules.compiler.plan import Program
 from treerules.ir.conditions import Comparison, comparisons, without_not
 from treerules.ir.values import Value
-from treerules.logs import notices
 from treerules.runtime.reference import Judge, first_matches
+from treerules.runtime.unexpected import UnexpectedCount
 from treerules.tables.table import Table
 
 MOST_MISSED_RULES = 3
@@ -32,6 +32,7 @@ class Reasons:
     reason: str | None
     conditions: list[Fact]  # Of the rule that decided or, where none matched, of those that came closest.
     alternatives: list[Alternative]
+    is_unexpected: bool  # The conditions are then the declarations that the row breaks, and there is no alternative.
 
 
 def explain(program: Program, table: Table, fixed: Collection[str] = ()) -> Reasons:
@@ -45,17 +46,15 @@ def explain(program: Program, table: Table, fixed: Collection[str] = ()) -> Reas
             Fact(name, each, row[each.column], bool(true) if true or false else None) for each, (true, false) in tests
         ]
 
-    for name, value in row.items():
-        column = rules.columns[name]
-        if column.known and value is not None and value not in (*column.known, *column.missing_codes):
-            notices.warning(f"{name} has no declared value {value!r}; it is explained as given")
     [index] = first_matches(rules, table).tolist()
+    decision, rule, reason = rules.verdicts[index]
+    if index < rules.first_written:
+        return Reasons(decision, rule, reason, [fact for fact in facts(index) if fact.holds], [], is_unexpected=True)
+    UnexpectedCount(rules).add(table).report()
     if index < len(rules.rules):
         shown = [facts(index)]
     else:
-        shown = sorted(map(facts, range(index)), key=lambda each: sum(not fact.holds for fact in each))[
-            :MOST_MISSED_RULES
-        ]
+        missed = map(facts, range(rules.first_written, index))
+        shown = sorted(missed, key=lambda each: sum(not fact.holds for fact in each))[:MOST_MISSED_RULES]
     found = alternatives(RuleList.of(program), row, fixed)
-    decision, rule, reason = rules.verdicts[index]
-    return Reasons(decision, rule, reason, [fact for each in shown for fact in each], found)
+    return Reasons(decision, rule, reason, [fact for each in shown for fact in each], found, is_unexpected=False)

@@ -61,4 +61,5 @@ def listing(names: Sequence[str]) -> str:
 def decision_text(verdict: Verdict, with_reason: bool = False) -> str:
     """Such as `批准 (R2)`."""
     reason = f", {quote(verdict.reason)}" if with_reason and verdict.reason else ""
-    return "no decision" if verdict.decision is None else f"{outcome_text(verdict.decision)} ({verdict.rule}{reason})"
+    decision = "no decision" if verdict.decision is None else outcome_text(verdict.decision)
+    return f"{decision} ({verdict.rule}{reason})" if verdict.rule else decision

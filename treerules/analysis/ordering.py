@@ -30,7 +30,9 @@ def never_deciding(listed: RuleList, index: int) -> Finding:
     covering = covering_rules(listed, index, listed.earlier(index))
     names = named(listed.file, covering)
     message = f"{name} never decides: every input that it matches goes to {listing(names)} first"
-    return Finding("unreachable", message, rule.place, space.row(point), [name, *names], "move it up, or delete it")
+    is_guarded = max(covering, default=index) < listed.file.first_written
+    hint = "its column's declaration expects no such value" if is_guarded else "move it up, or delete it"
+    return Finding("unreachable", message, rule.place, space.row(point), [name, *names], hint)
 
 
 def covering_rules(listed: RuleList, index: int, others: Rules) -> list[int]:
@@ -86,7 +88,7 @@ def slips(listed: RuleList, index: int, naming: Mapping[str, Rules]) -> Iterator
         return
     blanks = {each.column: space.examples[each.column].blank for each in comparisons(rule.condition)}
     takers = [listed.deciding.any(later & below_bit(listed.last))]
-    if later >> listed.last and any(listed.file.columns[name].optional for name in blanks):
+    if later >> listed.last and any(listed.file.inputs[name].optional for name in blanks):
         takers.append(solver.all([listed.deciding.any(1 << listed.last), space.is_expected]))
     if (taken := solver.any(takers)) == -TRUE:
         return

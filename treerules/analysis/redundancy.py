@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from treerules.analysis.findings import Finding, named
+from treerules.analysis.mentions import Mentions
 from treerules.analysis.rulelist import RuleList
 from treerules.analysis.solver import Claim
 from treerules.analysis.subspace import Subspace, may_gain, may_lose
@@ -25,10 +26,10 @@ def idle_rule(listed: RuleList, index: int, dead: Rules) -> Iterator[Finding]:
         yield Finding("redundant", message, listed.file.rules[index].place, listed.space.row(witness), names)
 
 
-def idle_conditions(listed: RuleList, index: int, in_context: bool) -> Iterator[Finding]:
+def idle_conditions(listed: RuleList, index: int, in_context: bool, mentions: Mentions) -> Iterator[Finding]:
     """Parts of a rule that could all be dropped together."""
     names = named(listed.file, [index])
-    for part in shortened(listed, index, listed.file.rules[index].condition, in_context)[1]:
+    for part in shortened(listed, index, listed.file.rules[index].condition, in_context, mentions.release)[1]:
         message = f"{condition_text(part)} changes nothing in {names[0]}"
         yield Finding("redundant", message, next(comparisons(part)).place, None, names)
 
@@ -38,7 +39,7 @@ def shortened(
     index: int,
     condition: Condition,
     in_context: bool,
-    release: Callable[[Condition], bool] = lambda _: True,
+    release: Callable[[Condition], bool],
 ) -> tuple[Condition, list[Condition]]:
     """The rule's condition without its needless parts, and those parts. `release` has the last word on each.
 

@@ -27,6 +27,7 @@ class RuleList:
         self.verdicts = self.file.verdicts
         self.effects = [verdict.effect for verdict in self.verdicts]
         self.last = len(program.formulas)
+        self.written = below_bit(self.last) & ~below_bit(self.file.first_written)
         self.formulas = [space.grid.encode(formula) for formula in [*program.formulas, Formula({})]]
         self.with_effect = _grouped(self.effects)
         self.with_decision = _grouped([decision for decision, _ in self.effects])

@@ -1,20 +1,20 @@
 """Fewer and shorter rules that give every input the same decision and reason."""
 
-from collections import Counter
 from dataclasses import replace
+from itertools import count
 
 from treerules.analysis.findings import named
+from treerules.analysis.mentions import Mentions
 from treerules.analysis.ordering import covering_rules
 from treerules.analysis.redundancy import shortened
 from treerules.analysis.rulelist import RuleList
 from treerules.analysis.subspace import Subspace, may_gain, may_lose
 from treerules.compiler.formulas import Formula, never
-from treerules.compiler.masks import below_bit, lowest_bit
+from treerules.compiler.masks import lowest_bit
 from treerules.compiler.neighbours import join_neighbours, joins_up
 from treerules.compiler.plan import Program
 from treerules.ir.conditions import And, Condition, comparisons, join
-from treerules.ir.rules import Column, Expectation, Rule, RuleFile, Statement
-from treerules.ir.values import Kind
+from treerules.ir.rules import Rule, RuleFile, Statement
 from treerules.language.printer import condition_text
 from treerules.language.provenance import is_learned
 
@@ -28,13 +28,10 @@ class _Simplifier:
     def __init__(self, program: Program) -> None:
         self.file = program.rules
         self.listed = RuleList.of(program)
-        self.rules = dict(enumerate(self.file.rules))
+        self.rules = dict(enumerate(self.file.written, self.file.first_written))
         self.steps: list[str] = []
         self.dead = {index for index in self.rules if not self.listed.is_live(index)}
-        # An undeclared column exists, and has its type, only through the rules that compare it.
-        expected = [] if self.file.each(Column) else self.file.each(Expectation)
-        self.needed = {name for expectation in expected for name in expectation.row}
-        self.uses: Counter[str] = Counter()  # The comparisons that each needed column has left.
+        self.mentions = Mentions(self.file, self.rules.values())
         self.widened: dict[int, str] = {}  # The rules whose text is behind their formula, and in which column.
 
     def run(self) -> tuple[RuleFile, list[str]]:
@@ -46,7 +43,7 @@ class _Simplifier:
                 self._absorb(index)
             for index in self.rules:
                 self._shorten(index)
-        positions = iter(range(len(self.file.rules)))
+        positions = count(self.file.first_written)
         kept = (self.rules.get(next(positions)) if isinstance(each, Rule) else each for each in self.file.statements)
         statements: tuple[Statement, ...] = tuple(filter(None, kept))
         return replace(self.file, statements=statements), self.steps
@@ -54,7 +51,6 @@ class _Simplifier:
     def _merge_neighbours(self) -> None:
         """Two rules that differ in one column become one. It is spelt once, however many it takes in."""
         listed = self.listed
-        self._count_uses()
         join_neighbours(
             list(self.rules),
             lambda index: (listed.effects[index], Formula({}, listed.formulas[index].choices).key),
@@ -66,7 +62,7 @@ class _Simplifier:
             spelt = listed.space.describe(Formula({name: listed.formulas[index].sets[name]}))
             self._rewrite(index, join(And, [*before, spelt, *after]))
         self.widened.clear()
-        self._count_uses()
+        self.mentions = Mentions(self.file, self.rules.values())
 
     def _merge(self, keeper: int, other: int, name: str) -> bool:
         listed = self.listed
@@ -79,8 +75,9 @@ class _Simplifier:
             return False
         if axis.ordered and not joins_up(axis.values(mine), axis.values(theirs)):
             return False
-        loses_type = name in self.needed and not axis.values(mine | theirs).constants
-        if loses_type or self._last_uses(self.rules[other].condition) - {name}:
+        if self._respelling_matters(name, mine | theirs, [keeper, other]):
+            return False
+        if self.mentions.last_in(self.rules[other].condition) - {name}:
             return False
         gained = Subspace(listed).where(Formula({**first.sets, name: theirs & ~mine}, first.choices))
         if not may_gain(listed, keeper, gained):
@@ -90,12 +87,20 @@ class _Simplifier:
         self._remove(other, [keeper])
         return True
 
+    def _respelling_matters(self, name: str, cells: int, indices: list[int]) -> bool:
+        """Whether saying these cells afresh could add or lose a mention of the column that the file depends on."""
+        if not self.mentions.needed:
+            return False
+        before = self.mentions.within(And(tuple(self.rules[index].condition for index in indices)))
+        after = self.mentions.within(self.listed.space.describe(Formula({name: cells})))
+        return {mention for mention in before if mention[0] == name} != after.keys()
+
     def _absorb(self, index: int) -> None:
         """A rule goes where others that say the same already cover it."""
         listed, rule = self.listed, self.rules[index]
-        others = listed.with_effect(listed.effects[index]) & below_bit(listed.last) & ~(1 << index)
+        others = listed.with_effect(listed.effects[index]) & listed.written & ~(1 << index)
         alike = listed.near(listed.formulas[index], others)
-        if not alike or self._last_uses(rule.condition):
+        if not alike or self.mentions.last_in(rule.condition):
             return
         covering = covering_rules(listed, index, alike)
         keeps_intent = not rule.override or all(self.rules[each].override for each in covering)
@@ -110,28 +115,11 @@ class _Simplifier:
             return
         self.dead.discard(index)
         rule, [name] = self.rules[index], named(self.file, [index])
-        condition, dropped = shortened(self.listed, index, rule.condition, not is_learned(rule), self._release)
+        in_context = not is_learned(rule.id, self.file.meta)
+        condition, dropped = shortened(self.listed, index, rule.condition, in_context, self.mentions.release)
         if dropped:
             self._rewrite(index, condition)
             self.steps += [f"dropped {condition_text(part)} from {name}" for part in dropped]
-
-    def _release(self, part: Condition) -> bool:
-        if self._last_uses(part):
-            return False
-        self.uses.subtract(self._uses_in(part))
-        return True
-
-    def _count_uses(self) -> None:
-        self.uses = self._uses_in(And(tuple(rule.condition for rule in self.rules.values())))
-
-    def _uses_in(self, condition: Condition) -> Counter[str]:
-        """Its comparisons that give a needed column its type."""
-        tests = (each for each in comparisons(condition) if each.column in self.needed) if self.needed else ()
-        return Counter(each.column for each in tests if each.values or self.file.columns[each.column].kind is Kind.ANY)
-
-    def _last_uses(self, condition: Condition) -> set[str]:
-        """The columns that EXPECT could no longer name without this condition."""
-        return {name for name, count in self._uses_in(condition).items() if count >= self.uses[name]}
 
     def _rewrite(self, index: int, condition: Condition) -> None:
         self.rules[index] = replace(self.rules[index], condition=condition)
@@ -139,7 +127,7 @@ class _Simplifier:
 
     def _remove(self, index: int, heirs: list[int]) -> None:
         gone, heir = self.rules.pop(index), self.rules[heirs[0]]
-        self.uses.subtract(self._uses_in(gone.condition))
+        self.mentions.forget(gone.condition)
         comments = filter(None, [*gone.above, gone.beside])
         self.rules[heirs[0]] = replace(heir, above=(*heir.above, *comments))
         self.listed.replace(index, never())

@@ -50,6 +50,10 @@ class Solver:
     def any(self, claims: Iterable[Claim]) -> Claim:
         return -self.all(-claim for claim in claims)
 
+    def require(self, *claims: Claim) -> None:
+        """From now on, only inputs for which one of these claims holds exist."""
+        self._sat.add_clause(list(set(claims)))
+
     def possible(self, claims: Sequence[Claim]) -> bool:
         work_left = self._limit - self._sat.accum_stats()["conflicts"]
         self._sat.conf_budget(max(work_left, 1))

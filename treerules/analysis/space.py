@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from treerules.analysis.examples import Examples, declared_sets
 from treerules.analysis.solver import Box, Claim, Solver
 from treerules.compiler.formulas import Formula
+from treerules.compiler.fractions import flagged
 from treerules.compiler.grid import Grid
 from treerules.compiler.plan import Program
 from treerules.compiler.spelling import spell
@@ -19,6 +20,9 @@ Row = dict[str, Value | None]
 Point = dict[str, int]
 
 
+_FALSE_CELL, _TRUE_CELL = 0b01, 0b10
+
+
 class Space:
     def __init__(self, columns: Mapping[str, Column], programs: Sequence[Program]) -> None:
         self._rules = sum(len(program.formulas) for program in programs)
@@ -26,13 +30,20 @@ class Space:
         declared = [Formula({name: each}) for name, column in columns.items() for each in declared_sets(column)]
         self.grid = Grid(columns, [*compared, *declared])
         self.examples = {name: Examples(axis) for name, axis in self.grid.axes.items()}
+        self._flags = {flag: name for flag in self.grid.axes if (name := flagged(flag))}
         self.everything = {name: axis.everything for name, axis in self.grid.axes.items()}
         self._pick = cache(lambda name, cells: 1 << self.examples[name].pick(cells))
         self._value = cache(lambda name, cell: self.examples[name].value(cell.bit_length() - 1))
 
     @cached_property
     def solver(self) -> Solver:
-        return Solver(self.grid, self._rules)
+        solver = Solver(self.grid, self._rules)
+        for flag, name in self._flags.items():  # A flag must be true of the cell that its column is in.
+            examples, is_fraction = self.examples[name], solver.within(flag, _TRUE_CELL)
+            solver.require(is_fraction, solver.within(flag, _FALSE_CELL))
+            solver.require(-is_fraction, solver.within(name, examples.fractional))
+            solver.require(is_fraction, solver.within(name, examples.whole | ~examples.fractional))
+        return solver
 
     @cached_property
     def expected(self) -> dict[str, int]:
@@ -61,7 +72,18 @@ class Space:
         return {name: self._pick(name, box.get(name, cells)) for name, cells in self.everything.items()}
 
     def row(self, box: Box) -> Row:
-        return {name: self._value(name, cell) for name, cell in self.point(box).items()}
+        point = self.point(box)
+        row = {name: self._value(name, cell) for name, cell in point.items() if name not in self._flags}
+        for flag, name in self._flags.items():
+            if point[flag] == _TRUE_CELL:
+                row[name] = self.examples[name].fraction(point[name].bit_length() - 1)
+        return row
+
+    def point_of(self, row: Mapping[str, Value | None]) -> Point:
+        """The cells that a row's values are in. A column that it lacks is missing."""
+        flags = {flag: float(row.get(name) or 0) % 1 > 0 for flag, name in self._flags.items()}
+        values = {**row, **flags}
+        return {name: 1 << axis.cell(values.get(name)) for name, axis in self.grid.axes.items()}
 
     def describe(self, formula: Formula[int], among: Box | None = None) -> Condition:
         """The formula as a condition, which need only be right for the inputs `among`."""

@@ -56,17 +56,26 @@ def _as_json(found: Diff) -> dict[str, object]:
     report: dict[str, object] = {
         "equivalent": not found.changes,
         "complete": found.complete,
-        "changes": [{field: getattr(change, field) for field in CHANGE_FIELDS} for change in found.changes],
+        "changes": list(map(_change_json, found.changes)),
     }
     if found.swaps:
         report["swaps"] = [asdict(cell) for cell in found.swaps.cells]
+        report["unexpected"] = list(map(asdict, found.swaps.unexpected))
         report |= {"changed_rows": found.swaps.changed_rows, "positive": found.swaps.positive}
     return report
+
+
+def _change_json(change: Change) -> dict[str, object]:
+    fields = {field: getattr(change, field) for field in CHANGE_FIELDS}
+    return fields | {"reading": change.reading._asdict()} if change.reading else fields
 
 
 def _print_changes(found: Diff, show_all: bool) -> None:
     shown = found.changes if show_all else found.changes[:SHOWN_CHANGES]
     for change in shown:
+        if reading := change.reading:
+            click.echo(f"{reading.old} → {reading.new}\n  how a table's {change.condition} is read\n")
+            continue
         click.echo(" → ".join(decision_text(each, with_reason=True) for each in change.verdicts))
         click.echo(f"  {_where(change, show_all)}")
         click.echo(f"  for example: {row_text(change.example)}\n" if change.example else "")
@@ -96,10 +105,13 @@ def _print_swaps(swaps: Swaps) -> None:
             *("no decision" if each is None else outcome_text(each) for each in (cell.old, cell.new)),
             cell.rows,
             percent(cell.rows / total),
-            *(["" if cell.rate is None else percent(cell.rate)] if target else []),
+            *([cell.known, cell.positives, "" if cell.rate is None else percent(cell.rate)] if target else []),
         ]
         for cell in swaps.cells
     ]
     click.echo()
-    print_table(["old", "new", "rows", "share", *([f"{target}={swaps.positive}"] if target else [])], rows, labels=2)
+    rates = ["known", f"{target}={swaps.positive}", "rate"] if target else []
+    print_table(["old", "new", "rows", "share", *rates], rows, labels=2)
+    for cells in swaps.unexpected:
+        click.echo(f"Unexpected by the new rules: {cells}")
     click.echo(f"{swaps.changed_rows:,} of {total:,} rows get another decision or reason.")

@@ -14,6 +14,7 @@ from treerules.cli.results import finding_json, print_findings
 from treerules.errors import OptionError, RuleFileError, TreeRulesError
 from treerules.files import write_file
 from treerules.language.printer import condition_text
+from treerules.language.provenance import with_stale_counts_marked
 from treerules.logs import notices
 from treerules.ruleset import load, parse
 
@@ -61,7 +62,7 @@ def fmt(rules: Sequence[str], only_check: bool, simplify: bool) -> None:
         ruleset = load(path)
         tidy, steps = ruleset.simplify() if simplify else (ruleset, [])
         text = tidy.to_text()
-        if parse(text).file.statements != tidy.file.statements:
+        if parse(text).file.statements != with_stale_counts_marked(tidy.file).statements:
             raise TreeRulesError(f"{path}: left as it was, since its formatted text would not read back the same")
         for step in steps:
             notices.info(f"{path}: {step}")
@@ -95,11 +96,12 @@ def explain(rules: str, cells: Sequence[str], fixed: Sequence[str], lang: str | 
         if "=" not in cell or name in texts:
             raise OptionError(f"cannot read {cell!r}: give each column once, as COL=VALUE, or COL= for a blank")
         texts[name] = cell[len(name) + 1 :]
-    require_columns([*texts, *fixed], columns, rules)
+    require_columns(fixed, {**columns, **texts}, rules)
     if absent := [name for name in ruleset.file.inputs if name not in texts]:
+        require_columns(texts, columns, rules)  # A misspelt name is the likeliest cause.
         raise OptionError(f"give a value for {', '.join(absent)}; write {absent[0]}= for a blank")
     explanation = ruleset.explain(
-        {name: typed_value(texts[name], each) for name, each in ruleset.file.inputs.items()}, fixed
+        texts | {name: typed_value(texts[name], each) for name, each in ruleset.file.inputs.items()}, fixed
     )
     if not as_json:
         click.echo(explanation.to_text(lang), nl=False)

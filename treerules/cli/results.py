@@ -75,9 +75,13 @@ def print_verification(verification: Verification) -> None:
         click.echo(f"  the rules give {tuple(mismatch.expected)}, and {mismatch.form} gives {tuple(mismatch.actual)}")
     if len(verification.mismatches) > SHOWN_MISMATCHES:
         click.echo("There are more; --json lists them.")
+    for cells in verification.unexpected:
+        click.echo(f"Unexpected: {cells}")
+    told = {cells.column for cells in verification.unexpected if cells.examples}
     for column, unknown in verification.unknown.items():
-        examples = ", ".join(map(repr, unknown.examples))
-        click.echo(f"{column} has values that the rules do not know, in {unknown.rows:,} of the rows: {examples}")
+        if column not in told:
+            examples = ", ".join(map(repr, unknown.examples))
+            click.echo(f"{column} has values that the rules do not know, in {unknown.rows:,} of the rows: {examples}")
     for form, failure in verification.failures.items():
         click.echo(f"{form} did not run: {failure}")
     click.echo("Every form decides as the rules do." if verification.ok else "Verification failed.")

@@ -87,12 +87,16 @@ def report(rules: str, output: str, data: str | None, previous: str | None, as_j
 def _print_evaluation(evaluation: Evaluation) -> None:
     for name, table in evaluation.tables().items():
         click.echo(name.replace("_", " ").capitalize().replace("segment", visible(evaluation.by or "")))
-        _print_figures(table.drop(columns=["reason", "positives"], errors="ignore"))
+        _print_figures(table.drop(columns=["reason"], errors="ignore"))
         click.echo()
     if evaluation.target is None:
         click.echo("For accuracy and bad rates, name the column of true outcomes with --target.")
     elif evaluation.positive is not None:
-        click.echo(visible(f"Rate, lift and recall by rule are of {evaluation.target}={evaluation.positive}."))
+        click.echo(
+            visible(
+                f"Positives are the rows with {evaluation.target}={evaluation.positive}. Rate is positives over known."
+            )
+        )
     if evaluation.on_training_rows:
         click.echo("These are the training rows, so the figures flatter the rules.")
 

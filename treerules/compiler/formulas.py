@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from operator import and_, or_
 from typing import Generic, TypeVar
 
+from treerules.compiler.fractions import fraction_flag
 from treerules.ir.conditions import And, Comparison, Condition, Operator, Or, without_not
 from treerules.ir.rules import Column
 from treerules.ir.sets import Categories, Numbers, ValueSet, fold
@@ -48,6 +49,11 @@ class Formula(Generic[S]):
     def map(self, change: Callable[[str, S], R]) -> "Formula[R]":
         sets = {column: change(column, values) for column, values in self.sets.items()}
         return Formula(sets, tuple([tuple([each.map(change) for each in options]) for options in self.choices]))
+
+    @property
+    def options(self) -> Sequence["Formula[S]"]:
+        """The sides of its OR, or else just itself."""
+        return self.choices[0] if not self.sets and len(self.choices) == 1 else [self]
 
     def given(self, column: str, known: S) -> "Formula[S]":
         """What is left to test once the column is known to be in a set."""
@@ -98,7 +104,7 @@ def any_of(parts: Iterable[Formula[S]]) -> Formula[S]:
     for part in parts:
         if part.always:
             return part
-        for option in part.choices[0] if not part.sets and len(part.choices) == 1 else [part]:
+        for option in part.options:
             single = len(option.sets) == 1 and not option.choices
             gathered.setdefault(next(iter(option.sets)) if single else len(gathered), []).append(option)
     options = tuple(
@@ -121,8 +127,7 @@ class Translator:
         """The inputs on which the condition is true."""
         if isinstance(condition, Comparison):
             if (formula := self.compared.get(key := (condition.column, condition.operator, condition.values))) is None:
-                values = values_of(condition, self.columns[condition.column])
-                formula = self.compared[key] = Formula({condition.column: values}) if values else never()
+                formula = self.compared[key] = _formula_of(condition, self.columns[condition.column])
             return formula
         if isinstance(condition, Or):
             if id(condition) not in self._alternatives:
@@ -131,6 +136,15 @@ class Translator:
         if isinstance(condition, And):
             return all_of(map(self.formula_of, condition.parts))
         return self.formula_of(without_not(condition))
+
+
+def _formula_of(comparison: Comparison, column: Column) -> Formula[ValueSet]:
+    if comparison.operator is Operator.FRACTION:
+        sets = {fraction_flag(column.name): exactly([True], Kind.BOOLEAN)}
+        has_fractional_code = any(float(code) % 1 for code in column.missing_codes)
+        return Formula({**sets, column.name: ~blanks(column)} if has_fractional_code else sets)
+    values = values_of(comparison, column)
+    return Formula({column.name: values}) if values else never()
 
 
 def values_of(comparison: Comparison, column: Column) -> ValueSet:

@@ -1,11 +1,13 @@
 """Each column cut into the cells that no rule tells apart, so that a set is a bit for each cell."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import pairwise
 
 from treerules.compiler.formulas import Formula
+from treerules.compiler.fractions import with_flags
 from treerules.compiler.masks import bits_of, lowest_bit, mask_of, runs_of
 from treerules.ir.rules import Column
 from treerules.ir.sets import Categories, Numbers, ValueSet
@@ -78,12 +80,12 @@ class Grid:
     """The axes of some formulas."""
 
     def __init__(self, columns: Mapping[str, Column], formulas: Iterable[Formula[ValueSet]]) -> None:
-        sets: dict[str, set[ValueSet]] = {name: set() for name in columns}
+        sets: dict[str, set[ValueSet]] = defaultdict(set)
         for formula in formulas:
             for name, values in formula.tests():
                 sets[name].add(values)
-        self.columns = columns
-        self.axes = {name: Axis(columns[name], each) for name, each in sets.items()}
+        self.columns = with_flags(columns, sets)
+        self.axes = {name: Axis(column, sets[name]) for name, column in self.columns.items()}
 
     def encode(self, formula: Formula[ValueSet]) -> Formula[int]:
         return formula.map(lambda name, values: self.axes[name].mask(values))

@@ -11,7 +11,7 @@ from treerules.compiler.neighbours import join_neighbours, joins_up
 from treerules.compiler.spelling import spell, spell_set
 from treerules.ir.bulk import in_bulk
 from treerules.ir.conditions import And, join
-from treerules.ir.rules import Column, Decision, Otherwise, Rule, RuleFile, Statement
+from treerules.ir.rules import Column, Decision, Otherwise, Rule, RuleFile, Statement, Unexpected
 from treerules.ir.sets import ValueSet
 from treerules.ir.tree import Tree
 from treerules.ir.values import Value
@@ -40,7 +40,10 @@ def rules_of(
     otherwise: Value | None = None,
     comment: Callable[[Segment], str] = lambda _: "",
 ) -> RuleFile:
-    """A rule for each segment. A last one with no conditions is the ELSE."""
+    """A rule for each segment. A last one with no conditions is the ELSE. Only the columns in use are declared.
+
+    The segments already say what an unexpected row gets, so it continues.
+    """
     spelt = cache(lambda name, values: spell_set(values, columns[name]))
     rules: list[Statement] = []
     for number, segment in enumerate(segments, 1):
@@ -53,7 +56,10 @@ def rules_of(
     if otherwise is not None:
         rules.append(Otherwise(otherwise))
     rules[:1] = [replace(each, above=("",)) for each in rules[:1]]
-    return RuleFile((*columns.values(), decision, *rules), columns, decision.kind)
+    read = {name for each in segments for name in each.sets}
+    read.update(name for each in segments if each.choices for name, _ in Formula({}, each.choices).tests())
+    used = {name: column for name, column in columns.items() if name in read}
+    return RuleFile((*used.values(), decision, *([Unexpected()] if used else []), *rules), used, decision.kind)
 
 
 def _leaves(tree: Tree) -> Iterator[Segment]:

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from treerules.compiler.formulas import Formula, Translator
+from treerules.compiler.fractions import flagged
 from treerules.compiler.grid import Grid
 from treerules.compiler.splitting import Split, best_split, heaviest
 from treerules.ir.bulk import in_bulk
@@ -58,13 +59,19 @@ class Program:
     def plan(self, max_depth: int = 40) -> Plan:
         """`max_depth` bounds the nesting, where the step behind a last arm carries on at the same depth."""
         if max_depth not in self._plans:
-            self._plans[max_depth] = Plan(self.rules, _Compiler(self, max_depth).run())
+            first, *rest = _Compiler(self, max_depth).run()
+            self._plans[max_depth] = Plan(self.rules, [[*self._guard_arms(), *first], *rest])
         return self._plans[max_depth]
 
     def flat_plan(self) -> Plan:
         """One arm for each rule."""
         formulas: list[Formula[ValueSet]] = [*self.formulas, Formula({})]
-        return Plan(self.rules, [[Arm(formula, index, True) for index, formula in enumerate(formulas)]])
+        arms = [Arm(formula, index, True) for index, formula in enumerate(formulas)]
+        return Plan(self.rules, [[*self._guard_arms(), *arms[self.rules.first_written :]]])
+
+    def _guard_arms(self) -> list[Arm]:
+        """The guard comes before any split, with an arm for each column that it checks."""
+        return [Arm(option, 0, True) for option in self.formulas[0].options] if self.rules.guard else []
 
 
 Pending = list[tuple[int, Formula[int]]]
@@ -104,7 +111,8 @@ class _Compiler:
         formulas = program.formulas
         self.grid = Grid(program.rules.inputs, formulas)
         self.sizes = [sum(1 + values.constants for _, values in formula.tests()) for formula in formulas]
-        root = _Region.of(enumerate(self._unshadowed(formulas)), len(formulas))
+        first = program.rules.first_written
+        root = _Region.of(enumerate(self._unshadowed(formulas[first:]), first), len(formulas))
         root.budget = COPY_BUDGET * self._size(root)
         self.regions = [root]
 
@@ -141,7 +149,7 @@ class _Compiler:
     def _split(self, region: _Region) -> Split | None:
         mentions = Counter(chain.from_iterable([formula.sets for _, formula in region.pending]))
         splits = []
-        for column in heaviest(mentions, CANDIDATE_COLUMNS if len(region.pending) > 1 else 0):
+        for column in filterfalse(flagged, heaviest(mentions, CANDIDATE_COLUMNS if len(region.pending) > 1 else 0)):
             axis = self.grid.axes[column]
             known = region.known.get(column, axis.everything)
             rules = [(formula.sets.get(column, known) & known, self.sizes[index]) for index, formula in region.pending]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from treerules.compiler.formulas import Formula, exactly
+from treerules.compiler.fractions import flagged
 from treerules.ir.conditions import And, Comparison, Condition, Operator, Or, join
 from treerules.ir.rules import Column
 from treerules.ir.sets import Categories, Numbers, ValueSet
@@ -21,7 +22,12 @@ class _Cut(NamedTuple):
 
 def spell(formula: Formula[ValueSet], columns: Mapping[str, Column]) -> Condition:
     """The formula as a rule file with these columns would say it."""
-    parts = [spell_set(values, columns[name]) for name, values in formula.sets.items()]
+    parts = [
+        Comparison(real, Operator.FRACTION if True in values else Operator.NO_FRACTION)
+        if (real := flagged(name))
+        else spell_set(values, columns[name])
+        for name, values in formula.sets.items()
+    ]
     parts += [join(Or, (spell(option, columns) for option in options)) for options in formula.choices]
     return join(And, parts)
 

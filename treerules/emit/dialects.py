@@ -46,6 +46,7 @@ class Dialect:
     unless_among: str = "{0}"  # The column, or NULL for its blank `{words}`, where a number column can hold text.
     has_empty_text: bool = True
     any_missing: str | None = None  # Tests a column of unknown type.
+    is_fraction: str = "{0} > FLOOR({0})"
     is_nan: str | None = None
     nan_order: Literal["greatest", "unordered", "either", "any"] = "greatest"
     guards: tuple[Guard, ...] = ()
@@ -115,6 +116,7 @@ _SQLITE = Dialect(
     boolean="NULLIF({0}, '')",
     unless_among="CASE WHEN {0} COLLATE BINARY NOT IN ({words}) THEN {0} END",
     any_missing="COALESCE({0}, '') = ''",
+    is_fraction="{0} <> ROUND({0})",  # Not every build has FLOOR.
     guards=(
         Guard(Kind.NUMBER, "typeof(NULLIF({0}, '')) IN ('text', 'blob')"),
         Guard(Kind.BOOLEAN, "NULLIF({0}, '') NOT IN (0, 1)"),
@@ -134,6 +136,7 @@ _DUCKDB = Dialect(
     # The planner settles comparisons, and even `isnan`, by a Parquet file's least and greatest values.
     # Those leave NaN out, so it may pass any comparison. TRY hides them.
     is_nan="isnan(TRY({0}::DOUBLE))",
+    is_fraction="{0}::DOUBLE > floor({0}::DOUBLE)",
     nan_order="any",
     guards=(
         Guard(Kind.NUMBER, "typeof({0}) IN ('VARCHAR', 'BOOLEAN') AND {0} IS NOT NULL"),
@@ -196,6 +199,7 @@ _SPARK = Dialect(
         " OR (typeof({0}) IN ('float', 'double') AND CAST({0} AS STRING) = 'NaN'))"
     ),
     is_nan="isnan({0})",
+    is_fraction="{0} <> rint({0})",  # FLOOR gives a BIGINT, which cannot hold every double.
     guards=(
         Guard(Kind.NUMBER, "typeof({0}) RLIKE '^(string|boolean)' AND {0} IS NOT NULL"),
         Guard(Kind.BOOLEAN, "typeof({0}) <> 'boolean' AND {0} IS NOT NULL"),
@@ -278,6 +282,7 @@ _HIVE = Dialect(
     double=_CAST_TO_DOUBLE,
     exact_text="CAST({0} AS STRING)",
     is_nan="CAST({0} AS STRING) = 'NaN'",
+    is_fraction="ABS({0}) < 1e16 AND {0} > FLOOR({0})",  # FLOOR gives a BIGINT, which cannot hold every double.
     nan_order="either",
     clash="subquery",
 )

@@ -48,5 +48,10 @@ class Explanation(Reasons):
         ]
         result = None if self.decision is None else wording.result(self.decision, self.reason)
         return template("explanation.txt").render(
-            words=wording.words, result=result, rule=self.rule, facts=facts, alternatives=alternatives
+            words=wording.words,
+            is_unexpected=self.is_unexpected,
+            result=result,
+            rule=self.rule,
+            facts=facts,
+            alternatives=alternatives,
         )

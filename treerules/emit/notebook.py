@@ -9,7 +9,10 @@ SHOWN_RULES = 200
 
 
 def to_table(file: RuleFile) -> str:
-    conditions = [condition_text(rule.condition) for rule in file.rules[:SHOWN_RULES]]
+    conditions = [
+        "a value breaks its column's declaration" if rule is file.guard else condition_text(rule.condition)
+        for rule in file.rules[:SHOWN_RULES]
+    ]
     hidden = len(file.rules) - len(conditions)
     verdicts = [*file.verdicts[: len(conditions)], file.verdicts[-1]]
     rows = [

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from treerules.emit.rendering import phrases, template
 from treerules.errors import OptionError
-from treerules.ir.conditions import ORDERINGS, And, Comparison, Condition, Operator, Or, without_not
+from treerules.ir.conditions import BLANK_TESTS, ORDERINGS, And, Comparison, Condition, Operator, Or, without_not
 from treerules.ir.rules import Declaration, Rule, RuleFile
 from treerules.ir.values import Kind, Value, number_text
 from treerules.language.provenance import RECORD_KEYS
@@ -33,7 +33,8 @@ def to_policy(rules: RuleFile, lang: str | None = None) -> str:
         wording=wording,
         title=plain(rules.meta.get("title", "")),
         details={plain(key): plain(text) for key, text in rules.meta.items() if key not in {"title", *RECORD_KEYS}},
-        rules=[wording.rule(number, rule) for number, rule in enumerate(rules.rules, 1)],
+        rules=[wording.rule(number, rule) for number, rule in enumerate(rules.written, 1)],
+        unexpected=wording.unexpected(),
     )
 
 
@@ -68,6 +69,7 @@ class Wording:
         return str(self.words.order(self.subject()))
 
     def rule(self, number: int, rule: Rule) -> Item:
+        assert rule.outcome is not None
         every, parts = _parts_of(rule.condition)
         heading = {"number": number, "id": rule.id, **self.result(rule.outcome, rule.reason)}
         simple = all(isinstance(part, Comparison) and len(part.values) < 2 for part in parts)
@@ -75,6 +77,14 @@ class Wording:
             clauses = [item.text for item in self.items(parts)]
             return Item(self.words.short_rule(clauses=clauses, every=every, **heading))
         return Item(self.words.long_rule(every=every, **heading), list(self.items(parts)))
+
+    def unexpected(self) -> Item | None:
+        """The check that comes before the rules."""
+        if (guard := self.rules.guard) is None:
+            return None
+        result = {} if guard.outcome is None else self.result(guard.outcome, guard.reason)
+        assert isinstance(guard.condition, Or)
+        return Item(self.words.unexpected(**result), list(self.items(guard.condition.parts)))
 
     def otherwise(self) -> str:
         last = self.rules.otherwise
@@ -99,6 +109,7 @@ class Wording:
                 if any(each.known.values())
             ),
             *(words.rounded(self.field(each)) for each in inputs if each.kind is Kind.FLOAT32),
+            *(words.percent(self.field(each), each.percent_of) for each in inputs if each.percent_of),
             *(words.renamed(self.field(each), self.quoted(each.name)) for each in inputs if each.label),
         ]
 
@@ -167,7 +178,7 @@ class Wording:
             case Comparison():
                 return self.clause(condition)
             case Or((Comparison() as first, Comparison(column, Operator.MISSING))) if (
-                first.column == column and first.values
+                first.column == column and first.operator not in BLANK_TESTS
             ):
                 return self.clause(first, or_blank=True)
         return None

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterator
 from functools import cache
 
+from treerules.compiler.fractions import flagged
 from treerules.compiler.spelling import raw, spell_set
 from treerules.emit.dialects import Dialect
 from treerules.emit.rendering import Expression, junction, of_condition
 from treerules.errors import TreeRulesError
 from treerules.ir.conditions import Comparison, Operator
 from treerules.ir.rules import RuleFile
-from treerules.ir.sets import Categories, ValueSet
+from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.ir.values import Kind
 
 _FORMS = {
@@ -49,6 +50,8 @@ class Predicates:
 
     def _test(self, name: str, values: ValueSet, present: bool) -> Expression:
         """With `present`, the value is known not to be missing."""
+        if real := flagged(name):
+            return self._fraction(real)
         values = values.with_missing(False) if present else values
         if present and not values.constants:
             return junction(bool(values))
@@ -60,6 +63,10 @@ class Predicates:
             return self._spelt(name, values, self.dialect.boolean)
         test = self._spelt(name, values, self.dialect.number)
         return test if present else self._minding_nan(name, values, test)
+
+    def _fraction(self, name: str) -> Expression:
+        test = self.dialect.is_fraction.format(self.dialect.number.format(self.names[name]))
+        return self._minding_nan(name, Numbers(lowest=True), test) if self.dialect.nan_order == "either" else test
 
     def _presence(self, name: str, values: ValueSet) -> Expression:
         if self.dialect.any_missing is None:

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import count
 from typing import NamedTuple
 
+from treerules.compiler.fractions import flagged
 from treerules.compiler.plan import Plan
 from treerules.compiler.spelling import raw, spell_set
 from treerules.emit.rendering import (
@@ -67,8 +68,13 @@ def to_python(plan: Plan) -> str:
         for name, column in plan.rules.inputs.items()
         if column.blank_words
     }
+    percent_of = {literal(name): each.percent_of for name, each in plan.rules.inputs.items() if each.percent_of}
     return template("python.py").render(
-        lines=writer.lines(), readers=readers, title=title and literal(title), blank_words=blank_words
+        lines=writer.lines(),
+        readers=readers,
+        title=title and literal(title),
+        blank_words=blank_words,
+        percent_of=percent_of,
     )
 
 
@@ -110,7 +116,8 @@ class _Writer:
         for depth, test, verdict in outline(self.plan):
             while read and next(reversed(read.values())) > depth:
                 read.popitem()
-            unread = {name: depth for name, _ in test.tests() if name not in read} if test else {}
+            tested = [flagged(name) or name for name, _ in test.tests()] if test else []
+            unread = {name: depth for name in tested if name not in read}
             read |= unread
             yield _Line(
                 depth,
@@ -125,6 +132,8 @@ class _Writer:
 
     def _test(self, name: str, values: ValueSet) -> Expression:
         """A missing number is NaN, which passes only `!=`. Any other missing value is None."""
+        if real := flagged(name):
+            return f"{self.variables[real]} % 1 > 0"
         variable, column = self.variables[name], self.columns[name]
         if isinstance(values, Categories):
             listed = spell_set(Categories(values.listed), column)

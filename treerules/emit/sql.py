@@ -80,7 +80,7 @@ class _Statement:
 
     def text(self, style: str | None) -> str:
         """In the first layout that the style allows and the engine can take."""
-        is_short = len(self.program.rules.rules) <= MOST_FLAT_RULES
+        is_short = len(self.program.rules.written) <= MOST_FLAT_RULES
         layouts = ["flat"] if style == "flat" else ["flat"] * (is_short and not style) + ["nested", "compact"]
         for layout in layouts:
             try:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from treerules.compiler.formulas import Formula, all_of
+from treerules.compiler.formulas import Formula, all_of, any_of
 from treerules.compiler.plan import Plan
 from treerules.compiler.spelling import spell
 from treerules.emit.rendering import template
+from treerules.ir.rules import RuleFile
 from treerules.ir.sets import ValueSet
 from treerules.language.printer import condition_text, outcome_text
 
@@ -21,6 +22,7 @@ class Branch:
     rows: int = 0
     branches: Sequence["Branch"] = ()
     in_order: bool = False  # Whether its branches overlap, so that the first to fit is taken.
+    is_guard: bool = False  # Whether it takes the unexpected rows, before any other branch.
 
 
 def to_tree(plan: Plan) -> str:
@@ -44,12 +46,18 @@ def tree_of(plan: Plan, rows_by_leaf: Sequence[int] | None = None) -> Branch:
             else replace(forks.pop(arm.target), test=arm.test)
             for arm, leaf in zip(plan.steps[index], numbered, strict=True)
         ]
-        branches = [each for each in every if each.branches or plan.rules.verdicts[each.first_verdict].rule]
+        guards = [each for each in every if each.first_verdict < plan.rules.first_written]
+        branches = [
+            each for each in every[len(guards) :] if each.branches or plan.rules.verdicts[each.first_verdict].rule
+        ]
         tests = [each.test for each in branches if not each.test.always]
         in_order = len(tests) > MOST_COMPARED or any(not all_of(pair).never for pair in combinations(tests, 2))
         if not in_order:
             branches = [each for branch in branches for each in _spread(branch)]
             branches.sort(key=lambda each: (each.test.always, each.first_verdict))
+        if guards and plan.rules.verdicts[0].decision is not None:
+            unexpected = any_of(each.test for each in guards)
+            branches.insert(0, Branch(unexpected, 0, sum(each.rows for each in guards), is_guard=True))
         first = min(each.first_verdict for each in every)
         forks[index] = Branch(Formula({}), first, sum(each.rows for each in every), branches, in_order)
     return forks[0]
@@ -60,6 +68,12 @@ def _spread(branch: Branch) -> Sequence[Branch]:
     if not inner or branch.in_order or any(each.test.choices or each.test.sets.keys() != columns for each in inner):
         return [branch]
     return [replace(each, test=all_of([branch.test, each.test])) for each in inner]
+
+
+def _test_text(branch: Branch, rules: RuleFile) -> str | None:
+    if branch.is_guard:
+        return "an unexpected value"
+    return None if branch.test.always else condition_text(spell(branch.test, rules.columns))
 
 
 def _lines(plan: Plan) -> Iterator[dict[str, object]]:
@@ -73,7 +87,7 @@ def _lines(plan: Plan) -> Iterator[dict[str, object]]:
             "margin": margin,
             "last": last,
             "after_overlap": parent.in_order and branch is not parent.branches[0],
-            "test": None if branch.test.always else condition_text(spell(branch.test, rules.columns)),
+            "test": _test_text(branch, rules),
             "decision": None if decision is None else outcome_text(decision),
             "rule": rule,
         }

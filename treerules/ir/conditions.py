@@ -20,9 +20,14 @@ class Operator(StrEnum):
     BETWEEN = "BETWEEN"
     MISSING = "IS MISSING"
     PRESENT = "IS NOT MISSING"
+    # Nobody writes these two. They come from an INTEGER declaration, and a blank is no fraction.
+    FRACTION = "IS A FRACTION"
+    NO_FRACTION = "IS NO FRACTION"
 
 
 ORDERINGS = frozenset({Operator.LT, Operator.LE, Operator.GT, Operator.GE, Operator.BETWEEN})
+
+BLANK_TESTS = frozenset({Operator.MISSING, Operator.PRESENT})
 
 _OPPOSED = {
     Operator.EQ: Operator.NE,
@@ -30,6 +35,7 @@ _OPPOSED = {
     Operator.LE: Operator.GT,
     Operator.IN: Operator.NOT_IN,
     Operator.MISSING: Operator.PRESENT,
+    Operator.FRACTION: Operator.NO_FRACTION,
 }
 OPPOSITE = _OPPOSED | {right: left for left, right in _OPPOSED.items()}
 

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Sequence
+from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
 
@@ -119,4 +120,5 @@ def number_text(number: float) -> str:
     """The shortest decimal that reads back as this double."""
     if number.is_integer() and abs(number) <= EXACT_INTEGERS:
         return str(int(number))
-    return repr(number) if abs(number) < EXACT_INTEGERS else f"{number!r}".removesuffix(".0")
+    # Written out, a larger whole number would be taken for an id.
+    return f"{Decimal(repr(number)).normalize():e}" if EXACT_INTEGERS < abs(number) < 1e16 else repr(number)

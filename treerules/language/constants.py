@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from treerules.errors import Diagnostic
 from treerules.ir.rules import Column, Declaration
-from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double, number_in, single
+from treerules.ir.values import EXACT_INTEGERS, Kind, Value, number_in, single
 from treerules.language.hints import SPACES_HINT, suggestion
 from treerules.language.printer import name_text, value_text
 from treerules.language.tokens import BLANK_WORDS, WORDS, Token, glued_keyword, place_of, quote, text_of
@@ -151,9 +151,13 @@ def _read_number(token: Token, text: str, kind: Kind) -> float:
     number = float(text) + 0.0
     if math.isinf(single(number) if kind is Kind.FLOAT32 else number):
         raise Refusal(token, f"{token} is too large for a {kind} column", "use a smaller number")
-    if abs(number) >= EXACT_INTEGERS and _WHOLE.fullmatch(text) and not fits_double(int(Decimal(text))):
+    if _WHOLE.fullmatch(text) and abs(number) >= EXACT_INTEGERS and Decimal(text).copy_abs() > EXACT_INTEGERS:
         message = f"{token} has too many digits to be compared exactly as a number"
-        raise Refusal(token, message, f"an id or a card number is text: write {quote(text)}")
+        raise Refusal(
+            token,
+            message,
+            f"an id or a card number is text: write {quote(text)}; for an amount, use an exponent, as in 1e17",
+        )
     return number
 
 

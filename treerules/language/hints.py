@@ -25,6 +25,7 @@ _KEYWORDS = (
     "COLUMN",
     "DECIDE",
     "EXPECT",
+    "UNEXPECTED",
 )
 _KEYWORD_FOR = {"&": "AND", "|": "OR", "并且": "且", "和": "且", "与": "且", "或者": "或", "那么": "则"}
 _WANTED = {
@@ -41,7 +42,7 @@ _WANTED = {
     "_IN": "IN or BETWEEN",
     "_AND": "AND",
 }
-SPACES_HINT = "put a space on each side of 如果, 且, 或, 非, 则 and 否则"
+SPACES_HINT = "put a space on each side of 如果, 且, 或, 非, 则, 否则 and 为空"
 
 
 def suggestion(word: str, known: Collection[str]) -> str | None:
@@ -91,7 +92,7 @@ def syntax_error(tokens: Sequence[Token], failure: Failure) -> Diagnostic:
 def _glued_word(tokens: Sequence[Token], index: int) -> Token | None:
     """A word at or just before the error that seems to hold a Chinese keyword."""
     has_then = any(token.type == "_THEN" for token in tokens)
-    pattern = "^(如果|否则)|[且或]" + ("" if has_then else "|则")
+    pattern = "^(如果|否则)|[且或]|.(为空|非空)$" + ("" if has_then else "|则")
     near = tokens[max(index - 1, 0) : index + 1]
     words = (token for token in near if token.type in ("WORD", "NUMBERISH") and token not in _KEYWORD_FOR)
     return next((token for token in words if re.search(pattern, token)), None)
@@ -129,7 +130,7 @@ def _misplaced_sign(tokens: Sequence[Token], index: int) -> Diagnostic | None:
 def _misplaced_word(tokens: Sequence[Token], index: int, expected: frozenset[str]) -> Diagnostic | None:
     token, here = tokens[index], place_of(tokens[index])
     after = tokens[index + 1].type if index + 1 < len(tokens) else None
-    if tokens[0].type in WORDS and index == 1 and token.type != "_IF":
+    if tokens[0].type in WORDS - {"UNEXPECTED"} and index == 1 and token.type != "_IF":
         keyword = nearest(tokens[0], _KEYWORDS) if token.type != "COMPARE" else None
         hint = f"did you mean {keyword}?" if keyword else _shape(tokens)
         return Diagnostic(place_of(tokens[0]), f"a statement cannot start with {tokens[0]}", hint)
@@ -155,6 +156,7 @@ def _shape(tokens: Sequence[Token]) -> str:
         "_COLUMN": 'write COLUMN name [AS "words"] TYPE [(values)] [PERCENT OF 100] [OPTIONAL] [MISSING (codes)]',
         "_DECIDE": 'write DECIDE name [AS "words"] TYPE [(outcomes)]',
         "_EXPECT": "write EXPECT column=value, column=value THEN outcome, and leave out a missing column",
+        "UNEXPECTED": 'write UNEXPECTED outcome [BECAUSE "reason"], or UNEXPECTED CONTINUE',
         "_ELSE": 'write ELSE outcome [BECAUSE "reason"]',
     }
     return shapes.get(tokens[0].type, 'write [id:] IF conditions THEN outcome [BECAUSE "reason"]')

@@ -8,9 +8,10 @@ from functools import cache
 from treerules.errors import Diagnostic, Place
 from treerules.language.limits import Errors
 from treerules.language.syntax import grammar
-from treerules.language.tokens import Token, place_of, text_of
+from treerules.language.tokens import Token, place_of, quote, text_of
 from treerules.text import is_invisible
 
+_BARE = frozenset({"WORD", "NUMBER", "NUMBERISH"})
 _DIRECTION_MARKS = frozenset("\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
@@ -18,6 +19,8 @@ def lex(lines: Sequence[str], errors: Errors) -> Iterator[Token]:
     suspects = {"\\", *filter(is_invisible, set().union(*lines))}
     for number, line in enumerate(lines, 1):
         tokens = _tokens(line, number)
+        if "#" in line or "＃" in line:
+            tokens = _minding_glued_comment(list(tokens), errors)
         yield from tokens if suspects.isdisjoint(line) else _mended(tokens, errors)
 
 
@@ -37,6 +40,22 @@ def _tokens(line: str, number: int) -> Iterator[Token]:
             token.type, token.line = kind, number
             token.start, token.end = match.span(kind)
             yield token
+
+
+def _minding_glued_comment(tokens: Sequence[Token], errors: Errors) -> Iterator[Token]:
+    """In `THEN A#1`, the # could be part of the value."""
+    match tokens[-2:]:
+        case [value, comment] if comment.type == "COMMENT" and value.end == comment.start and value.type in _BARE:
+            glued = value + comment.split()[0]
+            hint = f"write {quote(glued)} if it is one value, or put a space before the comment"
+            errors.add(
+                Diagnostic(
+                    Place(value.line, value.start + 1, len(glued)),
+                    f"the {comment[0]} in {glued} would start a comment",
+                    hint,
+                )
+            )
+    return iter(tokens)
 
 
 def _mended(tokens: Iterator[Token], errors: Errors) -> Iterator[Token]:

@@ -13,7 +13,7 @@ from treerules.language.limits import MOST_CHARACTERS, Errors, too_large
 from treerules.language.resolver import Resolver
 from treerules.language.statements import Chunk, cut
 from treerules.language.syntax import Failure, Syntax, Test, comparison_spans, parse_tokens, tests_in
-from treerules.language.tokens import Token, place_of, text_of
+from treerules.language.tokens import WORDS, Token, place_of, text_of
 
 
 @in_bulk()
@@ -52,8 +52,11 @@ def parse(text: str, name: str = "<rules>") -> RuleFile:
         for chunk, syntax in parsed
     )
     errors.raise_any()
-    rules = RuleFile(statements, resolver.columns, resolver.decision.kind, closing, source)
-    if not (rules.rules or rules.otherwise):
+    texts = resolver.unlisted_texts
+    bare = {text_of(token): place_of(token) for token in reversed(texts) if token.type in WORDS}
+    quoted = frozenset(text_of(token) for token in texts if token.type == "STRING").difference(bare)
+    rules = RuleFile(statements, resolver.columns, resolver.decision.kind, closing, source, bare, quoted)
+    if not (rules.written or rules.otherwise):
         error = Diagnostic(Place(1, 1, 1), "there are no rules here", "write IF conditions THEN outcome")
         raise RuleFileError(source, [error])
     return rules

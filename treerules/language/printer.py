@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from treerules.ir.bulk import in_bulk
 from treerules.ir.conditions import And, Comparison, Condition, Not, Operator, Or
-from treerules.ir.rules import Column, Declaration, Expectation, Meta, Otherwise, Rule, RuleFile, Statement
+from treerules.ir.rules import Column, Declaration, Expectation, Meta, Otherwise, Rule, RuleFile, Statement, Unexpected
 from treerules.ir.values import Kind, Value, number_text
 from treerules.language.limits import MOST_BRACKETS
-from treerules.language.tokens import BLANK_WORDS, glued_keyword, is_plain, quote
+from treerules.language.tokens import BLANK_WORDS, glued_keyword, is_continue, is_plain, quote
 from treerules.text import width
 
 LINE_WIDTH = 100
@@ -22,7 +22,8 @@ _width = lru_cache(maxsize=4096)(width)
 def print_rules(rules: RuleFile, comments: bool = True) -> str:
     # Beside a column 学生, a bare 非学生 could be its negation, and a bare 学生 as a value could be that column.
     negations = set() if rules.each(Column) else {f"非{name}" for name in rules.columns} & rules.columns.keys()
-    printer = _Printer(negations, {name for name, column in rules.columns.items() if column.kind is Kind.TEXT})
+    text_columns = {name for name, column in rules.columns.items() if column.kind is Kind.TEXT}
+    printer = _Printer(negations, text_columns | rules.quoted_texts)
     lines: list[str] = []
     for statement in rules.statements:
         lines += statement.above if comments else ()
@@ -73,7 +74,7 @@ class _Printer:
 
     def statement(self, statement: Statement) -> list[str]:
         match statement:
-            case Rule(condition, outcome, reason, label, override):
+            case Rule(condition, outcome, reason, label, override) if outcome is not None:
                 first, *rest = self.condition(condition)
                 opening = (f"{label}: " if label else "") + ("OVERRIDE " if override else "")
                 return [f"{opening}IF {first}", *rest, f"THEN {outcome_text(outcome)}", *_because(reason)]
@@ -83,6 +84,11 @@ class _Printer:
                 return _declaration_pieces(statement)
             case Otherwise(outcome, reason):
                 return [f"ELSE {outcome_text(outcome)}", *_because(reason)]
+            case Unexpected(None):
+                return ["UNEXPECTED CONTINUE"]
+            case Unexpected(outcome, reason) if outcome is not None:
+                text = outcome_text(outcome)
+                return [f"UNEXPECTED {quote(text) if is_continue(text) else text}", *_because(reason)]
         assert isinstance(statement, Expectation)
         cells = [self._comparison(Comparison(name, Operator.EQ, (each,)))[0] for name, each in statement.row.items()]
         pieces = [*(f"{cell}," for cell in cells[:-1]), *cells[-1:], f"THEN {outcome_text(statement.outcome)}"]

@@ -1,13 +1,24 @@
 """Turning parsed statements into a rule file: names are looked up and constants get their types."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar
 
 from treerules.errors import Diagnostic
 from treerules.ir.conditions import ORDERINGS, And, Comparison, Condition, Not, Operator, Or, join
-from treerules.ir.rules import Column, Decision, Declaration, Expectation, Meta, Otherwise, Rule, Statement
+from treerules.ir.rules import (
+    Column,
+    Decision,
+    Declaration,
+    Expectation,
+    Meta,
+    Otherwise,
+    Rule,
+    Statement,
+    Unexpected,
+    has_format_1_record,
+)
 from treerules.ir.values import Kind, Value
 from treerules.language.constants import (
     Refusal,
@@ -23,8 +34,9 @@ from treerules.language.constants import (
 from treerules.language.hints import SPACES_HINT, grouped_digits, suggestion
 from treerules.language.limits import MOST_COLUMNS, MOST_MISSING_CODES, Errors
 from treerules.language.printer import name_text
+from treerules.language.provenance import is_learned
 from treerules.language.syntax import Syntax, Test, tests_in
-from treerules.language.tokens import WORDS, Token, place_of, quote, text_of
+from treerules.language.tokens import WORDS, Token, is_continue, place_of, quote, text_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -46,6 +58,9 @@ class Resolver:
         self._errors = errors
         self._first_lines: dict[tuple[str, str], int] = {}
         self._unreadable = unreadable
+        self._meta = {text_of(each.children[0]): text_of(each.children[1]) for each in parsed if each.data == "meta"}
+        self._is_format_1_output = has_format_1_record(self._meta)
+        self.unlisted_texts: list[Token] = []  # What hand-written rules compare with text columns that have no list.
         self._declarations = {id(each): self._declare(each) for each in parsed if each.data in ("column", "decision")}
         declared = list(self._declarations.values())
         self.columns = {each.name: each for each in declared if isinstance(each, Column)}
@@ -56,6 +71,9 @@ class Resolver:
             conditions = [each.children[2] for each in parsed if each.data == "rule"]
             self._infer_columns([*(test for each in conditions for test in tests_in(each)), *salvaged])
         outcomes = [each.children[-2] for each in parsed if each.data in ("rule", "otherwise")]
+        stated = (each.children[1] for each in parsed if each.data == "unexpected")
+        self._outcome_texts = set(map(text_of, outcomes))
+        outcomes += [token for token in stated if not is_continue(token)]
         inferred = Decision("", infer_outcome_kind(outcomes))
         self.decision = next((each for each in declared if isinstance(each, Decision)), inferred)
         self._strict_outcomes = self.decision is inferred and _has_words(outcomes)
@@ -74,14 +92,38 @@ class Resolver:
                     hint = f"move it above the ELSE on line {line}"
                     self._refuse(first, "a rule after ELSE would never be tried", hint)
                 decided = self._outcome(outcome), self._reason(reason)
-                return Rule(self._condition(condition), *decided, label and text_of(label), bool(override))
+                if not is_learned(rule_id := label and text_of(label), self._meta):
+                    self.unlisted_texts += self._unlisted_texts(condition)
+                return Rule(self._condition(condition), *decided, rule_id, bool(override))
             case "otherwise", [outcome, reason]:
                 self._once(first, "ELSE")
                 return Otherwise(self._outcome(outcome), self._reason(reason))
+            case "unexpected", [_, outcome, reason]:
+                self._once(first, "UNEXPECTED")
+                return self._unexpected(outcome, reason)
             case "expectation", [row, outcome]:
                 cells = [self._attempt(self._cell, test, first) for test in (row.children if row else [])]
                 return Expectation(dict(filter(None, cells)), self._outcome(outcome))
         return self._declarations[id(syntax)]
+
+    def _unexpected(self, outcome: Token, reason: Token | None) -> Unexpected:
+        if not is_continue(outcome):
+            if self._inferred:
+                hint = "say what is expected in COLUMN lines, or delete this one"
+                self._refuse(outcome, "no row can be unexpected, since no column is declared", hint)
+            return Unexpected(self._outcome(outcome), self._reason(reason))
+        if reason is not None:
+            self._refuse(reason, "CONTINUE decides nothing, so it has no reason", "drop BECAUSE, or name an outcome")
+        if outcome != "CONTINUE" and outcome in {*self._outcome_texts, *self.decision.known}:
+            hint = f"write CONTINUE to let the row go through the rules, or {quote(outcome)} for the outcome"
+            self._refuse(outcome, f"{outcome} is both a keyword and an outcome", hint)
+        return Unexpected()
+
+    def _unlisted_texts(self, condition: Syntax | Test) -> Iterator[Token]:
+        for test in tests_in(condition):
+            column = self.columns.get(text_of(test.name))
+            if column and column.kind is Kind.TEXT and not column.known:
+                yield from test.constants
 
     def _attempt(self, read: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
         try:
@@ -181,7 +223,11 @@ class Resolver:
         spellings = {each.label: each.name for each in self.columns.values() if each.label}
         spellings |= {each: each for each in self.columns}
         match = suggestion(name, spellings)
-        hint = f"did you mean {name_text(spellings[match])}?" if match else "declare it with COLUMN"
+        hint = (
+            f"did you mean {name_text(spellings[match])}?"
+            if match
+            else f"declare it, as in COLUMN {name_text(name)} NUMBER, or TEXT"
+        )
         raise Refusal(token, f"there is no column {name_text(name)}", hint)
 
     def _condition(self, syntax: Syntax | Test) -> Condition:
@@ -212,6 +258,8 @@ class Resolver:
         return Comparison(column.name, operator, tuple(each for each in values if each is not None), place)
 
     def _compared(self, token: Token, column: Column, operator: Operator) -> Value:
+        if self._is_format_1_output and column.kind.numeric and token.lstrip("-").isdigit():
+            token = token.saying(f"{token}.0")  # Format 1 wrote a cut past 2**53 as a whole number, though it is no id.
         value = read_constant(token, column, column.name in self._strict)
         other = self.columns.get(text_of(token), column) if token.type in WORDS else column
         if other is not column and other.kind is Kind.TEXT and value not in column.known:

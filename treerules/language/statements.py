@@ -54,7 +54,8 @@ def cut(tokens: Iterator[Token]) -> Iterator[Chunk]:
             current.above += filter(None, [current.beside, *waiting])
             current.beside, waiting = "", []
         current.tokens.append(token)
-        current.decided |= token.type in _DECIDERS
+        is_unexpected = token.type == "UNEXPECTED" and len(current.tokens) == 1 and not _is_id(following)
+        current.decided |= token.type in _DECIDERS or is_unexpected
         if len(current.tokens) > MOST_TOKENS:
             break
     if current.tokens:
@@ -67,11 +68,16 @@ def _opens(token: Token, following: Token | None, current: Chunk) -> bool:
     kind, previous = token.type, current.tokens[-1].type
     if kind in _OPENERS:
         return not (kind in ("_IF", "OVERRIDE") and previous in _AWAIT_IF)
-    if following and following.type == "_COLON":
+    if _is_id(following):
         return True
     if token.startswith(("如果", "否则")) and previous not in _AWAIT_MORE:
         return True
     return current.decided and previous not in _AWAIT_MORE and kind not in _CONTINUERS
+
+
+def _is_id(following: Token | None) -> bool:
+    """Whether the token before this one is a rule's id."""
+    return following is not None and following.type == "_COLON"
 
 
 def _comment(token: Token) -> str:

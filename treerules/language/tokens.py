@@ -9,7 +9,7 @@ from treerules.text import is_invisible
 
 GRAMMAR = files("treerules.grammar").joinpath("rules.lark").read_text(encoding="utf-8")
 
-WORDS = frozenset({"WORD", "KIND", "OPTIONAL", "PERCENT"})
+WORDS = frozenset({"WORD", "KIND", "OPTIONAL", "PERCENT", "UNEXPECTED", "IS_BLANK", "NOT_BLANK"})
 CONSTANTS = WORDS | {"NUMBER", "NUMBERISH", "STRING", "BOOLEAN"}
 
 _NARROW = str.maketrans(
@@ -87,6 +87,11 @@ def is_plain(text: str) -> bool:
         and not _reserved().match(text)
         and (text.isascii() or (text == text.translate(_NARROW) and not any(map(is_invisible, text))))
     )
+
+
+def is_continue(word: str) -> bool:
+    """After UNEXPECTED, this bare word is the keyword and no outcome."""
+    return word.upper() == "CONTINUE"
 
 
 def quote(text: str, mark: str = '"') -> str:

@@ -9,7 +9,7 @@ from treerules.compiler.spelling import spell
 from treerules.emit.policy import Wording, plain
 from treerules.emit.rendering import template
 from treerules.emit.tree import Branch, tree_of
-from treerules.errors import OptionError
+from treerules.errors import OptionError, option
 from treerules.ir.conditions import ORDERINGS, And, Comparison, Condition, Not, Operator
 from treerules.ir.rules import Declaration
 from treerules.ir.values import Value
@@ -62,7 +62,7 @@ def outline_of(
 ) -> Outline:
     """With no `max_depth`, it goes as deep as it can within the other two limits."""
     if max_depth is not None and (not isinstance(max_depth, int) or max_depth < 1):
-        raise OptionError(f"max_depth must be a whole number of at least 1, not {max_depth!r}")
+        raise OptionError(f"{option('max_depth')} must be a whole number of at least 1, not {max_depth!r}")
     root = tree_of(plan, rows_by_leaf)
     labels = _Labels(plan, wording, counted=rows_by_leaf is not None)
     depth = max_depth or _fitting_depth(root, most_leaves, most_depth)
@@ -124,6 +124,8 @@ class _Labels:
         return Node(self.words.START, self.rows([root]))
 
     def test(self, branch: Branch, parent: Branch) -> Node:
+        if branch.is_guard:
+            return Node(self.words.UNEXPECTED, self.rows([branch]))
         if branch.test.always:
             return Node(self.words.OTHERWISE if len(parent.branches) > 1 else self.words.ALWAYS, self.rows([branch]))
         text = self._condition(spell(branch.test, self.file.columns))

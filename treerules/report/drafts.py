@@ -22,7 +22,7 @@ def chief_conditions(program: Program) -> Iterator[tuple[Condition, bool]]:
         if not isinstance(condition, And) or len(own) <= MOST_FIELDS:
             yield condition, True
             continue
-        near = range(max(index - NEIGHBOURS, 0), min(index + NEIGHBOURS + 1, len(rules)))
+        near = range(max(index - NEIGHBOURS, program.rules.first_written), min(index + NEIGHBOURS + 1, len(rules)))
         rivals = {at for at in near if rules[at].outcome != rule.outcome}
         excluded = {
             name: {at for at in rivals if not own[name] & cells[at].get(name, -1)} for name in reversed(list(own))

@@ -9,8 +9,7 @@ from treerules.emit.policy import Item, Wording, plain
 from treerules.ir.conditions import And
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement
-from treerules.report.writer import Writer
-from treerules.review.figures import figure_text
+from treerules.report.writer import Writer, texts
 from treerules.review.swaps import Swaps
 
 SHOWN_CHANGES = 30
@@ -43,15 +42,17 @@ def _edits(writer: Writer, old: RuleFile) -> Iterator[Block]:
     """The rules whose wording differs, as they were and as they are."""
     words, before, after = writer.words, Wording(old, writer.wording.lang), writer.wording
     was, now = (
-        [(each.condition, repr(each.outcome), each.reason) for each in file.rules] for file in (old, writer.file)
+        [(each.condition, repr(each.outcome), each.reason) for each in file.written] for file in (old, writer.file)
     )
     edits = [each for each in SequenceMatcher(None, was, now).get_opcodes() if each[0] != "equal"]
     removed = [at for _, start, stop, _, _ in edits for at in range(start, stop)]
     added = [at for _, _, _, start, stop in edits for at in range(start, stop)]
     for heading, own, other, positions in (words.WAS, before, after, removed), (words.IS, after, before, added):
-        items = [own.rule(at + 1, own.rules.rules[at]) for at in positions[:SHOWN_CHANGES]]
+        items = [own.rule(at + 1, own.rules.written[at]) for at in positions[:SHOWN_CHANGES]]
         others = [own.otherwise(), *own.blanks()[1:]]
         items += [Item(each) for each in others if each not in (other.otherwise(), *other.blanks())]
+        if (unexpected := own.unexpected()) and unexpected != other.unexpected():
+            items.insert(0, unexpected)
         if items:
             yield Heading(heading, 2)
             yield from map(Statement, items)
@@ -69,6 +70,10 @@ def _regions(writer: Writer, old: RuleFile, changes: Sequence[Change]) -> Iterat
         return str(words.verdict(result, plain(rule or ""), reason and wording.quoted(reason)))
 
     for number, change in enumerate(changes, 1):
+        if reading := change.reading:
+            field, cell = wording.field(columns[reading.column]), wording.quoted(reading.cell)
+            yield Statement(Item(words.reading(number, field, cell, reading.old, reading.new)), None)
+            continue
         region, exceptions = change.region(SHOWN_EXCEPTIONS)
         items = list(wording.items(region.parts if isinstance(region, And) else [region]))
         items += [Item(words.exceptions(exceptions))] if exceptions else []
@@ -87,10 +92,7 @@ def _swaps(writer: Writer, old: RuleFile, swaps: Swaps) -> Iterator[Block]:
         [
             writer.wording.outcome(cell.old, old.decision),
             writer.decision(cell.new),
-            *(
-                figure_text(*each) or "–"
-                for each in zip(figures, (cell.rows, cell.rows / swaps.rows, cell.rate), strict=False)
-            ),
+            *texts({**vars(cell), "share": cell.rows / swaps.rows}, *figures),
         ]
         for cell in swaps.cells
         if cell in largest

@@ -6,9 +6,9 @@ from importlib.metadata import version
 
 from treerules.emit.policy import plain
 from treerules.ir.conditions import comparisons
-from treerules.ir.rules import Column, RuleFile
+from treerules.ir.rules import FORMAT, Column, RuleFile
 from treerules.ir.values import Value
-from treerules.language.provenance import HASH_KEYS, RECORD_KEYS
+from treerules.language.provenance import HASH_KEYS, ORIGIN_KEYS
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Table
 from treerules.report.writer import Writer, texts
 from treerules.review.figures import records
@@ -17,6 +17,7 @@ from treerules.review.origins import training_rows
 IDENTITY_KEYS = ("title", "purpose", "owner", "version")
 SUMMARY_DECISIONS = 6
 SHOWN_VALUES = 30
+SHOWN_UNEXPECTED = 6
 
 
 def identity(writer: Writer) -> Iterator[Block]:
@@ -38,11 +39,13 @@ def summary(writer: Writer) -> Iterator[Block]:
     file, words, evaluation = writer.file, writer.words, writer.evaluation
     yield Paragraph(
         words.sentences(
-            words.size(len(file.rules), len(file.inputs), writer.wording.subject()),
+            words.size(len(file.written), len(file.inputs), writer.wording.subject()),
             writer.wording.otherwise(),
             words.EDITED[writer.is_edited],
         )
     )
+    if (leak := file.meta.get("suspected_leak")) in file.inputs:
+        yield Paragraph(words.leak(writer.wording.field(file.inputs[leak])), "warning")
     if previous := writer.evidence.previous:
         swaps = previous.swaps
         if previous.changes is not None:
@@ -58,16 +61,20 @@ def summary(writer: Writer) -> Iterator[Block]:
         yield Paragraph(words.overall(accuracy, writer.outcome and writer.term, rate, overall.get("no_target")))
         if overall["no_decision"] or overall["idle_rules"]:
             yield Paragraph(words.attention(overall["no_decision"], overall["idle_rules"]), "warning")
+        if found := writer.evidence.verification.unexpected:
+            causes = [(writer.wording.field(file.inputs[each.column]), each.cause, each.rows) for each in found]
+            yield Paragraph(words.unexpected(causes[:SHOWN_UNEXPECTED], causes[SHOWN_UNEXPECTED:]), "warning")
         yield Paragraph(writer.basis(), "aside")
     yield Paragraph(words.SCOPE, "aside")
 
 
 def decisions(writer: Writer) -> Table:
     file, words = writer.file, writer.words
-    counts = Counter[Value | None](rule.outcome for rule in file.rules)
+    counts = Counter[Value | None](rule.outcome for rule in file.written)
     given = {decision: f"{count:,}" for decision, count in counts.items()}
-    if last := file.otherwise:
-        given[last.outcome] = f"{given[last.outcome]} + ELSE" if last.outcome in given else "ELSE"
+    for decision, name, _ in [*file.verdicts[: file.first_written], file.verdicts[-1]]:
+        if name and decision is not None:
+            given[decision] = f"{given[decision]} + {name}" if decision in given else name
     if not writer.evaluation:
         rows = [[writer.decision(each), count] for each, count in given.items()]
         return writer.figures([words.DECISION, words.RULE_COUNT], rows)
@@ -83,9 +90,10 @@ def origin(writer: Writer) -> Iterator[Block]:
     file, words, meta = writer.file, writer.words, writer.file.meta
     way = "imported" if "imported_from" in meta else "learned" if "algorithm" in meta else "written"
     yield Paragraph(words.sentences(words.ORIGINS[way], words.EDITED[writer.is_edited] if way != "written" else ""))
-    shown = [key for key in meta if key not in (*IDENTITY_KEYS, *HASH_KEYS)]
+    shown = [key for key in meta if key not in (*IDENTITY_KEYS, *HASH_KEYS, "suspected_leak")]
+    shown = [key for key in shown if (key, meta[key]) != ("format", FORMAT)]
     facts: dict[str, str | Cell | None] = {
-        words.META[key] if key in RECORD_KEYS else plain(key): plain(meta[key]) for key in shown
+        words.META[key] if key in ORIGIN_KEYS else plain(key): plain(meta[key]) for key in shown
     }
     if way == "written":
         facts[words.BASIS] = None
@@ -127,7 +135,7 @@ def dictionary(writer: Writer) -> Iterator[Block]:
 
 def rules_by_column(file: RuleFile) -> dict[str, list[str]]:
     users: dict[str, list[str]] = {name: [] for name in file.inputs}
-    for rule, verdict in zip(file.rules, file.verdicts, strict=False):
+    for rule, verdict in zip(file.written, file.verdicts[file.first_written :], strict=False):
         for name in {each.column for each in comparisons(rule.condition)}:
             users[name].append(verdict.rule or "")
     return users

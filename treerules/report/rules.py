@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 from treerules.emit.policy import Item, plain
+from treerules.language.provenance import learned_rows
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement, Table
 from treerules.report.drafts import chief_conditions
 from treerules.report.writer import Writer, texts
 from treerules.review.figures import Row, records
-from treerules.review.origins import learned_rows
 
 
 def rules(writer: Writer) -> Iterator[Block]:
     file, words, wording = writer.file, writer.words, writer.wording
-    notes = _notes(writer)
-    if file.rules:
+    notes, names = _notes(writer), [verdict.rule for verdict in file.verdicts[file.first_written : -1]]
+    if file.written:
         yield Paragraph(wording.order())
-        overriding = [writer.rule_name(file.verdicts[at].rule) for at, each in enumerate(file.rules) if each.override]
+        overriding = [writer.rule_name(name) for name, each in zip(names, file.written, strict=True) if each.override]
         if overriding:
             yield Paragraph(words.overriding(overriding))
         if writer.evaluation:
@@ -23,23 +23,26 @@ def rules(writer: Writer) -> Iterator[Block]:
             yield Paragraph(
                 words.definitions(writer.outcome and writer.term, "accuracy" in writer.evaluation.rules), "aside"
             )
-    for number, (rule, note) in enumerate(zip(file.rules, notes, strict=False), 1):
+    if unexpected := wording.unexpected():
+        yield Statement(unexpected, notes.pop(0) if len(notes) == len(file.verdicts) else None)
+    for number, (rule, note) in enumerate(zip(file.written, notes, strict=False), 1):
         yield Statement(wording.rule(number, rule), note)
     yield Heading(wording.words.OTHERWISE_HEADING, 2)
     yield Statement(Item(wording.otherwise()), notes[-1])
     yield Heading(wording.words.BLANKS_HEADING, 2)
     yield from map(Paragraph, wording.blanks())
     yield Heading(words.UNKNOWN_HEADING, 2)
-    yield Paragraph(words.UNKNOWN)
+    yield Paragraph(words.UNKNOWN_GUARDED if file.guard else words.UNKNOWN)
 
 
 def reasons(writer: Writer) -> Iterator[Block]:
     file, words, wording = writer.file, writer.words, writer.wording
     chief = chief_conditions(writer.evidence.version.program)
     drafts = [words.draft(wording.in_one_line(each), is_whole) for each, is_whole in chief] + [words.ELSE_DRAFT]
+    drafts[: file.first_written] = [words.UNEXPECTED_DRAFT] * file.first_written
     given: dict[tuple[str, str, bool], list[str]] = {}
     for (decision, rule, reason), draft in zip(file.verdicts, drafts, strict=True):
-        if rule:
+        if rule and decision is not None:
             given.setdefault((writer.decision(decision), plain(reason or "") or draft, not reason), []).append(rule)
     yield Paragraph(words.reasons(sum(len(names) for (*_, is_draft), names in given.items() if is_draft)))
     rows = [
@@ -55,11 +58,11 @@ def reasons(writer: Writer) -> Iterator[Block]:
 
 
 def _notes(writer: Writer) -> list[Paragraph | None]:
-    """The figures under each rule, and then those of the rows that match none."""
+    """The figures under each rule, and then those of the rows that match none. The guard has some if it took rows."""
     file = writer.file
     if writer.evaluation:
         return [_note(writer, row) for row in records(writer.evaluation.rules)]
-    counts = list(map(learned_rows, file.rules)) if writer.is_edited is False else [None] * len(file.rules)
+    counts = list(map(learned_rows, file.written)) if writer.is_edited is False else [None] * len(file.written)
     return [None if rows is None else Paragraph(writer.words.learned(rows), "aside") for rows in [*counts, None]]
 
 

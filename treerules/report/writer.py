@@ -9,10 +9,10 @@ from treerules.emit.policy import Wording, plain
 from treerules.emit.rendering import phrases
 from treerules.ir.rules import Declaration
 from treerules.ir.values import Value
+from treerules.language.provenance import is_edited
 from treerules.report.blocks import Cell, Table
 from treerules.report.evidence import Evidence
 from treerules.review.figures import Row, figure_text
-from treerules.review.origins import is_edited
 
 
 class Writer:
@@ -48,7 +48,8 @@ class Writer:
         def cells(texts: Sequence[str]) -> list[Cell]:
             return [Cell(text, "plain" if at < labels else "figure") for at, text in enumerate(texts)]
 
-        widths = [1.5 if at < labels else 1 for at in range(len(headings))]
+        is_wide = [at < labels or each == self.headings["rate"] for at, each in enumerate(headings)]
+        widths = [1.7 if wide else 1 for wide in is_wide]
         return Table(cells(headings), list(map(cells, rows)), widths, note)
 
     def basis(self) -> str:
@@ -72,4 +73,8 @@ class Writer:
 
 
 def texts(row: Row, *columns: str) -> list[str]:
-    return [figure_text(column, row[column]) or "–" for column in columns]
+    """A rate comes with its counts, as in 12.5% (3/24), since rows with no outcome are left out of it."""
+    figures = {column: figure_text(column, row[column]) or "–" for column in columns}
+    if row.get("rate") is not None and "rate" in figures:
+        figures["rate"] += f" ({row['positives']:,}/{row['known']:,})"
+    return [figures[column] for column in columns]

@@ -15,9 +15,11 @@ from treerules.emit.sql import to_sql
 from treerules.emit.tree import with_numbered_leaves
 from treerules.errors import DataError, OptionError
 from treerules.files import StrPath
-from treerules.ir.rules import Column, Otherwise, RuleFile
+from treerules.ir.rules import Column, Otherwise, Rule, RuleFile
 from treerules.ir.values import Kind, Value
+from treerules.language.columns import require_no_column_as_text
 from treerules.runtime.batch import Batch
+from treerules.runtime.unexpected import UnexpectedCount
 from treerules.tables.cells import BLANK_NUMBERS
 from treerules.tables.opening import open_for
 from treerules.tables.source import TableSource, whole_classes
@@ -39,15 +41,27 @@ def countable(
 
 
 def count_rows(
-    source: Countable, programs: Sequence[Program], target: str | None, by: str | None = None, most: int = MOST_LABELS
+    source: Countable,
+    programs: Sequence[Program],
+    target: str | None,
+    by: str | None = None,
+    most: int = MOST_LABELS,
+    unexpected: UnexpectedCount | None = None,
 ) -> Counts:
-    """Keyed by each program's verdict, then the target's class, then the segment. None is a blank, or no column."""
+    """Keyed by each program's verdict, then the target's class, then the segment. None is a blank, or no column.
+
+    The table is also added to `unexpected`, whose rules are one of the programs'.
+    """
     names = [name for name in (target, by) if name is not None]
     require_columns(names, source.names, source.name)
+    for program in programs:
+        require_no_column_as_text(program.rules, source.names)
     if isinstance(source, Link):
         counted, classes_of = _count_stored(source, programs, names, most), whole_classes
+        if unexpected and unexpected.by_violation:
+            _count_stored_violations(source, unexpected)
     else:
-        counted, classes_of = _count_parts(source, programs, names, most), source.classes
+        counted, classes_of = _count_parts(source, programs, names, most, unexpected), source.classes
     labels = [] if target is None else list({key[len(programs)] for key in counted} - {None})
     classes = dict(zip(labels, classes_of(labels), strict=True)) if labels else {}
     is_blank = cache(partial(_is_blank, programs[0].rules.columns.get(by or "")))
@@ -89,6 +103,15 @@ def _count_stored(link: Link, programs: Sequence[Program], names: Sequence[str],
     return Counter(dict(zip(zip(*columns, strict=True), counts, strict=True)))
 
 
+def _count_stored_violations(link: Link, unexpected: UnexpectedCount) -> None:
+    table, columns = link.table, unexpected.rules.columns
+    tests = (RuleFile((Rule(each, 1),), columns, Kind.INTEGER) for each in unexpected.by_violation)
+    counts = (f"COUNT({to_sql(Program(test), table.dialect.name)}) AS n{at}" for at, test in enumerate(tests))
+    [totals] = table.database.rows(f"SELECT {', '.join(counts)} FROM {table.quoted} t")
+    for cells, rows in zip(unexpected.by_violation.values(), totals, strict=True):
+        cells.rows += rows
+
+
 def _numbered(file: RuleFile) -> RuleFile:
     """Rules that decide the position of their verdict."""
     rules = (replace(rule, outcome=position) for position, rule in enumerate(file.rules))
@@ -104,7 +127,13 @@ def _label(cell: Any, kind: Kind | None) -> Value | None:
     return label
 
 
-def _count_parts(source: TableSource, programs: Sequence[Program], names: Sequence[str], most: int) -> Counts:
+def _count_parts(
+    source: TableSource,
+    programs: Sequence[Program],
+    names: Sequence[str],
+    most: int,
+    unexpected: UnexpectedCount | None,
+) -> Counts:
     batches = [Batch(program.plan()) for program in programs]
     counts: Counts = Counter()
     seen: list[set[Value]] = [set() for _ in names]
@@ -112,6 +141,8 @@ def _count_parts(source: TableSource, programs: Sequence[Program], names: Sequen
     for part in source.parts({*names}.union(*tables.values())):
         typed = {key: part.typed(columns) for key, columns in tables.items()}
         codes = [batch.verdicts(typed[id(each.rules.columns)]) for batch, each in zip(batches, programs, strict=True)]
+        if unexpected:
+            unexpected.add(typed[id(unexpected.rules.columns)])
         labels: list[Sequence[object]] = [range(len(each.rules.verdicts)) for each in programs]
         for name, distinct in zip(names, seen, strict=True):
             values, positions = part.labels(name)
@@ -126,19 +157,26 @@ def _count_parts(source: TableSource, programs: Sequence[Program], names: Sequen
     return counts
 
 
-def count_leaves(source: TableSource, plan: Plan) -> list[int]:
-    """The rows that end at each leaf of the plan."""
-    batch, size = Batch(with_numbered_leaves(plan)), sum(map(len, plan.steps))
-    counts = (
-        np.bincount(batch.verdicts(part.typed(plan.rules.inputs)), minlength=size)
-        for part in source.parts(plan.rules.inputs)
-    )
-    return list(sum(counts, np.zeros(size, np.int64)).tolist())
+def count_leaves(source: TableSource, plan: Plan, unexpected: UnexpectedCount | None = None) -> list[int]:
+    """The rows that end at each leaf of the plan. The table is also added to `unexpected`."""
+    batch, counts = Batch(with_numbered_leaves(plan)), np.zeros(sum(map(len, plan.steps)), np.int64)
+    for part in source.parts(plan.rules.inputs):
+        table = part.typed(plan.rules.inputs)
+        counts += np.bincount(batch.verdicts(table), minlength=len(counts))
+        if unexpected:
+            unexpected.add(table)
+    return list(counts.tolist())
 
 
 def _require_few(name: str, values: int, most: int) -> None:
     if values > most:
         raise DataError(f"{name} has more than {most:,} values, too many to count by; group them first")
+
+
+def require_rows(counts: Counts, source: Countable) -> Counts:
+    if not counts:
+        raise DataError(f"{source.name} has no rows")
+    return counts
 
 
 def class_totals(counts: Counts) -> Counter[Value]:

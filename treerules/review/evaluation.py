@@ -12,20 +12,29 @@ import pandas as pd
 
 from treerules.compiler.plan import Program
 from treerules.emit.rendering import template
-from treerules.errors import DataError, OptionError
+from treerules.errors import OptionError
 from treerules.files import StrPath
-from treerules.ir.rules import RuleFile
+from treerules.ir.rules import UNEXPECTED, RuleFile, Verdict
 from treerules.ir.values import Kind, Value
-from treerules.review.counting import MOST_LABELS, Countable, Counts, class_totals, count_rows, positive_class
+from treerules.language.printer import value_text
+from treerules.review.counting import (
+    MOST_LABELS,
+    Countable,
+    Counts,
+    class_totals,
+    count_rows,
+    positive_class,
+    require_rows,
+)
 from treerules.review.figures import texts_of
 from treerules.review.origins import are_training_rows, recorded_class, target_of
+from treerules.review.stability import Baseline, psi
+from treerules.runtime.unexpected import UnexpectedCount
 from treerules.tables.table import Array, find_class
 
-TABLES = ("rules", "decisions", "confusion", "overall")
+TABLES = ("rules", "decisions", "confusion", "overall", "unexpected")
 NO_DECISION = "no decision"
 NEVER_FIRES = "never fires"
-# In the stability index, a rule with rows in just one of the two tables has this many in the other.
-EMPTY_ROWS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +50,7 @@ class Evaluation:
     on_training_rows: bool = False
     by: str | None = None
     by_segment: Evaluation | None = field(default=None, repr=False)  # The same, each with a first column `segment`.
+    unexpected: pd.DataFrame | None = None  # The rows by column and cause, if there are any.
 
     def tables(self) -> dict[str, pd.DataFrame]:
         own = {name: table for name in TABLES if (table := getattr(self, name)) is not None}
@@ -88,9 +98,8 @@ class Figures:
     ) -> None:
         self.file, self.target, self.by = program.rules, target, by
         # A row that matches one rule only has the same first match from either end of the file.
-        self.counts = _require_rows(
-            count_rows(source, [program, Program(_reversed(self.file))], target, by, most_segments), source
-        )
+        programs, self.unexpected = [program, Program(_reversed(self.file))], UnexpectedCount(self.file)
+        self.counts = require_rows(count_rows(source, programs, target, by, most_segments, self.unexpected), source)
         totals = class_totals(self.counts)
         self.positive = positive_class(totals, positive, recorded_class(self.file, target))
         self.classes = sorted(totals) + ([] if self.positive is None or self.positive in totals else [self.positive])
@@ -98,17 +107,22 @@ class Figures:
         given = dict.fromkeys(self.file.outcomes)
         self.decisions = [each for each in dict.fromkeys([*declared, *given]) if each in given]
         self.class_of = _classes_of(self.file, self.decisions, self.classes, target)
-        self.expected: Array | None = None
-        if baseline is not None:
-            self.expected = np.zeros(len(self.file.verdicts), np.int64)
-            for (verdict, *_), rows in _require_rows(count_rows(baseline, [program], None), baseline).items():
-                self.expected[verdict] += rows
+        self.baseline = None if baseline is None else Baseline(program, baseline, by)
+        # The guard has a row among the rules only if it took a row of either table.
+        is_guard_idle = not any(verdict == 0 for verdict, *_ in self.counts) and not (
+            self.baseline and self.baseline.whole[0]
+        )
+        self.first_shown = self.file.first_written if is_guard_idle else 0
 
     def evaluation(self) -> Evaluation:
-        whole = self.of(self.counts)
-        labelled = self._matrix(self.counts)[0][:, :-1].sum(axis=1) if self.classes else whole.rules["rows"]
+        matrix = self._matrix(self.counts)[0]
+        labelled = (matrix[:, :-1] if self.classes else matrix).sum(axis=1)
+        found = [
+            {**vars(each), "examples": ", ".join(map(value_text, each.examples))} for each in self.unexpected.found
+        ]
         return replace(
-            whole,
+            self.of(self.counts, self.baseline.whole if self.baseline else None),
+            unexpected=pd.DataFrame(found) if found else None,
             on_training_rows=are_training_rows(self.file, list(labelled)),
             by=self.by,
             by_segment=None if self.by is None else self.stacked(self.segments()),
@@ -123,10 +137,12 @@ class Figures:
         places = {each: (each is None, number, str(each)) for each, number in zip(segments, numbers, strict=True)}
         return {each: segments[each] for each in sorted(segments, key=places.__getitem__)}
 
-    def of(self, counts: Counts) -> Evaluation:
-        matrix, only = self._matrix(counts)
-        verdicts, decisions = self.file.verdicts, [*self.decisions, *[None] * (self.file.otherwise is None)]
+    def of(self, counts: Counts, expected: Array | None) -> Evaluation:
+        """`expected` has the baseline's rows by verdict."""
+        matrix, only = (each[self.first_shown :] for each in self._matrix(counts))
+        verdicts = self.file.verdicts[self.first_shown :]
         decided = [verdict.decision for verdict in verdicts]
+        decisions = [*self.decisions, None] if None in decided else [*self.decisions]
         by_decision = np.zeros((len(decisions), matrix.shape[1]), np.int64)
         np.add.at(by_decision, list(map({each: at for at, each in enumerate(decisions)}.__getitem__, decided)), matrix)
 
@@ -135,24 +151,24 @@ class Figures:
         )
         rules = rules.assign(**self._figures(matrix, decided))
         rules.insert(5, "only", pd.Series([*only[:-1], None], dtype="Int64"))
-        if self.expected is not None:
-            rules = rules.assign(
-                baseline_share=self.expected / self.expected.sum(), psi=_psi(rules["rows"], self.expected)
-            )
-        rules["note"] = _objects([NEVER_FIRES if not rows else None for rows in rules["rows"][:-1]] + [None])
-        undecided = 0 if self.file.otherwise else int(matrix[-1].sum())
-        rules.loc[len(rules) - 1, "note"] = NO_DECISION if undecided else None
-
-        overall: dict[str, Any] = {"rows": matrix.sum(), "no_decision": undecided}
+        if expected is not None:
+            expected = expected[self.first_shown :]
+            rules = rules.assign(baseline_share=expected / expected.sum(), psi=psi(matrix.sum(axis=1), expected))
+        rules["note"] = _objects(list(map(_note, verdicts, rules["rows"])))
+        overall: dict[str, Any] = {
+            "rows": matrix.sum(),
+            "no_decision": rules["rows"][rules["note"] == NO_DECISION].sum(),
+        }
         overall["idle_rules"] = (rules["note"] == NEVER_FIRES).sum()
         known = matrix[:, :-1].sum()
         if self.target is not None:
-            overall["no_target"] = matrix[:, -1].sum()
+            overall |= {"no_target": matrix[:, -1].sum(), "known": known}
         if self.class_of:
             overall["accuracy"] = _ratio(np.nansum(self._right(by_decision, decisions)), known)
         if self.positive is not None:
-            overall["rate"] = _ratio(matrix[:, self.classes.index(self.positive)].sum(), known)
-        if self.expected is not None:
+            overall["positives"] = matrix[:, self.classes.index(self.positive)].sum()
+            overall["rate"] = _ratio(overall["positives"], known)
+        if expected is not None:
             overall["psi"] = rules["psi"].sum()
         return Evaluation(
             rules,
@@ -175,6 +191,8 @@ class Figures:
     def _figures(self, matrix: Array, decisions: list[Value | None]) -> dict[str, Array]:
         rows, known = matrix.sum(axis=1), matrix[:, :-1].sum(axis=1)
         figures = {"rows": rows, "share": rows / rows.sum()}
+        if self.target is not None:
+            figures["known"] = known
         if self.class_of:
             figures["accuracy"] = _ratio(self._right(matrix, decisions), known)
         if self.positive is not None:
@@ -203,7 +221,10 @@ class Figures:
         return pd.DataFrame({"class": _objects(self.classes), **columns, **figures})
 
     def stacked(self, segments: dict[Value | None, Counts]) -> Evaluation:
-        parts = [self.of(counts).tables() for counts in segments.values()]
+        parts = [
+            self.of(counts, self.baseline.of(segment) if self.baseline else None).tables()
+            for segment, counts in segments.items()
+        ]
         tables = {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]}
         for name, table in tables.items():
             table.insert(0, "segment", _objects([each for each in segments for _ in range(len(parts[0][name]))]))
@@ -214,10 +235,10 @@ def _reversed(file: RuleFile) -> RuleFile:
     return replace(file, statements=file.rules[::-1])
 
 
-def _require_rows(counts: Counts, source: Countable) -> Counts:
-    if not counts:
-        raise DataError(f"{source.name} has no rows")
-    return counts
+def _note(verdict: Verdict, rows: int) -> str | None:
+    if rows:
+        return NO_DECISION if verdict.decision is None else None
+    return None if verdict.rule in (None, "ELSE", UNEXPECTED) else NEVER_FIRES
 
 
 def _classes_of(
@@ -230,12 +251,6 @@ def _classes_of(
             found[decision] = find_class(decision, classes)
     decides_target = file.outcome_kind is Kind.INTEGER and file.decision and file.decision.name == target
     return found if len(found) == len(decisions) or decides_target or not file.outcome_kind.numeric else {}
-
-
-def _psi(actual: Any, expected: Array) -> Array:
-    """Each rule's term of the population stability index."""
-    now, before = (np.maximum(each, EMPTY_ROWS) / each.sum() for each in (np.asarray(actual), expected))
-    return np.where(actual + expected > 0, (now - before) * np.log(now / before), 0)
 
 
 def _ratio(part: Any, whole: Any) -> Any:

@@ -7,7 +7,7 @@ import pandas as pd
 from treerules.ir.values import Value
 from treerules.text import percent
 
-LABELS = frozenset({"segment", "rule", "decision", "class"})
+LABELS = frozenset({"segment", "rule", "decision", "class", "column", "cause"})
 SHARES = frozenset({"share", "baseline_share", "accuracy", "rate", "precision", "recall"})
 DECIMALS = {"lift": 2, "psi": 4}
 

@@ -4,15 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 
 from treerules.errors import OptionError
-from treerules.ir.rules import Rule, RuleFile
+from treerules.ir.rules import RuleFile
 from treerules.ir.values import Value
-from treerules.language.provenance import is_learned, rules_hash
-
-
-def is_edited(file: RuleFile) -> bool | None:
-    """Whether what decides has changed since training or importing. None for a file with no record of either."""
-    recorded = file.meta.get("rules_sha256")
-    return None if recorded is None else recorded != rules_hash(file)
+from treerules.language.provenance import is_edited, learned_rows
 
 
 def target_of(file: RuleFile, names: Collection[str], target: str | None, positive: Value | None) -> str | None:
@@ -27,11 +21,6 @@ def target_of(file: RuleFile, names: Collection[str], target: str | None, positi
 def training_rows(file: RuleFile) -> int | None:
     rows = file.meta.get("training_rows", "")
     return int(rows) if rows.isdecimal() else None
-
-
-def learned_rows(rule: Rule) -> int | None:
-    """The training rows that a rule's comment gives."""
-    return int(rule.beside.split()[1].replace(",", "") or 0) if is_learned(rule) else None
 
 
 def are_training_rows(file: RuleFile, rows_by_verdict: Sequence[int]) -> bool:

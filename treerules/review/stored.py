@@ -12,10 +12,12 @@ from treerules.emit.sql import added_columns, to_sql
 from treerules.errors import DataError
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.values import Value
+from treerules.language.columns import require_no_column_as_text
 from treerules.logs import notices
 from treerules.review.engines import Result
 from treerules.review.verification import UnknownValues, Verification
 from treerules.runtime.reference import first_matches
+from treerules.runtime.unexpected import UnexpectedCount
 from treerules.tables.databases import Database, EngineError
 from treerules.tables.frames import Frame
 from treerules.tables.table import Table
@@ -29,6 +31,7 @@ def verify_table(program: Program, database: Database, table: str, style: str | 
     rules, dialect = program.rules, DIALECTS[database.dialect]
     stored = StoredTable.of(database, table)
     types = stored.require(rules.inputs)
+    require_no_column_as_text(rules, stored.names)
     added = added_columns([*rules.columns, *stored.names])
     prefix = added[0].removesuffix(Verdict._fields[0])
     if added != added_columns(rules.columns):
@@ -39,12 +42,13 @@ def verify_table(program: Program, database: Database, table: str, style: str | 
             read[position] += f" * {dialect.double(1.0)}"
     query = f"SELECT {', '.join(read)} FROM (\n{to_sql(program, dialect.name, style, table, prefix=prefix)}) d"
 
-    report = Verification(0, 0, {dialect.name: 0})
+    report, unexpected = Verification(0, 0, {dialect.name: 0}), UnexpectedCount(rules)
     try:
         for rows, results in _batches(stored, query, rules):
             expected = [rules.verdicts[index] for index in first_matches(rules, rows).tolist()]
             report.compare(dialect.name, expected, [results], rows.locate, rows.row)
             report.data_rows += rows.rows
+            report.unexpected = unexpected.add(rows).found
             _note_unknown_values(report.unknown, rules.known_values, rows)
     except EngineError as error:
         report.failures[dialect.name] = str(error)

@@ -7,6 +7,7 @@ from treerules.compiler.plan import Program
 from treerules.ir.values import Value
 from treerules.review.counting import Countable, class_totals, count_rows, positive_class
 from treerules.review.origins import recorded_class, target_of
+from treerules.runtime.unexpected import UnexpectedCells, UnexpectedCount
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,9 @@ class Swap:
     old: Value | None
     new: Value | None
     rows: int
-    rate: float | None  # The positive class's share of those of the rows whose target is known.
+    rate: float | None  # `positives` as a share of `known`.
+    positives: int  # The rows of the positive class.
+    known: int  # The rows that have a target.
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Swaps:
     changed_rows: int  # Those that get another decision or reason.
     target: str | None
     positive: Value | None
+    unexpected: list[UnexpectedCells]  # By the new rules.
 
     @property
     def rows(self) -> int:
@@ -32,15 +36,16 @@ class Swaps:
 def swaps(old: Program, new: Program, source: Countable, target: str | None, positive: Value | None) -> Swaps:
     target = target_of(new.rules, source.names, target, positive)
     classes: defaultdict[tuple[Value | None, Value | None], Counter[Value | None]] = defaultdict(Counter)
-    counts, changed = count_rows(source, [old, new], target), 0
+    unexpected = UnexpectedCount(new.rules)
+    counts, changed = count_rows(source, [old, new], target, unexpected=unexpected), 0
     for (first, second, label, _), rows in counts.items():
         before, after = old.rules.verdicts[first], new.rules.verdicts[second]
         classes[before.decision, after.decision][label] += rows
         changed += rows * (before.effect != after.effect)
     positive = positive_class(class_totals(counts), positive, recorded_class(new.rules, target))
-    cells = [
-        Swap(*pair, each.total(), each[positive] / known if (known := each.total() - each[None]) else None)
-        for pair, each in classes.items()
-    ]
+    cells = []
+    for pair, labels in classes.items():
+        positives, known = 0 if positive is None else labels[positive], labels.total() - labels[None]
+        cells.append(Swap(*pair, labels.total(), positives / known if known else None, positives, known))
     cells.sort(key=lambda cell: [(each is None, each) for each in (cell.old, cell.new)])
-    return Swaps(cells, changed, None if positive is None else target, positive)
+    return Swaps(cells, changed, None if positive is None else target, positive, unexpected.found)

@@ -18,6 +18,7 @@ from treerules.ir.values import Value
 from treerules.review.engines import ENGINE_ERRORS, SQL_RUNNERS, Result, Rows, run_python, run_sql
 from treerules.runtime.batch import Batch
 from treerules.runtime.reference import first_matches
+from treerules.runtime.unexpected import UnexpectedCells, UnexpectedCount
 from treerules.tables.databases import Database, connected
 from treerules.tables.table import Table, Values
 
@@ -54,6 +55,7 @@ class Verification:
     failures: dict[str, str] = field(default_factory=dict)  # Why a form did not run.
     mismatches: list[Mismatch] = field(default_factory=list)  # The first thousand of each form.
     unknown: dict[str, UnknownValues] = field(default_factory=dict)  # By column of a database's table.
+    unexpected: list[UnexpectedCells] = field(default_factory=list)  # In the data rows.
 
     @property
     def ok(self) -> bool:
@@ -130,6 +132,8 @@ def verify(
     expected = [rules.verdicts[index] for index in first_matches(rules, rows.table).tolist()]
     data_rows = data.rows if data else 0
     report = Verification(data_rows, rows.table.rows - data_rows)
+    if data:
+        report.unexpected = UnexpectedCount(rules).add(data).found
     for name, form in forms.items():
         try:
             report.compare(name, expected, form(rows), rows.table.locate, as_written)

@@ -6,9 +6,10 @@ from itertools import groupby
 import numpy as np
 
 from treerules.compiler.formulas import Formula
+from treerules.compiler.fractions import flagged
 from treerules.compiler.plan import Arm, Plan
 from treerules.ir.sets import Categories, Numbers, ValueSet
-from treerules.runtime.walker import TEST, Walker, code_reader, number_reader
+from treerules.runtime.walker import TEST, Walker, code_reader, fraction_reader, number_reader
 from treerules.tables.table import Array, Table
 
 Case = tuple[ValueSet, int]
@@ -32,8 +33,10 @@ class Batch:
         """Each row's index into the rules' verdicts."""
         readers = []
         for name in self._columns:
-            values = table.columns[name]
-            if values.kind.ordered:
+            values = table.columns[flagged(name) or name]
+            if flagged(name):
+                readers.append(fraction_reader(values.data))
+            elif values.kind.ordered:
                 readers.append(number_reader(values.data))
             else:
                 readers.append(code_reader(values.data, [self._codes[name].get(text, -1) for text in values.texts]))

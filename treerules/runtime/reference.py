@@ -73,6 +73,9 @@ class Judge:
                 return blank, present
             case Operator.PRESENT:
                 return present, blank
+            case Operator.FRACTION:
+                rows = _pack(np.abs(np.modf(self.table.columns[name].data)[0]) > 0) & present
+                return rows, self.everyone & ~rows
             case Operator.EQ | Operator.IN:
                 holds = self._among(name, constants)
             case Operator.NE | Operator.NOT_IN:

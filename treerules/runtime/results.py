@@ -8,11 +8,10 @@ import numpy as np
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.values import Value
 from treerules.logs import notices
+from treerules.runtime.unexpected import SHOWN_VALUES
 from treerules.tables.table import Array, Table
 from treerules.tables.writing import Added
 from treerules.threads import in_parallel
-
-SHOWN_VALUES = 3
 
 
 def spread(choices: Sequence[Value | None], verdicts: Array) -> Array:
@@ -45,6 +44,8 @@ class Undecided:
     def add(self, table: Table, verdicts: Array) -> None:
         rules = self.rules
         self.rows += table.rows
+        if rules.guard and rules.guard.outcome is None:
+            self.counts["", "unexpected"] += len(verdicts) - int(np.count_nonzero(verdicts))
         if rules.otherwise or verdicts.max(initial=0) < len(rules.rules):
             return
         table = table.take(np.flatnonzero(verdicts == len(rules.rules)))
@@ -68,7 +69,7 @@ class Undecided:
 
     def _told(self, name: str, cause: str) -> str:
         if cause != "unknown":
-            return f"{name} is blank" if cause == "blank" else "no rule matches"
+            return {"blank": f"{name} is blank", "unexpected": "a value is unexpected"}.get(cause, "no rule matches")
         examples = self.examples[name]
         shown = ", ".join(map(repr, examples[:SHOWN_VALUES])) + ", …" * (len(examples) > SHOWN_VALUES)
         return f"{name} has a value that the rules do not know ({shown})"

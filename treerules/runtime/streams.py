@@ -7,24 +7,35 @@ import numpy as np
 from treerules.files import StrPath
 from treerules.runtime.batch import Batch
 from treerules.runtime.results import Undecided, verdict_columns
+from treerules.runtime.unexpected import UnexpectedCount
 from treerules.tables.source import Part, TableSource
 from treerules.tables.table import Array
 from treerules.tables.writing import Rows, write_rows
 
 
-def decided_parts(batch: Batch, source: TableSource, every_column: bool = False) -> Iterator[tuple[Part, Array]]:
-    """Each part with its verdicts. At the end, rows with no decision are counted in a notice."""
-    inputs, undecided = batch.rules.inputs, Undecided(batch.rules)
-    for part in source.parts(None if every_column else inputs):
-        table = part.typed(inputs)
+def decided_parts(batch: Batch, source: TableSource, in_full: bool = False) -> Iterator[tuple[Part, Array]]:
+    """Each part with its verdicts. At the end, notices count the unexpected values and the rows with no decision.
+
+    `in_full` reads every column, and also counts the unexpected values that continue through the rules.
+    Looking for those takes longer than deciding does.
+    """
+    rules = batch.rules
+    unexpected, undecided = UnexpectedCount(rules), Undecided(rules)
+    for part in source.parts(None if in_full else rules.inputs):
+        table = part.typed(rules.inputs)
         verdicts = batch.verdicts(table)
+        if rules.guard and not verdicts.all():
+            unexpected.add(table.take(np.flatnonzero(verdicts == 0)))
+        elif in_full and not rules.guard:
+            unexpected.add(table)
         undecided.add(table, verdicts)
         yield part, verdicts
+    unexpected.report()
     undecided.report()
 
 
 def write_decisions(batch: Batch, source: TableSource, path: StrPath) -> None:
-    parts = decided_parts(batch, source, every_column=True)
+    parts = decided_parts(batch, source, in_full=True)
     rows = ((part.cells(), verdict_columns(batch.rules, verdicts)) for part, verdicts in parts)
     write_rows(source, batch.rules.inputs, rows, path)
 

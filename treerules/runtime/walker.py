@@ -52,6 +52,11 @@ def number_reader(numbers: Array) -> Reader:
     return lambda rows, cells: np.copyto(cells, numbers[rows])
 
 
+def fraction_reader(numbers: Array) -> Reader:
+    """Reads 1 for a fraction, and 0 for anything else."""
+    return lambda rows, cells: np.greater(numbers[rows], np.floor(numbers[rows]), out=cells)
+
+
 def code_reader(codes: Array, lookup: Sequence[float]) -> Reader:
     """Reads `lookup[code]`, and NaN for the code -1."""
     table = np.array([*lookup, np.nan])
