@@ -8,6 +8,7 @@ import sys
 import traceback
 import tracemalloc
 from contextlib import closing, contextmanager
+from pathlib import PureWindowsPath
 from uuid import uuid4
 
 import duckdb
@@ -25,10 +26,10 @@ from treerules.tables.urls import Address
 
 RULES = """
 COLUMN job TEXT (Private, State)
-COLUMN income NUMBER
+COLUMN income FLOAT32
 COLUMN owner BOOLEAN
 UNEXPECTED CONTINUE
-IF job=Private AND income>1234.5677 AND owner=TRUE THEN yes BECAUSE "100% :sure"
+IF job=Private AND income>1234.5676 AND owner=TRUE THEN yes BECAUSE "100% :sure"
 IF income IS MISSING THEN ask
 ELSE no
 """
@@ -100,7 +101,10 @@ def test_generated_rows_run_there_and_leave_nothing_behind(site, cli, monkeypatc
     assert report["differing"] == {site.dialect: 0}
     assert report["generated_rows"] > 20
     emit = verification.to_sql
-    for right, wrong, finding in (("> 1234", ">= 1234", "differs on generated row"), ("WHEN", "WHERE", "did not run")):
+    for right, wrong, finding in (
+        ("THEN 'yes'", "THEN 'oh'", "differs on generated row"),
+        ("WHEN", "WHERE", "did not run"),
+    ):
         monkeypatch.setattr(verification, "to_sql", lambda *args, fault=(right, wrong): emit(*args).replace(*fault))
         assert finding in cli("verify", "a.rules", "--database", site.url, status=1).stdout
     assert site.rows(LISTINGS[site.dialect]) == before
@@ -117,6 +121,18 @@ def test_a_table_is_compared_and_its_unknown_values_reported(site, cli, monkeypa
     printed = cli(*command, status=1).stdout
     assert printed.count(" differs on row ") == 2
     assert 'Unexpected: job is not listed in 1 row, such as " Private"' in printed
+
+
+@pytest.mark.only("postgres")
+def test_padded_text_is_compared_without_its_padding(site, cli):
+    cli("verify", "a.rules", "--database", site.url, "--table", site.table(job="CHAR(12)"))
+
+
+def test_a_sqlite_file_on_a_windows_share_has_no_host_in_its_uri():
+    uri = databases.read_only_uri(PureWindowsPath(r"\\server\share\loans.db").as_uri())
+    assert uri == "file:////server/share/loans.db?mode=ro"
+    with pytest.raises(sqlite3.OperationalError, match="unable to open database file"):  # Not "invalid uri authority".
+        sqlite3.connect(uri, uri=True)
 
 
 def test_a_table_that_does_not_fit_is_an_error(site, cli):

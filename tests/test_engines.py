@@ -155,11 +155,48 @@ def test_text_is_exact_under_any_collation(url, database):
 
 @pytest.mark.only("duckdb", "postgres", "mysql", "mariadb", "spark", "clickhouse")
 def test_other_number_types_compare_as_doubles(url, database):
-    single = "real" if database.dialect == "postgres" else "FLOAT"
     text = "IF x IN (0.1, 0.29, 917.67, 16777217) THEN 1\nIF x>0.1 THEN 2\nELSE 0"
-    assert outcomes(url, text, single, ["0.1", "16777216"]) == [2, 2]
     assert outcomes(url, text, "DECIMAL(18, 2)", ["0.1", "0.29", "917.67", "0.11", "0.09"]) == [1, 1, 1, 2, 0]
     assert outcomes(url, text, "BIGINT", ["0", "917", "918", "16777217"]) == [0, 2, 2, 1]
+
+
+@pytest.mark.only("duckdb", "postgres", "mysql", "mariadb", "spark", "clickhouse")
+def test_a_stored_single_is_what_it_prints_as_or_is_refused(url, database):
+    single, text = "real" if database.dialect == "postgres" else "FLOAT", "IF x<=0.3 THEN low\nELSE high"
+    cells = ["0.3", "0.31", "0.3000001"]
+    assert outcomes(url, f"COLUMN x FLOAT32\n{text}", single, cells) == ["low", "high", "high"]
+    assert outcomes(url, text.replace("0.3", "0.5"), single, ["0.3", "0.5", "0.5000001"]) == ["low", "low", "high"]
+    if database.dialect == "mysql":  # It prints six digits, and cannot raise an error.
+        assert outcomes(url, text, single, cells) == ["low", "high", None]
+        assert "declare it FLOAT32" in treerules.parse(text).to_sql("mysql")
+    else:
+        with pytest.raises(EngineError, match="column x is single precision: declare it FLOAT32"):
+            outcomes(url, text, single, cells)
+
+
+@pytest.mark.only("mysql", "mariadb")
+def test_a_double_with_a_scale_is_what_it_prints_as(url):
+    cents = [f"{each / 100:.2f}" for each in range(100, 200)]
+    text = "\n".join(f"IF x<={each} THEN {at}" for at, each in enumerate(cents))
+    assert outcomes(url, text, "DOUBLE(10, 2)", cents) == list(range(100))
+
+
+@pytest.mark.only("mysql", "mariadb")
+@pytest.mark.parametrize("condition", ["x<5", "x=FALSE"])
+def test_dates_times_and_bytes_are_no_numbers_or_booleans(url, condition):
+    cells = {"DATE": "'2026-01-31'", "TIME": "'00:00:01'", "DATETIME": "'2026-01-31 10:00'", "VARBINARY(9)": "'abc'"}
+    for column_type, cell in cells.items():
+        assert outcomes(url, f"IF {condition} THEN a\nELSE b", column_type, [cell, "NULL"]) == [None, "b"], column_type
+    assert outcomes(url, "IF x=TRUE THEN a\nELSE b", "BIT(1)", ["1", "0"]) == ["a", "b"]
+    assert outcomes(url, "IF x<0 THEN a\nELSE b", "DOUBLE", ["-1.5e-30", "1234e-99"]) == ["a", "b"]
+
+
+@pytest.mark.parametrize("column_type", ["DOUBLE", "DECIMAL(18, 2)", "BIGINT"])
+def test_a_fraction_under_integer_is_unexpected(url, database, column_type):
+    cells = {"DOUBLE": ["1e300", "-2.5", "1e-300"], "BIGINT": ["1000000000000"]}.get(column_type, ["3", "-2.5", "0.01"])
+    column_type = "float8" if (database.dialect, column_type) == ("postgres", "DOUBLE") else column_type
+    text = "COLUMN x INTEGER\nUNEXPECTED odd\nIF x>2 THEN many\nELSE few"
+    assert outcomes(url, text, column_type, ["-2", *cells]) == ["few", "many", "odd", "odd"][: len(cells) + 1]
 
 
 @pytest.mark.only("clickhouse")

@@ -49,7 +49,7 @@ class Cases:
         if all(line.value == "NULL" for line in arms):
             return self.nothing
         guards = [
-            Line(0, test, value, "wrong type" if value == "NULL" else None) for test, value in self.predicates.guards()
+            Line(0, test, value, cause if value == "NULL" else None) for test, value, cause in self.predicates.guards()
         ]
         if (opener := self.dialect.long_case_opener) and sum(len(line.test or "") for line in arms) > LONG_CASE:
             guards.insert(0, Line(0, opener, "NULL", "never true; lets the engine compile a long CASE"))

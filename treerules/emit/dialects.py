@@ -21,6 +21,11 @@ class Guard(NamedTuple):
     complaint: str = "should hold {noun}"
 
 
+def _single_guard(test: str) -> Guard:
+    """An engine widens a stored 0.3 to 0.30000001192092896, which fails `x<=0.3`."""
+    return Guard(Kind.FLOAT32, test, "is single precision: declare it FLOAT32 in the rules")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Dialect:
     """In each pattern, `{0}` is the column or the constant."""
@@ -42,6 +47,7 @@ class Dialect:
     # Columns.
     exact_text: str
     number: str = "{0}"
+    printed_number: str | None = None  # The decimal that it prints as, where the stored number may be another.
     boolean: str = "{0}"
     unless_among: str = "{0}"  # The column, or NULL for its blank `{words}`, where a number column can hold text.
     has_empty_text: bool = True
@@ -64,6 +70,7 @@ class Dialect:
     long_case_opener: str | None = None  # A test that never holds, which a CASE with many tests needs.
     max_listed: int = sys.maxsize
     max_bytes: float = math.inf
+    max_view_characters: float = math.inf
 
     @property
     def has_booleans(self) -> bool:
@@ -101,6 +108,7 @@ class Dialect:
 
 
 _CAST_TO_DOUBLE = "CAST('{!r}' AS DOUBLE)".format
+_MYSQL_PRINTED = "(CONCAT({0}) + 0e0)"  # DOUBLE(10, 2) stores 1.14 as 1.1400000000000001.
 _ORACLE_BYTES = "UTL_I18N.STRING_TO_RAW({0}, 'AL32UTF8')"  # Bytes have no collation, and are not padded.
 
 _SQLITE = Dialect(
@@ -140,6 +148,7 @@ _DUCKDB = Dialect(
     nan_order="any",
     guards=(
         Guard(Kind.NUMBER, "typeof({0}) IN ('VARCHAR', 'BOOLEAN') AND {0} IS NOT NULL"),
+        _single_guard("typeof({0}) = 'FLOAT' AND {0} IS NOT NULL"),
         Guard(Kind.BOOLEAN, "typeof({0}) <> 'BOOLEAN' AND {0} IS NOT NULL"),
         Guard(Kind.TEXT, "left(typeof({0}), 4) NOT IN ('VARC', 'ENUM') AND {0} IS NOT NULL"),
     ),
@@ -164,8 +173,13 @@ _POSTGRES = Dialect(
             Kind.TEXT,
             "pg_typeof({0}) IN ('bool', 'int2', 'int4', 'int8', 'float4', 'float8', 'numeric') AND {0} IS NOT NULL",
         ),
+        # PostgreSQL has no function that raises an error, but a cast that fails quotes its text.
+        _single_guard(
+            "CASE WHEN pg_typeof({0}) = 'float4'::regtype THEN ({message} || left({0}::text, 0))::boolean END"
+        ),
     ),
 )
+
 _MYSQL = Dialect(
     name="mysql",
     naming=Naming("``", longest=64, forbidden="[ \t-\r]\\Z|[\U00010000-\U0010ffff]"),
@@ -180,9 +194,15 @@ _MYSQL = Dialect(
     truths=("0", "1"),
     exact_text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
     any_missing="COALESCE(LENGTH({0}), 0) = 0",
-    guards=(  # Numbers have the character set 'binary'.
-        Guard(Kind.NUMBER, "CHARSET({0}) <> 'binary' AND {0} IS NOT NULL"),
-        Guard(Kind.BOOLEAN, "(CHARSET({0}) <> 'binary' AND {0} IS NOT NULL) OR {0} NOT IN (0, 1)"),
+    printed_number=_MYSQL_PRINTED,
+    guards=(  # Numbers have the character set 'binary'. So have bytes, which are less coercible, and dates and times.
+        Guard(Kind.NUMBER, "(COERCIBILITY({0}) < 5 AND {0} IS NOT NULL) OR {0} LIKE '%:%' OR {0} LIKE '____-__-__'"),
+        # A FLOAT prints six digits, which may not be all that it holds.
+        _single_guard(f"ABS({{0}} - {_MYSQL_PRINTED}) > ABS({{0}}) * 6e-8"),
+        Guard(
+            Kind.BOOLEAN,
+            "(CHARSET({0}) <> 'binary' AND {0} IS NOT NULL) OR HEX({0}) NOT IN ('0', '1') OR {0} NOT IN (0, 1)",
+        ),
         Guard(Kind.TEXT, "CHARSET({0}) = 'binary' AND {0} IS NOT NULL"),
     ),
     clash="subquery",
@@ -202,6 +222,7 @@ _SPARK = Dialect(
     is_fraction="{0} <> rint({0})",  # FLOOR gives a BIGINT, which cannot hold every double.
     guards=(
         Guard(Kind.NUMBER, "typeof({0}) RLIKE '^(string|boolean)' AND {0} IS NOT NULL"),
+        _single_guard("typeof({0}) = 'float' AND {0} IS NOT NULL"),
         Guard(Kind.BOOLEAN, "typeof({0}) <> 'boolean' AND {0} IS NOT NULL"),
         Guard(Kind.TEXT, "typeof({0}) NOT RLIKE 'string|char' AND {0} IS NOT NULL"),
     ),
@@ -231,6 +252,7 @@ _CLICKHOUSE = Dialect(
             "throwIf(toTypeName({0}) LIKE '%Decimal%' AND toFloat64({0}) <> toFloat64OrNull(toString({0})), {message})",
             "has too many decimal places to compare exactly; give it a smaller scale",
         ),
+        _single_guard("throwIf(toTypeName({0}) LIKE '%Float32%' AND {0} IS NOT NULL, {message})"),
         Guard(Kind.BOOLEAN, "throwIf(toTypeName({0}) NOT LIKE '%Bool%' AND {0} IS NOT NULL, {message})"),
         Guard(Kind.TEXT, "throwIf(NOT match(toTypeName({0}), 'String|Enum') AND {0} IS NOT NULL, {message})"),
     ),
@@ -254,6 +276,7 @@ _SQLSERVER = Dialect(
     truths=("0", "1"),
     exact_text="CAST({0} AS nvarchar(max)) COLLATE Latin1_General_BIN2 + N'.'",
     any_missing="COALESCE(DATALENGTH({0}), 0) = 0",
+    guards=(_single_guard("SQL_VARIANT_PROPERTY({0}, 'BaseType') = 'real'"),),
     clash="subquery",
     max_depth=9,
 )
@@ -270,6 +293,7 @@ _ORACLE = Dialect(
     exact_text=_ORACLE_BYTES,
     has_empty_text=False,
     is_nan="{0} = BINARY_DOUBLE_NAN",
+    guards=(_single_guard("DUMP({0}) LIKE 'Typ=100 %'"),),
     clash="subquery",
     max_arms=127,
     max_listed=1000,
@@ -281,6 +305,7 @@ _HIVE = Dialect(
     text_type="STRING",
     double=_CAST_TO_DOUBLE,
     exact_text="CAST({0} AS STRING)",
+    printed_number="CAST(CAST({0} AS STRING) AS DOUBLE)",
     is_nan="CAST({0} AS STRING) = 'NaN'",
     is_fraction="ABS({0}) < 1e16 AND {0} > FLOOR({0})",  # FLOOR gives a BIGINT, which cannot hold every double.
     nan_order="either",
@@ -296,6 +321,7 @@ _TRINO = Dialect(
         " OR (typeof({0}) IN ('real', 'double') AND CAST({0} AS VARCHAR) = 'NaN'))"
     ),
     is_nan="is_nan({0})",
+    guards=(_single_guard("typeof({0}) = 'real' AND {0} IS NOT NULL"),),
     nan_order="either",  # A connector may hand the comparison to another engine.
     max_bytes=990_000,
 )
@@ -308,6 +334,7 @@ _BIGQUERY = Dialect(
     is_nan="IS_NAN({0})",
     nan_order="unordered",
     max_bytes=990_000,
+    max_view_characters=256_000,
 )
 _SNOWFLAKE = Dialect(
     name="snowflake",

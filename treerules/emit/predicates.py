@@ -35,17 +35,21 @@ class Predicates:
         for name, column in self.columns.items():
             if words := ", ".join(map(dialect.text, column.blank_words)):
                 self.names[name] = dialect.unless_among.format(self.names[name], words=words)
+        self.needing_doubles = rules.needing_doubles
         self.test = cache(self._test)
 
-    def guards(self) -> Iterator[tuple[str, str]]:
-        """The test and the result of each arm that catches values of the wrong type."""
+    def guards(self) -> Iterator[tuple[str, str, str]]:
+        """The test, the result and the cause of each arm that catches values of the wrong type."""
         for name, column in self.columns.items():
+            # A FLOAT32 guard is for a single-precision column under rules that need more.
+            kinds = (column.kind, Kind.FLOAT32) if name in self.needing_doubles else (column.kind,)
             for guard in self.dialect.guards:
-                if guard.kind is column.kind:
+                if guard.kind in kinds:
                     message = self.dialect.result(f"column {name} {guard.complaint.format(noun=column.kind.noun)}")
                     yield (
                         guard.test.format(self.names[name], message=message),
                         self.dialect.refusal.format(message=message),
+                        "single precision: declare it FLOAT32" if guard.kind is Kind.FLOAT32 else "wrong type",
                     )
 
     def _test(self, name: str, values: ValueSet, present: bool) -> Expression:
@@ -61,7 +65,8 @@ class Predicates:
             return self._text(name, values, present)
         if self.columns[name].kind is Kind.BOOLEAN:
             return self._spelt(name, values, self.dialect.boolean)
-        test = self._spelt(name, values, self.dialect.number)
+        printed = self.dialect.printed_number if name in self.needing_doubles else None
+        test = self._spelt(name, values, printed or self.dialect.number)
         return test if present else self._minding_nan(name, values, test)
 
     def _fraction(self, name: str) -> Expression:

@@ -106,6 +106,8 @@ class _Statement:
             )
         if (size := len(text.encode())) > dialect.max_bytes:
             raise TooLargeError(f"it would have {size:,} bytes, and the limit is {dialect.max_bytes:,}")
+        if self.view and len(text) > dialect.max_view_characters:
+            raise TooLargeError(f"it would have {len(text):,} characters, and a view {dialect.max_view_characters:,}")
         return text
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from treerules.errors import Place, Source
 from treerules.ir.conditions import BLANK_TESTS, And, Comparison, Condition, Operator, Or, comparisons, join
-from treerules.ir.values import Kind, Value
+from treerules.ir.values import Kind, Value, is_exact_single
 
 UNEXPECTED = "UNEXPECTED"
 FORMAT = "2"
@@ -202,6 +202,20 @@ class RuleFile:
             for name, column in self.columns.items()
             if name in constants
         }
+
+    @cached_property
+    def needing_doubles(self) -> set[str]:
+        """The NUMBER and INTEGER inputs that meet a constant which single precision does not hold, such as 0.3."""
+        doubles = {name: each for name, each in self.inputs.items() if each.kind in (Kind.NUMBER, Kind.INTEGER)}
+        constants = [(each.column, each.values) for each in self._comparisons if each.column in doubles]
+        constants += [
+            (name, (*each.missing_codes, *(each.known if self.guard else ()))) for name, each in doubles.items()
+        ]
+        inexact: set[str] = set()
+        for name, values in constants:
+            if name not in inexact and not all(is_exact_single(float(each)) for each in values):
+                inexact.add(name)
+        return inexact
 
     @cached_property
     def _tested_for_blanks(self) -> set[str]:

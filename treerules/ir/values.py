@@ -100,12 +100,17 @@ def neighbours(cut: float, kind: Kind) -> tuple[float, float]:
     """The shortest constants that a column of this kind has just below and just above a cut."""
     if kind is not Kind.FLOAT32:
         return cut, above(cut)
-    return _shortest_alike(single(cut)), _shortest_alike(single(above(cut)))
+    return shortest_single(single(cut)), shortest_single(single(above(cut)))
 
 
-def _shortest_alike(rounded: float) -> float:
-    """Single precision keeps six digits, so any shorter spelling shows up as the six-digit one."""
+def shortest_single(rounded: float) -> float:
+    """The decimal that a single-precision number prints as. Any of under six digits shows up as the six-digit one."""
     return next(each for digits in range(5, 9) if single(each := float(f"{rounded:.{digits}e}")) == rounded) + 0.0
+
+
+def is_exact_single(number: float) -> bool:
+    """Whether single precision holds the number, and prints it in full: so of 0.5 and 27500, but not of 0.3."""
+    return single(number) == number and shortest_single(number) == number
 
 
 def number_in(text: str) -> float:

@@ -1,7 +1,7 @@
 """A table's rows counted by verdict and by label, which is all that figures about rules need."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import cache, partial
@@ -16,7 +16,7 @@ from treerules.emit.tree import with_numbered_leaves
 from treerules.errors import DataError, OptionError
 from treerules.files import StrPath
 from treerules.ir.rules import Column, Otherwise, Rule, RuleFile
-from treerules.ir.values import Kind, Value
+from treerules.ir.values import Kind, Value, shortest_single
 from treerules.language.columns import require_no_column_as_text
 from treerules.runtime.batch import Batch
 from treerules.runtime.unexpected import UnexpectedCount
@@ -122,7 +122,11 @@ def _label(cell: Any, kind: Kind | None) -> Value | None:
     """Engines give exact text as bytes, and every number as a double."""
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
-    types: dict[Kind | None, type] = {Kind.BOOLEAN: bool, Kind.INTEGER: int}
+    types: dict[Kind | None, Callable[[Any], Value]] = {
+        Kind.BOOLEAN: bool,
+        Kind.INTEGER: int,
+        Kind.FLOAT32: shortest_single,
+    }
     label: Value | None = types[kind](cell) if cell is not None and kind in types else cell
     return label
 

@@ -37,8 +37,15 @@ def verify_table(program: Program, database: Database, table: str, style: str | 
     if added != added_columns(rules.columns):
         notices.warning(f"{table} already has a decision, rule or reason column; export with --prefix {prefix}")
     read = [f"d.{dialect.quoted(name)}" for name in [*types, *added]]
-    for position, each in enumerate(types.values()):
-        if database.rounds_floats and re.search("float|real", each, re.IGNORECASE):
+    for position, (name, each) in enumerate(types.items()):
+        if dialect.name == "postgres" and each == "CHAR":  # It arrives padded with spaces that are no part of it.
+            read[position] += "::text"
+        # Rules that need doubles see what such a number prints as. Others see all its digits.
+        elif (
+            database.rounds_floats
+            and re.search("float|real", each, re.IGNORECASE)
+            and name not in rules.needing_doubles
+        ):
             read[position] += f" * {dialect.double(1.0)}"
     query = f"SELECT {', '.join(read)} FROM (\n{to_sql(program, dialect.name, style, table, prefix=prefix)}) d"
 

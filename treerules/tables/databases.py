@@ -1,5 +1,6 @@
 """Connections to databases: streamed queries, a table's column types, and scratch tables that vanish."""
 
+import re
 import sqlite3
 import warnings
 from abc import ABC, abstractmethod
@@ -152,10 +153,15 @@ def _columnar(names: Sequence[str], rows: Sequence[Row]) -> pa.Table:
     return pa.table({name: [row[position] for row in rows] for position, name in enumerate(names)})
 
 
+def read_only_uri(file_uri: str) -> str:
+    """SQLite takes no host in a URI, so a Windows share, file://server/share, goes in the path: file:////server/share."""
+    return re.sub("^file://(?=[^/])", "file:////", file_uri) + "?mode=ro"
+
+
 class _SQLite(Database):
     def _connect(self, read_only: bool) -> Any:
         path = self.address.path
-        return sqlite3.connect(f"{Path(path).resolve().as_uri()}?mode=ro" if path else ":memory:", uri=True)
+        return sqlite3.connect(read_only_uri(Path(path).resolve().as_uri()) if path else ":memory:", uri=True)
 
     def _columns(self, parts: Sequence[str], quoted: str) -> dict[str, str]:
         """Any column can hold any type, so only its values tell."""

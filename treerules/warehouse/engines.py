@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from treerules.emit.dialects import DIALECTS, Dialect
-from treerules.ir.values import Kind, Value
+from treerules.ir.values import Kind, Value, single
 from treerules.tables.table import codes_for
 
 
@@ -40,8 +40,9 @@ class Engine:
         else:
             number = f"CAST({column} AS INTEGER)" if kind is Kind.BOOLEAN else column
             value = f"CAST({number} AS {self.double})"
+        blanks = [single(float(each)) for each in blanks] if kind is Kind.FLOAT32 else blanks
         tests = [f"{value} = {self.literal(blank)}" for blank in blanks]
-        if kind is Kind.NUMBER and self.dialect.is_nan:
+        if kind in (Kind.NUMBER, Kind.FLOAT32) and self.dialect.is_nan:
             tests.append(self.dialect.is_nan.format(value))
         return f"CASE WHEN {' OR '.join(tests)} THEN NULL ELSE {value} END" if tests else value
 

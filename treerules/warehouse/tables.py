@@ -24,7 +24,8 @@ _TYPE_NAMES = {
     Kind.BOOLEAN: "bool",
     Kind.TEXT: "n?(var)?char|(ci|n|tiny|medium|long)?text|(fixed)?string|enum|n?clob",
     Kind.INTEGER: r"u?(tiny|small|medium|big|huge)?int(eger)?\d*\b",
-    Kind.NUMBER: "(binary_)?(float|double)|real|decimal|numeric|number",
+    Kind.FLOAT32: r"(real|(binary_)?float|float(4|32))\b",
+    Kind.NUMBER: "(binary_)?(float|double)|decimal|numeric|number",
 }
 _PARQUET = re.compile(r"\.(parquet|parq|pq)\Z|/[^`]*\*[^`]*\Z", re.IGNORECASE)
 
