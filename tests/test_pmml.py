@@ -1,12 +1,10 @@
 """Imported PMML decides exactly as the file says."""
 
-import itertools
-
 import pandas as pd
 import pytest
 from forms import decisions, frame_of
 from hypothesis import given
-from hypothesis import strategies as st
+from pmml_documents import ROWS, among, casts, compare, document, documents, priors, stump
 
 import treerules
 from treerules.analysis.boundaries import boundary_rows
@@ -21,7 +19,7 @@ def test_other_tools_results_are_reproduced(cli, reference_data, name):
     table = next(each for each in model.parent.glob("*.input.csv") if name.endswith(each.name.split(".")[0]))
     rules = treerules.parse(cli("import", model, "--data", table).stdout)
     expected = pd.read_csv(model.with_suffix(".expected.csv"), dtype=str)[rules.file.decision.name]
-    convert = type(rules.file.verdicts[0].decision)
+    convert = type(rules.file.outcomes[0])
     assert rules.predict(table).tolist() == [None if each != each else convert(each) for each in expected]
     assert rules.verify(table).ok
 
@@ -29,7 +27,7 @@ def test_other_tools_results_are_reproduced(cli, reference_data, name):
 @pytest.mark.parametrize(
     "name",
     [
-        *(f"dmg-spec/dmg_{each}.xml" for each in ("rule_simple", "rule_compound", "tree_normal")),
+        "dmg-spec/dmg_tree_normal.xml",
         *(f"dmg-spec/dmg_tree_missing_{each}.xml" for each in ("defaultChild", "lastPrediction", "nullPredictedValue")),
         *("sas/sas_3.1_iris_tree.xml", "rpart/ScalarVerificationTest.pmml", "rpart/DefaultChildTest.pmml"),
     ],
@@ -64,6 +62,7 @@ def test_the_specification_s_examples(reference_data, name, row, decision):
         ("rpart/DecisionTreeXformIris.pmml", "derived field derived_"),
         ("dmg-spec/dmg_tree_missing_aggregateNodes.xml", "aggregateNodes"),
         ("dmg-spec/dmg_tree_missing_value_strategies.xml", "weightedConfidence"),
+        ("dmg-spec/dmg_rule_simple.xml", "weightedSum"),
     ],
 )
 def test_what_has_no_single_path_is_refused_by_name(reference_data, name, said):
@@ -71,82 +70,11 @@ def test_what_has_no_single_path_is_refused_by_name(reference_data, name, said):
         treerules.from_pmml(reference_data / "pmml" / name)
 
 
-def document(model, body, attributes="", x="", c=""):
-    return f"""<PMML xmlns="http://www.dmg.org/PMML-4_4"><DataDictionary>
-      <DataField name="x" dataType="double"><Interval closure="closedOpen" leftMargin="0" rightMargin="3"/>
-        <Value value="-9" property="missing"/></DataField>
-      <DataField name="c" dataType="string"><Value value="a"/><Value value='b "q"'/></DataField>
-      <DataField name="y" dataType="integer"/></DataDictionary>
-      <{model} functionName="classification" {attributes}><MiningSchema><MiningField name="x" {x}/>
-      <MiningField name="c" {c}/><MiningField name="y" usageType="target"/></MiningSchema>{body}</{model}></PMML>"""
-
-
-SIMPLE = [
-    *(
-        f'<SimplePredicate field="x" operator="{each}" value="{value}"/>'
-        for each in ("equal", "lessThan", "greaterOrEqual", "greaterThan")
-        for value in (1, 2)
-    ),
-    *(
-        f'<SimplePredicate field="{name}" operator="{each}"/>'
-        for name in "xc"
-        for each in ("isMissing", "isNotMissing")
-    ),
-    *(
-        f'<SimpleSetPredicate field="c" booleanOperator="{each}"><Array>"b \\"q\\"" z</Array></SimpleSetPredicate>'
-        for each in ("isIn", "isNotIn")
-    ),
-    *('<SimplePredicate field="c" operator="notEqual" value="a"/>', "<True/>", "<False/>"),
-]
-predicates = st.recursive(
-    st.sampled_from(SIMPLE),
-    lambda inner: st.builds(
-        lambda how, parts: f'<CompoundPredicate booleanOperator="{how}">{"".join(parts)}</CompoundPredicate>',
-        st.sampled_from(["and", "or", "xor", "surrogate"]),
-        st.lists(inner, min_size=2, max_size=3),
-    ),
-    max_leaves=4,
-)
-ROWS = [{"x": x, "c": c} for x, c in itertools.product([None, -9, -1, 0, 1, 1.5, 2, 3], [None, "a", 'b "q"', "z", "w"])]
-
-
-def treatments(replacement):
-    invalid = [
-        "",
-        *(f'invalidValueTreatment="{each}"' for each in ("asIs", "asMissing")),
-        f'invalidValueTreatment="asValue" invalidValueReplacement="{replacement}"',
-    ]
-    return st.sampled_from(
-        [f"{each} {blank}" for each in invalid for blank in ("", f'missingValueReplacement="{replacement}"')]
-    )
-
-
-@st.composite
-def nodes(draw, name="n", depth=2):
-    children = "".join(
-        draw(nodes(f"{name}{at}", depth - 1)) for at in range(draw(st.integers(2 * (depth == 2), 3 * bool(depth))))
-    )
-    predicate = "<True/>" if name == "n" else draw(predicates)
-    return f'<Node id="{name}" score="{draw(st.integers(0, 3))}" defaultChild="{name}0">{predicate}{children}</Node>'
-
-
-@st.composite
-def documents(draw):
-    fields = draw(treatments(1)), draw(treatments("a"))
-    if draw(st.booleans()):
-        strategy = draw(st.sampled_from(["none", "lastPrediction", "nullPrediction", "defaultChild"]))
-        last = draw(st.sampled_from(["returnLastPrediction", "returnNullPrediction"]))
-        return document(
-            "TreeModel", draw(nodes()), f'missingValueStrategy="{strategy}" noTrueChildStrategy="{last}"', *fields
-        )
-    first, *rest = (f'<SimpleRule score="{at}">{draw(predicates)}</SimpleRule>' for at in range(3))
-    rules = f"{first}<CompoundRule>{draw(predicates)}{''.join(rest)}</CompoundRule>"
-    return document(
-        "RuleSetModel",
-        f'<RuleSet defaultScore="9"><RuleSelectionMethod criterion="firstHit"/>{rules}</RuleSet>',
-        "",
-        *fields,
-    )
+@pytest.mark.parametrize("name", ["simple", "compound"])
+def test_the_specification_s_rule_sets_by_first_hit(reference_data, write, name):
+    text = (reference_data / f"pmml/dmg-spec/dmg_rule_{name}.xml").read_text().replace("weightedSum", "firstHit")
+    row = {"BP": "HIGH", "K": 0.0621, "Age": 36, "Na": 0.5023}
+    assert decisions(treerules.from_pmml(write("m.pmml", text), data=frame_of([row])), [row]) == ["drugB"]
 
 
 @given(documents())
@@ -167,24 +95,129 @@ def test_a_rejected_value_gets_no_decision(write):
     assert decisions(imported, [{"x": each} for each in (0.5, 2, 3, -9, None)]) == [1, 0, None, 0, 0]
 
 
+@pytest.mark.parametrize(("operator", "decided"), [("or", [1, None, None]), ("surrogate", [1, None, 1])])
+def test_a_tree_fails_on_the_invalid_values_that_it_reads(write, operator, decided):
+    parts = compare("x", "lessThan", 1) + compare("c", "equal", "a")
+    predicate = f'<CompoundPredicate booleanOperator="{operator}">{parts}</CompoundPredicate>'
+    rules = treerules.from_pmml(write("m.pmml", document("TreeModel", stump(predicate))))
+    assert decisions(rules, [{"x": 0, "c": "a"}, {"x": 3, "c": "a"}, {"x": 0, "c": "w"}]) == decided
+
+
+LOW = compare("x", "lessThan", 1)
+
+
+def tree(before="", predicate=LOW, **options):
+    return document("TreeModel", before + stump(predicate), **options)
+
+
+def output(feature, inside=""):
+    return f'<Output><OutputField name="final" feature="{feature}">{inside}</OutputField></Output>'
+
+
+def rule_set(*methods):
+    criteria = "".join(f'<RuleSelectionMethod criterion="{each}"/>' for each in methods)
+    return document("RuleSetModel", f'<RuleSet>{criteria}<SimpleRule score="1">{LOW}</SimpleRule></RuleSet>')
+
+
+RENAMED = '<Targets><Target field="y"><TargetValue value="1" displayValue="reject"/></Target></Targets>'
+ON_CAST = compare("d", "lessThan", 1)
+REFUSED = {
+    "entities are not read": '<!DOCTYPE PMML [<!ENTITY a "b">]><PMML>&a;</PMML>',
+    "line 1": "<PMML>",
+    "unknown encoding: klingon": '<?xml version="1.0" encoding="klingon"?><PMML/>',
+    "declares GBK, but is saved in UTF-8": '<?xml version="1.0" encoding="GBK"?><PMML name="月收入"/>',
+    "holds MiningModel": document("MiningModel", ""),
+    "should hold one Node": document("TreeModel", ""),
+    "weightedMax": rule_set("weightedMax", "firstHit"),
+    'rescaleFactor="10" in the Target y': tree('<Targets><Target field="y" rescaleFactor="10"/></Targets>'),
+    'feature="transformedValue" in the OutputField final': tree(output("transformedValue")),
+    'feature="decision"': tree(output("decision")),
+    "MapValues in the OutputField final": tree(output("predictedValue", '<MapValues outputColumn="to"/>')),
+    "predictedDisplayValue": tree(output("predictedDisplayValue") + RENAMED),
+    "tied or absent priorProbability": document("TreeModel", priors(0.5, 0.5) + stump(LOW, "")),
+    "missing value -INF in the DataField x": tree(x_values='<Value value="-INF" property="missing"/>'),
+    'isScorable="0"': tree(attributes='isScorable="0"'),
+    'isScorable="false"': tree(attributes='isScorable="false"'),
+    'x-mathContext="float"': tree(attributes='x-mathContext="float"'),
+    'noTrueChildStrategy="guess"': tree(attributes='noTrueChildStrategy="guess"'),
+    'x-invalidValueReplacement="0" in the MiningField x': tree(x='x-invalidValueReplacement="0"'),
+    'outliers="asExtremeValues"': tree(x='outliers="asExtremeValues" lowValue="1"'),
+    "asValue with no invalidValueReplacement": tree(x='invalidValueTreatment="asValue"'),
+    "Regression in the Node": tree(predicate="<True/><Regression/>"),
+    "anything but one predicate": tree(predicate="<True/><False/>"),
+    "ScoreDistribution with no score": document("TreeModel", '<Node><True/><ScoreDistribution value="1"/></Node>'),
+    "Interval beside categories": tree(x_values='<Interval closure="openOpen" leftMargin="0"/><Value value="7"/>'),
+    "Value with two properties": tree(x_values='<Value value="7"/><Value value="7" property="missing"/>'),
+    "order lessThan on categories": tree(x='optype="ordinal"', x_values='<Value value="2"/><Value value="0"/>'),
+    "malformed Array": tree(predicate=among(r'"a\\" b')),
+    "quote each item that has a space": tree(predicate=among("北京\u3000朝阳")),
+    'Array of 2 items with n="1"': tree(predicate=among("a b", array='n="1"')),
+    'Array of text with type="int"': tree(predicate=among("01", array='type="int"')),
+    "a cast to integer in the DerivedField d": tree(casts("integer"), ON_CAST),
+    'mapMissingTo="0"': tree(casts("float").replace('field="x"', 'field="x" mapMissingTo="0"'), ON_CAST),
+    "d is used but not declared": tree(casts("float").replace('field="x"', 'field="d"'), ON_CAST),
+}
+
+
+@pytest.mark.parametrize("said", REFUSED)
+def test_what_could_change_a_result_is_refused_by_name(cli, write, said):
+    assert said in cli("import", write("m.pmml", REFUSED[said]), status=2).stderr
+
+
 @pytest.mark.parametrize(
-    ("text", "said"),
+    "before", [output("probability"), output("predictedDisplayValue"), RENAMED, priors(0.5, 0.5), casts("integer")]
+)
+def test_what_changes_no_result_is_passed_over(write, before):
+    assert treerules.from_pmml(write("m.pmml", tree(before))) == treerules.from_pmml(write("plain.pmml", tree()))
+
+
+def test_the_likeliest_class_stands_in_for_no_prediction(write):
+    rules = treerules.from_pmml(write("m.pmml", document("TreeModel", priors(0.3, 0.7) + stump(LOW, ""))))
+    assert decisions(rules, [{"x": each} for each in (0, 2, None, 3)]) == [1, 8, 8, None]
+
+
+def test_a_backslash_escapes_only_a_quote(write):
+    text = tree(predicate=among(r'"a\\b" "c\"d"'), c='invalidValueTreatment="asIs"')
+    rows = [{"c": each} for each in (r"a\\b", r"a\b", 'c"d')]
+    assert decisions(treerules.from_pmml(write("m.pmml", text)), rows) == [1, 0, 1]
+
+
+def test_a_cast_as_sklearn2pmml_writes_it(cli, faults):
+    text = cli("import", faults / "cast.pmml").stdout
+    assert "COLUMN dti FLOAT32 OPTIONAL" in text
+    assert "IF dti<=0.45 THEN approve" in text
+    rows = [{"dti": each} for each in (0.45, 0.45000001, None)]
+    assert decisions(treerules.parse(text), rows) == ["approve", "reject", "reject"]
+
+
+@pytest.mark.parametrize(
+    ("x_type", "types", "declared", "condition"),
     [
-        ('<!DOCTYPE PMML [<!ENTITY a "b">]><PMML>&a;</PMML>', "entities are not read"),
-        ("<PMML>", "line 1"),
-        (document("MiningModel", ""), "holds MiningModel"),
-        (document("RuleSetModel", '<RuleSet><RuleSelectionMethod criterion="weightedSum"/></RuleSet>'), "weightedSum"),
-        (document("TreeModel", '<Targets><Target field="y" rescaleFactor="10"/></Targets>'), "rescaleFactor"),
+        ("double", ["float", "double"], "FLOAT32", "x<1.1"),  # The single nearest to 1.1 is above it.
+        ("double", ["float"], "FLOAT32", "x<=1.1"),
+        ("integer", ["float", "double"], "INTEGER", "x<=1"),
+        ("integer", ["double"], "INTEGER", "x<=1"),
     ],
 )
-def test_a_bad_file_is_refused(cli, write, text, said):
-    assert said in cli("import", write("m.pmml", text), status=2).stderr
+def test_casts_keep_constants_short(write, x_type, types, declared, condition):
+    text = tree(casts(*types), compare("d", "lessOrEqual", 1.1), x_type=x_type, x_values="")
+    rules = treerules.from_pmml(write("m.pmml", text))
+    assert f"COLUMN x {declared}" in rules.to_text()
+    assert f"IF {condition} THEN 1" in rules.to_text()
+    assert decisions(rules, [{"x": 0.5}]) == [None if declared == "INTEGER" else 1]
 
 
-def test_only_xml_white_space_parts_an_array(write):
-    rule = '<SimpleRule score="1"><SimpleSetPredicate field="c" booleanOperator="isIn">'
-    rule += "<Array>北京\u3000朝阳 a</Array></SimpleSetPredicate></SimpleRule>"
-    rules = treerules.from_pmml(
-        write("m.pmml", document("RuleSetModel", f"<RuleSet>{rule}</RuleSet>", c='invalidValueTreatment="asIs"'))
-    )
-    assert decisions(rules, [{"c": "北京\u3000朝阳"}, {"c": "北京"}]) == [1, None]
+@pytest.mark.parametrize(
+    ("declared", "encoding"),
+    [("GBK", "gbk"), ("gb2312", "gbk"), ("Big5", "big5"), ("UTF-16", "utf-16"), ("UTF-8", "utf-8-sig")],
+)
+def test_the_declaration_names_the_encoding(write, declared, encoding):
+    text = tree(predicate=compare("c", "equal", "租房")).replace('"a"', '"租房"').replace('"c"', '"職業"')
+    path = write("m.pmml", f'<?xml version="1.0" encoding="{declared}"?>\n{text}'.encode(encoding))
+    assert decisions(treerules.from_pmml(path), [{"職業": "租房"}, {"職業": None}]) == [1, 0]
+
+
+def test_a_word_for_a_blank_among_numbers(write):
+    path = write("m.pmml", tree(x_values='<Value value="?" property="missing"/>'))
+    table = write("t.csv", "x,c\n0,a\n?,a\n")
+    assert treerules.from_pmml(path, data=table).predict(table).tolist() == [1, 0]

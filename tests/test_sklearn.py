@@ -107,6 +107,8 @@ def test_random_pipelines_in_every_form(income, ratio, home, code, tree, seed):
         try:
             [expected] = model.predict(frame)
         except (ValueError, TypeError):
+            odd = {name for name in row if row[name] != usual[name]}
+            assert decision is None or odd - set(rules.file.inputs) or {math.inf, -math.inf} & set(row.values())
             continue
         assert decision == expected
         compared += 1
@@ -150,6 +152,55 @@ def test_rules_use_the_raw_names_and_no_value_that_the_model_raises_on():
     assert "Home_" not in rules.to_text()
     assert decisions(rules, [{"Home": "tent", "Income": 90.0}, {"Home": None, "Income": 90.0}]) == [None, None]
     assert rules.check() == []
+
+
+def test_a_row_that_the_model_rejects_gets_no_decision_on_any_path():
+    X = pd.DataFrame({"x": [1, 2, 8, 9] * 2, "h": list("aaaabbbb"), "k": list("uvuvuvvu")})
+    encoder = make_column_transformer(
+        (OneHotEncoder(), ["h"]), (OneHotEncoder(handle_unknown="ignore"), ["k"]), (KBinsDiscretizer(2), ["x"])
+    )
+    model = make_pipeline(encoder, DecisionTreeClassifier()).fit(X, [0, 0, 1, 2, 0, 0, 3, 3])
+    rules = reloaded(model)
+    assert set(rules.file.inputs) == {"x", "h", "k"}
+    for usual in X.to_dict("records"):
+        rows = [usual | change for change in ({"h": "c"}, {"h": None}, {"x": None}, {"k": "w"})]
+        assert decisions(rules, rows) == [None, None, None, *model.predict(pd.DataFrame(rows[3:]))]
+
+
+def test_a_model_that_rejects_nothing_lets_every_row_continue():
+    model, _, _ = home_model(handle_unknown="ignore", sparse_output=False)
+    text = reloaded(model).to_text()
+    assert "UNEXPECTED CONTINUE" in text
+    assert "COLUMN Home TEXT (owner, parents, rent, 其他) OPTIONAL" in text
+    assert "COLUMN Income FLOAT32 OPTIONAL" in text
+    assert "Code" not in text
+
+
+@pytest.mark.parametrize("weights", [None, "balanced"])
+def test_a_tree_that_holds_counts_gives_rates(weights):
+    """As scikit-learn saved them before 1.4."""
+    X, y = applicants()
+    X = X[["Ratio", "Code"]]
+    model = DecisionTreeClassifier(max_depth=3, class_weight=weights).fit(X, y)
+    rates, classes = model.predict_proba(X)[:, 1], model.predict(X)
+    model.tree_.value[:] *= model.tree_.weighted_n_node_samples[:, None, None]
+    assert reloaded(model, score=1, data=X).predict(X).tolist() == pytest.approx(rates, rel=1e-12)
+    banded = reloaded(model, positive=1, cutoff={0.37: "reject", 0: "approve"})
+    assert banded.predict(X).tolist() == np.where(rates >= 0.37, "reject", "approve").tolist()
+    assert reloaded(model).predict(X).tolist() == classes.tolist()
+
+
+def test_a_model_from_another_version_says_so(cli, monkeypatch):
+    model = make_pipeline(SimpleImputer(), DecisionTreeClassifier()).fit([[1], [2]], [0, 1])
+    with monkeypatch.context() as patch:
+        patch.setattr("sklearn.base.__version__", "1.3.2")
+        joblib.dump(model, "m.joblib")
+        del model[0].statistics_
+        skops.dump(model, "broken.skops")
+    assert cli("import", "m.joblib", "--trust").stderr.count("saved by scikit-learn 1.3.2") == 1
+    said = cli("import", "broken.skops", status=2).stderr
+    assert "saved by scikit-learn 1.3.2" in said
+    assert "fails when it is run" in said
 
 
 def test_searches_scores_and_cutoffs():
@@ -224,7 +275,7 @@ def test_the_command_opens_a_pickle_only_on_trust(cli, write):
 def test_a_difference_from_the_model_is_a_finding(monkeypatch, cli):
     model, X, _ = home_model()
     skops.dump(model, "m.skops"), X.to_csv("t.csv", index=False)
-    monkeypatch.setattr("treerules.importers.scikit._last_double", lambda threshold: threshold * 1.5)
+    monkeypatch.setattr("treerules.importers.scikit.last_double", lambda threshold: threshold * 1.5)
     assert "would differ from the model" in cli("import", "m.skops", "--data", "t.csv", status=1).stderr
 
 
@@ -286,3 +337,23 @@ def test_a_saved_search_needs_no_trust(cli):
     model, X, y = home_model()
     skops.dump(GridSearchCV(model, {"decisiontreeclassifier__max_depth": [2]}, scoring="roc_auc").fit(X, y), "m.skops")
     assert "Home" in cli("import", "m.skops").stdout
+
+
+def test_percentages_in_the_data_are_never_scaled(cli, write):
+    model = DecisionTreeClassifier().fit(pd.DataFrame({"used": [0.1, 0.9]}), [0, 1])
+    skops.dump(model, "m.skops")
+    said = cli("import", "m.skops", "--data", write("t.csv", "id,used\na,10%\nb,90%\n"), status=2).stderr
+    assert "column 'used' holds percentages" in said
+    with pytest.raises(treerules.DataError, match="65% as 65 or as 0\\.65"):
+        treerules.from_sklearn(model, data=pd.DataFrame({"used": ["10%", "90%"]}))
+
+
+def test_dummies_of_percentages_are_text(write):
+    X = pd.DataFrame({"id": [1, 1], "rate": ["10%", "20%"]})
+    model = DecisionTreeClassifier().fit(pd.get_dummies(X), [0, 1])
+    table = write("t.csv", X.to_csv(index=False))
+    assert reloaded(model, dummies="rate", data=table).predict(table).tolist() == [0, 1]
+
+
+def test_an_option_that_does_not_apply_is_named(cli, faults):
+    assert "--score is for scikit-learn" in cli("import", faults / "cast.pmml", "--score", "bad", status=2).stderr

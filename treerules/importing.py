@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_numeric_dtype
 
 from treerules.analysis.boundaries import boundary_rows
 from treerules.analysis.rulelist import RuleList
 from treerules.compiler.lowering import lower, rules_of
 from treerules.compiler.plan import Program
-from treerules.errors import MismatchError, ModelError, OptionError, TreeRulesError, option
+from treerules.errors import DataError, MismatchError, ModelError, OptionError, TreeRulesError, option
 from treerules.files import StrPath
 from treerules.importers import pmml_scoring
 from treerules.importers.loading import load_model
 from treerules.importers.pmml import Converter
 from treerules.importers.pmml_document import Document
+from treerules.importers.rejections import rejecting
 from treerules.ir.rules import Column, Decision, RuleFile
 from treerules.ir.values import Kind, Value, outcome_kind
 from treerules.language.printer import row_text
@@ -27,6 +29,7 @@ from treerules.learn.settings import Settings
 from treerules.logs import notices
 from treerules.ruleset import RuleSet
 from treerules.runtime.reference import first_matches
+from treerules.tables.arrow import ArrowFile
 from treerules.tables.cells import is_number
 from treerules.tables.frames import Frame
 from treerules.tables.opening import Data, open_table
@@ -36,6 +39,7 @@ from treerules.tables.table import Array, Table
 PMML_SUFFIXES = (".pmml", ".xml")
 SKLEARN_SUFFIXES = (".skops", ".joblib", ".pkl", ".pickle")
 BLANK_DUMMIES = ("nan", "<NA>", "NaT")
+_FAILS = "this model fails when it is run; if another version of scikit-learn saved it, fit it again in this one"
 
 # The rows that a model accepts, and what it decides for them.
 Source = Callable[[Table], tuple[Array, Sequence[Value | None]]]
@@ -80,47 +84,74 @@ def from_sklearn(
     inputs = input_names(model, source.names if source else [])
     spread = _dummy_columns([dummies] if isinstance(dummies, str) else dummies, inputs, source)
     # The model is fed odd values on purpose.
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), _refusing_oddities():
-        imported = ScikitModel(model, inputs, settings, spread, source.booleans if source else [])
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), _refusing_oddities(_FAILS):
+        imported = ScikitModel(model, inputs, settings, spread, source.booleans if source else [], _dtypes(source))
         rules = lower(imported.tree(), lambda segment: rows_comment(segment.rows, ""))
-        rules = with_record(rules, {"imported_from": type(imported.estimator).__name__})
+        rules = with_record(rejecting(rules, imported.accepted), {"imported_from": type(imported.estimator).__name__})
         if imported.preprocessing:
             _require_agreement(rules, imported.decide, boundary_rows(Program(rules)), quietly=True)
         if source:
             read = {name: Column(name, imported.kinds[name]) for name in source.names if name in imported.read}
             given = source.frame if isinstance(source, Frame) else None
-            _require_agreement(rules, partial(imported.decide, given=given), source.typed(read | rules.inputs))
+            _require_agreement(rules, partial(imported.decide, given=given), _typed(source, read | rules.inputs))
     return RuleSet(rules)
 
 
 def from_pmml(path: StrPath, *, data: Data | None = None) -> RuleSet:
     """A TreeModel or a RuleSetModel. With `data`, it is compared with the rules on those rows."""
-    with _refusing_oddities():
+    with _refusing_oddities(f"{path} is not valid PMML"):
         document = Document(path)
         converter = Converter(document)
         segments = converter.segments()
     columns = converter.columns(segments)
     if not segments:
         raise ModelError(f"{path}: the model decides no input")
-    decision = Decision(document.target.name, outcome_kind([each.outcome for each in segments]))
+    decision = Decision(document.target, outcome_kind([each.outcome for each in segments]))
     rules = rules_of(segments, columns, decision)
     listed = RuleList.of(Program(rules))
     live = [each for index, each in enumerate(segments) if index == listed.last or listed.is_live(index)]
-    rules = with_record(rules_of(live or segments, columns, decision), {"imported_from": f"PMML {document.model.tag}"})
+    rules = rejecting(rules_of(live or segments, columns, decision), converter.accepted())
+    rules = with_record(rules, {"imported_from": f"PMML {document.model.tag}"})
     if data is not None:
-        _require_agreement(rules, lambda table: pmml_scoring.decide(document, table), open_table(data).typed(columns))
+        _require_agreement(rules, lambda table: pmml_scoring.decide(document, table), _typed(open_table(data), columns))
     return RuleSet(rules)
 
 
 @contextmanager
-def _refusing_oddities() -> Iterator[None]:
+def _refusing_oddities(problem: str) -> Iterator[None]:
     """Other tools' models can be malformed, or fail when they are run, in more ways than can be listed."""
     try:
         yield
     except TreeRulesError:
         raise
     except (ValueError, TypeError, LookupError, AttributeError) as error:
-        raise ModelError(f"this model cannot be turned into rules: {type(error).__name__}: {error}") from error
+        raise ModelError(f"{problem}: {type(error).__name__}: {error}") from error
+
+
+def _dtypes(source: TableSource | None) -> dict[str, Any]:
+    """The type of each column as a model would be given it. Text files and workbooks have none."""
+    if isinstance(source, Frame):
+        frame = source.frame
+    elif isinstance(source, ArrowFile):
+        frame = source.schema.empty_table().to_pandas(ignore_metadata=True)
+    else:
+        return {}
+    return {str(name): dtype if is_numeric_dtype(dtype) else np.dtype(float) for name, dtype in frame.dtypes.items()}
+
+
+def _typed(source: TableSource, columns: Mapping[str, Column]) -> Table:
+    """The reader refuses percentages that no declaration explains, but its advice is for people who have rules."""
+    try:
+        return source.typed(columns)
+    except DataError as error:
+        numbers = [name for name, column in columns.items() if column.kind.numeric and name in source.names]
+        for name, values in source.inferred(numbers, {}).columns.items():
+            if values.percent_of:
+                raise DataError(
+                    f"{source.name}: column {name!r} holds percentages, and the model does not say whether it was given"
+                    " 65% as 65 or as 0.65; give the data with the plain numbers that the model takes"
+                ) from error
+        raise
 
 
 def _dummy_columns(
@@ -138,7 +169,10 @@ def _dummy_columns(
         filled = [text for text in texts.values() if text not in BLANK_DUMMIES]
         if not source and all(map(is_number, filled)):
             raise OptionError(f"the categories of {column} could be numbers or text; give the data, to tell which")
-        kind = source.inferred([column], {column: Kind.TEXT}).columns[column].kind if source else Kind.TEXT
+        values = source.inferred([column], {column: Kind.TEXT}).columns[column] if source else None
+        # Dummies such as Rate_10% were made of text, though the cells would pass for numbers.
+        is_text = values is None or (values.percent_of and not all(map(is_number, filled)))
+        kind = values.kind if values and not is_text else Kind.TEXT
         if kind.numeric and not all(map(is_number, filled)):
             raise OptionError(f"{column} holds numbers, but not all of {', '.join(texts)} end in one")
         read: Callable[[str], Value] = float if kind.numeric else "True".__eq__ if kind is Kind.BOOLEAN else str

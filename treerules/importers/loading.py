@@ -1,12 +1,14 @@
 """Opening a saved scikit-learn model."""
 
 import re
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
 
 from treerules.errors import ModelError
 from treerules.files import StrPath
+from treerules.logs import notices
 
 # Trees, their preprocessing and searches need these, beyond what skops trusts by itself.
 NEEDED_TYPES = re.compile(
@@ -28,13 +30,24 @@ def load_model(path: StrPath, trust: bool) -> Any:
             " where it came from, or save the model with skops, which needs no trust"
         )
     try:
-        return _load_skops(path, trust) if is_skops else _load_pickle(path)
+        from sklearn import __version__ as installed
+        from sklearn.exceptions import InconsistentVersionWarning
+
+        with warnings.catch_warnings(record=True, action="always", category=InconsistentVersionWarning) as caught:
+            model = _load_skops(path, trust) if is_skops else _load_pickle(path)
     except ModelError:
         raise
     except ImportError as error:
         raise ModelError(f"{path}: {error}; the sklearn extra installs what saved models need") from error
     except Exception as error:  # A damaged file can fail in any way.
         raise ModelError(f"{path}: cannot load it: {type(error).__name__}: {error}") from error
+    for saved in {
+        each.message.original_sklearn_version
+        for each in caught or ()
+        if isinstance(each.message, InconsistentVersionWarning)
+    }:
+        notices.warning(f"{path} was saved by scikit-learn {saved}, and its steps are run as {installed} runs them")
+    return model
 
 
 def _load_pickle(path: StrPath) -> Any:

@@ -1,120 +1,80 @@
-"""Reading a PMML file: its one model, and what it says of its fields."""
+"""Reading a PMML file: its one model, the fields that it tests, and its outcomes."""
 
+import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
+import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
 from treerules.errors import ModelError
 from treerules.files import StrPath
-from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double
-from treerules.logs import notices
+from treerules.importers.pmml_fields import KINDS, Field, Operand, value_of
+from treerules.importers.pmml_vocabulary import PREDICATES, require_known, unsupported
+from treerules.ir.values import Kind, Value
 
-PREDICATES = ("True", "False", "SimplePredicate", "SimpleSetPredicate", "CompoundPredicate")
-STRATEGIES = ("none", "lastPrediction", "nullPrediction", "defaultChild")
 MAX_NESTING = 10
 
-_KINDS = {
-    "string": Kind.TEXT,
-    "integer": Kind.INTEGER,
-    "double": Kind.NUMBER,
-    "float": Kind.FLOAT32,
-    "boolean": Kind.BOOLEAN,
-}
-
-
-@dataclass(frozen=True)
-class Field:
-    name: str
-    kind: Kind
-    data: Element  # Its DataField.
-    mining: Element  # Its MiningField.
-
-    def value(self, text: str | None) -> Value:
-        try:
-            if text is None or self.kind is Kind.BOOLEAN:
-                return {"true": True, "1": True, "false": False, "0": False}[str(text).lower()]
-            if self.kind.numeric and (
-                abs(float(text)) < EXACT_INTEGERS or not text.strip("+-").isdigit() or fits_double(int(text))
-            ):
-                return float(text) + 0.0
-            if self.kind is Kind.TEXT and text:
-                return text
-        except (KeyError, ValueError):
-            pass
-        raise ModelError(f"{text!r} cannot be a value of the field {self.name}, which holds {self.kind.noun}")
-
-    def constant(self, predicate: Element) -> Value:
-        """R compares a boolean with a number, such as 0.5."""
-        text = predicate.get("value")
-        is_number = self.kind is Kind.BOOLEAN and str(text).lower() not in ("true", "false")
-        return replace(self, kind=Kind.NUMBER).value(text) if is_number else self.value(text)
-
-    def listed(self, kind: str) -> list[Value]:
-        """The values that are valid, invalid or missing. Codes such as NA need not be numbers."""
-        texts = [
-            each.get("value") or "" for each in self.data.findall("Value") if each.get("property", "valid") == kind
-        ]
-        is_number = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?|(?i:true|false)").fullmatch
-        return [self.value(each) for each in texts if each and (self.kind is Kind.TEXT or is_number(each))]
-
-    def setting(self, name: str) -> Value | None:
-        return self.value(self.mining.get(name)) if name in self.mining.attrib else None
-
-    @property
-    def on_invalid(self) -> str:
-        return self.mining.get("invalidValueTreatment", "returnInvalid")
-
-    def array(self, predicate: Element) -> list[Value]:
-        items = re.findall(r'"((?:\\.|[^"\\])*)"|([^ \t\r\n]+)', predicate.findtext("Array") or "")
-        return [self.value(bare or re.sub(r'\\(["\\])', r"\1", quoted)) for quoted, bare in items]
+_DECLARED_ENCODING = re.compile(rb"<\?xml[^>]*?encoding\s*=\s*[\"']([\w.-]+)")
 
 
 class Document:
     def __init__(self, path: StrPath) -> None:
-        try:
-            root = ElementTree.parse(path).getroot()
-        except OSError as error:
-            raise ModelError(f"{path}: cannot read it: {error.strerror}") from error
-        except DefusedXmlException as error:
-            raise ModelError(f"{path}: XML entities are not read") from error
-        except (ParseError, ValueError, LookupError) as error:
-            raise ModelError(f"{path}: this is not XML that can be read: {error}") from error
-        assert root is not None
-        for element in root.iter():
-            element.tag = element.tag.rpartition("}")[2]
+        root = _parsed(path)
         models = [each for each in root if each.find("MiningSchema") is not None]
         if root.tag != "PMML" or len(models) != 1 or models[0].tag not in ("TreeModel", "RuleSetModel"):
             held = ", ".join(each.tag for each in models) or "no PMML model"
             raise ModelError(f"{path} holds {held}; only one TreeModel or RuleSetModel can be turned into rules")
         self.model = models[0]
-        self._derived = {each.get("name") for each in root.iter("DerivedField")}
+        require_known(self.model)
+        self._require_one_reading()
+        self.strategy = self.model.get("missingValueStrategy", "none")
+        self.is_regression = self.model.get("functionName") == "regression"
+        self._derived = {each.get("name"): each for each in root.iter("DerivedField")}
         self._data = {each.get("name"): each for each in root.iter("DataField")}
         self._mining = {each.get("name"): each for each in self.model.iterfind("MiningSchema/MiningField")}
-        self.strategy = self.model.get("missingValueStrategy", "none")
-        self.keeps_last = self.model.get("noTrueChildStrategy") == "returnLastPrediction"
-        self._refuse_unsupported()
-        used = {each.get("field") for tag in PREDICATES for each in self.model.iter(tag)} - {None}
-        self.fields = {field.name: field for field in map(self._field, sorted(used, key=self._order))}
-        targets = [name for name, each in self._mining.items() if each.get("usageType") in ("target", "predicted")]
-        if len(targets) > 1:
-            raise ModelError(f"the model has {len(targets)} targets, and rules give one decision")
-        self.target = self._field(targets[0]) if targets else Field("prediction", Kind.TEXT, Element(""), Element(""))
+
+        tested = [
+            each.attrib["field"] for each in self.model.iter() if each.tag.endswith("Predicate") and each.get("field")
+        ]
+        sources = {name: self._source(name) for name in dict.fromkeys(tested)}
+        inputs = {name for name, _ in sources.values()}
+        self.fields = {
+            str(name): Field(data, self._mining[name]) for name, data in self._data.items() if name in inputs
+        }
+        self.operands = {name: Operand(self.fields[source], casts) for name, (source, casts) in sources.items()}
+        for operand in self.operands.values():
+            _require_plain_casts(operand)
+        self.target, self._target_kind = self._target()
+        self._require_plain_outputs()
 
     def outcome(self, node: Element, attribute: str = "score") -> Value | None:
-        text = node.get(attribute)
-        if text is None and (counts := node.findall("ScoreDistribution")) and attribute == "score":
-            text = max(counts, key=lambda each: float(each.get("probability") or each.get("recordCount") or 0)).get(
-                "value"
-            )
-        if text is None:
-            return None
-        if self.model.get("functionName") == "regression":
-            return Field(self.target.name, Kind.NUMBER, node, node).value(text)
-        value = self.target.value(text)
-        return int(value) if self.target.kind is Kind.INTEGER and not float(value) % 1 else value
+        if attribute in node.attrib:
+            return self._decision(node.attrib[attribute])
+        if node.tag == "Node" and node.find("ScoreDistribution") is not None:
+            raise unsupported("a ScoreDistribution with no score", node)
+        return None
+
+    def without_true_child(self, node: Element) -> Value | None:
+        keeps_last = self.model.get("noTrueChildStrategy") == "returnLastPrediction"
+        return self.outcome(node) if keeps_last and "score" in node.attrib else self.null_prediction()
+
+    def null_prediction(self) -> Value | None:
+        """What a tree gives where it has no prediction: the target's default, or its most likely class, if any."""
+        for target in self._target_settings():
+            values = target.findall("TargetValue")
+            if self.is_regression:
+                return self.outcome(values[0], "defaultValue") if values else None
+            if any("priorProbability" in each.attrib for each in values):
+                priors = [float(each.get("priorProbability", "nan")) for each in values]
+                likeliest = [each for each, prior in zip(values, priors, strict=True) if prior == np.max(priors)]
+                if len(likeliest) != 1:
+                    raise unsupported("a tied or absent priorProbability", target)
+                return self.outcome(likeliest[0], "value")
+        return None
 
     def default_child(self, node: Element) -> Element:
         for child in node.findall("Node"):
@@ -130,44 +90,104 @@ class Document:
             if element.tag == "SimpleRule":
                 yield element, predicates
             inner = [each for each in element if each.tag in ("SimpleRule", "CompoundRule")]
-            stack += [(each, [*predicates, *parts_of(each)[:1]]) for each in reversed(inner)]
+            stack += [(each, [*predicates, *parts_of(each)]) for each in reversed(inner)]
 
-    def _order(self, name: str | None) -> tuple[int, str]:
-        return (list(self._data).index(name) if name in self._data else -1), str(name)
+    def _decision(self, text: str) -> Value:
+        kind = self._target_kind
+        value = value_of(text, Kind.NUMBER if self.is_regression else kind, self.target)
+        if kind is Kind.FLOAT32:
+            return float(str(np.float32(value)))
+        return int(value) if kind is Kind.INTEGER and not self.is_regression and not float(value) % 1 else value
 
-    def _field(self, name: str | None) -> Field:
-        if name in self._derived:
-            raise ModelError(f"the derived field {name} cannot be turned into rules; export the model on raw fields")
-        if name is None or name not in self._data or name not in self._mining:
-            raise ModelError(f"the field {name} is used but not declared")
-        data, mining = self._data[name], self._mining[name]
-        if data.get("dataType") not in _KINDS:
-            raise ModelError(f"the field {name} has the dataType {data.get('dataType')}, which rules do not have")
-        if mining.get("outliers", "asIs") != "asIs":
-            raise ModelError(f"the field {name} has outliers={mining.get('outliers')}, which is not supported")
-        return Field(name, _KINDS[data.attrib["dataType"]], data, mining)
+    def _source(self, name: str) -> tuple[str, list[Element]]:
+        """The input that a field comes from, and the DerivedFields on the way from it."""
+        casts: list[Element] = []
+        while (cast := self._derived.get(name)) is not None and cast not in casts:
+            if (reference := cast.find("FieldRef")) is None:
+                raise ModelError(
+                    f"the derived field {name} cannot be turned into rules; export the model on raw fields"
+                )
+            require_known(cast)
+            casts.insert(0, cast)
+            name = reference.attrib["field"]
+        if name in self._derived or name not in self._data or name not in self._mining:
+            raise ModelError(f"the field {name} is used but not declared as an input")
+        return name, casts
 
-    def _refuse_unsupported(self) -> None:
-        model = self.model
-        methods = [each.get("criterion") for each in model.iter("RuleSelectionMethod")]
-        neutral = {"rescaleFactor": r"1(\.0*)?", "rescaleConstant": r"0(\.0*)?", "field": ".*", "optype": ".*"}
-        settings = (setting for each in model.iter("Target") for setting in each.attrib.items())
-        changes = [name for name, text in settings if not re.fullmatch(neutral.get(name, ""), text)]
-        unsupported = [
-            *(f"the missingValueStrategy {self.strategy}" for _ in {self.strategy} - set(STRATEGIES)),
-            *(f"the rule selection {each}" for each in methods if "firstHit" not in methods),
-            *(f"the target's {each}" for each in changes),
-            *["a model that is not scorable"] * (model.get("isScorable") == "false"),
-            *("a TargetValue's defaultValue" for each in model.iter("TargetValue") if each.get("defaultValue")),
-            *("a SimpleRule with no score" for each in model.iter("SimpleRule") if not each.get("score")),
-            *(f"an embedded {each.tag}" for tag in ("Regression", "DecisionTree") for each in model.iter(tag)),
-        ]
-        if unsupported:
-            raise ModelError(f"{unsupported[0]} cannot be turned into rules exactly")
-        if methods and methods[0] != "firstHit":
-            notices.warning(f"the file allows {', '.join(map(str, methods))}; the rules follow firstHit")
+    def _target(self) -> tuple[str, Kind]:
+        names = [str(name) for name, each in self._mining.items() if each.get("usageType") in ("target", "predicted")]
+        if len(names) > 1:
+            raise ModelError(f"the model has {len(names)} targets, and rules give one decision")
+        if not names:
+            return "prediction", Kind.TEXT
+        if names[0] not in self._data:
+            raise ModelError(f"the target {names[0]} is not declared")
+        require_known(data := self._data[names[0]])
+        return names[0], KINDS[data.attrib["dataType"]]
+
+    def _target_settings(self) -> list[Element]:
+        return [each for each in self.model.iterfind("Targets/Target") if each.get("field") in (None, self.target)]
+
+    def _require_plain_outputs(self) -> None:
+        values = [each for parent in (*self._target_settings(), self._data.get(self.target, ())) for each in parent]
+        if any(each.get("displayValue") not in (None, each.get("value")) for each in values):
+            for output in self.model.iterfind("Output/OutputField[@feature='predictedDisplayValue']"):
+                raise unsupported("predictedDisplayValue", output, "it renames the classes")
+
+    def _require_one_reading(self) -> None:
+        body = "Node" if self.model.tag == "TreeModel" else "RuleSet"
+        if (count := len(self.model.findall(body))) != 1:
+            raise ModelError(f"the {self.model.tag} should hold one {body}, but holds {count}")
+        for element in self.model.iter():
+            if element.tag in ("Node", "SimpleRule", "CompoundRule") and len(parts_of(element)) != 1:
+                raise unsupported("anything but one predicate", element)
+            if element.tag == "SimpleRule" and not element.get("score"):
+                raise unsupported("an absent score", element)
+        method = self.model.find("RuleSet/RuleSelectionMethod")
+        if method is not None and method.get("criterion") != "firstHit":
+            raise unsupported(str(method.get("criterion")), method, "evaluators use the first, which must be firstHit")
 
 
 def parts_of(element: Element) -> list[Element]:
     """The predicates directly inside an element."""
     return [each for each in element if each.tag in PREDICATES]
+
+
+def _require_plain_casts(operand: Operand) -> None:
+    """A cast to an integer or to text can fail, or spell a number in a way of its own."""
+    for cast, (before, after) in zip(operand.casts, pairwise(operand.kinds), strict=True):
+        if after is not before and (before is Kind.TEXT or after not in (Kind.NUMBER, Kind.FLOAT32)):
+            raise unsupported(f"a cast to {cast.get('dataType')}", cast)
+
+
+def _parsed(path: StrPath) -> Element:
+    """The root, with no namespaces in the tags."""
+    try:
+        root: Element = ElementTree.fromstring(_as_declared(Path(path).read_bytes()))
+    except OSError as error:
+        raise ModelError(f"{path}: cannot read it: {error.strerror}") from error
+    except DefusedXmlException as error:
+        raise ModelError(f"{path}: XML entities are not read") from error
+    except (ParseError, ValueError, LookupError) as error:
+        raise ModelError(f"{path}: this is not XML that can be read: {error}") from error
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    return root
+
+
+def _as_declared(content: bytes) -> str | bytes:
+    """The XML parser knows no multi-byte encoding but Unicode's own, so one that is declared is decoded first."""
+    if not (declared := _DECLARED_ENCODING.match(content)):
+        return content
+    encoding = codecs.lookup(declared[1].decode()).name
+    if encoding != "utf-8" and _is_wide_utf8(content):
+        raise ValueError(f'it declares {declared[1].decode()}, but is saved in UTF-8; write encoding="UTF-8"')
+    return content.decode("gb18030" if encoding in ("gb2312", "gbk") else encoding)
+
+
+def _is_wide_utf8(content: bytes) -> bool:
+    """Whether it is UTF-8 with characters of three bytes or more, which other encodings hardly ever form."""
+    try:
+        return max(content.decode()) >= "\u0800"
+    except UnicodeDecodeError:
+        return False

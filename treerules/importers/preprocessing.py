@@ -4,7 +4,7 @@ One method serves every step. The step says at which values its treatment of a c
 then simply run on a value from each stretch between them. Nothing here repeats its arithmetic.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,9 +15,10 @@ from sklearn import preprocessing as steps
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 
 from treerules.errors import ModelError
-from treerules.importers.signals import UNSEEN, Signal
+from treerules.importers.signals import DOUBLE, UNSEEN, Signal
 from treerules.ir.values import Kind, fits_double
 from treerules.tables.frames import plain_cell
 from treerules.tables.table import Array
@@ -26,8 +27,48 @@ SCALERS = (steps.StandardScaler, steps.MinMaxScaler, steps.RobustScaler)
 ENCODERS = (steps.OneHotEncoder, steps.OrdinalEncoder, steps.TargetEncoder)
 
 
+# The type of float in which a step takes the column at a position.
+Precision = Callable[[Any, int], np.dtype[Any]]
+
+
+def recorded_precision(step: Any, position: int) -> np.dtype[Any]:
+    """What a fitted step remembers of the type that it was fitted on. A StandardScaler remembers nothing."""
+    if isinstance(step, SimpleImputer):
+        return _float_type(getattr(step, "_fit_dtype", DOUBLE))
+    for name in ("data_min_", "center_", "bin_edges_", "categories_"):
+        if (learned := getattr(step, name, None)) is not None:
+            return _float_type(learned[position].dtype)
+    return DOUBLE
+
+
+def observed_precisions(step: Any, row: Any) -> Iterator[tuple[Any, np.dtype[Any]]]:
+    """Each step that rounds, and its type of float, when this row is run. scikit-learn promotes mixed types."""
+    if isinstance(step, Pipeline):
+        for _, inner in step.steps:
+            yield from observed_precisions(inner, row)
+            row = inner.transform(row) if hasattr(inner, "transform") else row
+    elif isinstance(step, ColumnTransformer):
+        for _, inner, columns in step.transformers_:
+            if positions := _selected(step, columns):
+                yield from observed_precisions(inner, _safe_indexing(row, positions, axis=1))
+    elif isinstance(step, steps.KBinsDiscretizer):
+        yield step, np.dtype(step.dtype or DOUBLE)
+    elif isinstance(step, (*SCALERS, SimpleImputer)):
+        yield step, _float_type(_dense(step.transform(row)).dtype)
+
+
+def _float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return dtype if dtype.kind == "f" else DOUBLE
+
+
+def _dense(output: Any) -> Array:
+    return output.toarray() if issparse(output) else np.asarray(output)
+
+
 class Tracer:
-    def __init__(self) -> None:
+    def __init__(self, precision: Precision) -> None:
+        self.precision = precision
+        self.narrowed: dict[str, np.dtype[Any]] = {}  # The raw columns that reach a step in less than double precision.
         self.seen: list[Signal] = []  # Every signal on the way, since a step may raise on one that is dropped later.
         self.objects: set[str] = set()  # The raw columns that an encoder knows as Python objects.
         self.sparse = False  # Whether the latest output is a sparse matrix, on which scalers round differently.
@@ -47,19 +88,21 @@ class Tracer:
                 signals = self.through(inner, signals)
             return list(signals)
         if kind is ColumnTransformer and not step.transformer_weights:
-            positions = pd.Series(range(len(signals)), getattr(step, "feature_names_in_", None))
             outputs, sparse = [], self.sparse
             for _, inner, columns in step.transformers_:
                 self.sparse = sparse
-                outputs += self.through(inner, [signals[at] for at in _selected(positions, columns)])
+                outputs += self.through(inner, [signals[at] for at in _selected(step, columns)])
             self.sparse = step.sparse_output_
             return outputs
         if kind not in (*SCALERS, *ENCODERS, SimpleImputer, steps.KBinsDiscretizer):
             weighted = " with transformer_weights" if kind is ColumnTransformer else ""
             raise ModelError(f"the step {kind.__name__}{weighted} cannot be turned into rules")
-        found = dict(
-            pair for at, signal in enumerate(signals) for pair in _Column(step, at, self.sparse).outputs(signal)
-        )
+        found: dict[int, Signal] = {}
+        for at, signal in enumerate(signals):
+            precision = self.precision(step, at)
+            found.update(_Column(step, at, self.sparse, precision).outputs(signal.rounded(precision)))
+            if signal.flow and precision != DOUBLE:
+                self.narrowed.setdefault(signal.column, precision)
         self.seen += found.values()
         if kind in ENCODERS:
             self.objects |= {
@@ -70,7 +113,8 @@ class Tracer:
         return [found[position] for position in sorted(found)]
 
 
-def _selected(positions: "pd.Series[int]", columns: Any) -> list[int]:
+def _selected(transformer: Any, columns: Any) -> list[int]:
+    positions = pd.Series(range(transformer.n_features_in_), getattr(transformer, "feature_names_in_", None))
     named = [columns.start, columns.stop] if isinstance(columns, slice) else np.atleast_1d(columns).tolist()
     by_name = any(isinstance(each, str) for each in named)
     chosen = columns if isinstance(columns, slice) else named
@@ -80,8 +124,8 @@ def _selected(positions: "pd.Series[int]", columns: Any) -> list[int]:
 class _Column:
     """One fitted step, as it treats one of its input columns."""
 
-    def __init__(self, step: Any, position: int, sparse: bool) -> None:
-        self.step, self.position, self.sparse = step, position, sparse
+    def __init__(self, step: Any, position: int, sparse: bool, precision: np.dtype[Any]) -> None:
+        self.step, self.position, self.sparse, self.precision = step, position, sparse, precision
         self.name = type(step).__name__
 
     def outputs(self, signal: Signal) -> Iterator[tuple[int, Signal]]:
@@ -104,10 +148,15 @@ class _Column:
         """The signal with a step for each value that this step treats in its own way."""
         step = self.step
         if isinstance(step, steps.KBinsDiscretizer):
-            return signal.stepped(step.bin_edges_[self.position][1:-1].tolist() or [0.0]) if signal.flow else signal
+            edges = step.bin_edges_[self.position][1:-1]
+            starts = edges.astype(self.precision)
+            starts = np.where(starts < edges, np.nextafter(starts, np.inf), starts)
+            return signal.stepped(starts.tolist() or [0.0]) if signal.flow else signal
         if isinstance(step, SCALERS):
             return signal
         special = step.categories_[self.position].tolist() if isinstance(step, ENCODERS) else [step.missing_values]
+        if isinstance(step, SimpleImputer) and isinstance(step.missing_values, float):
+            special = [float(self.precision.type(step.missing_values))]
         if any(each is None or (isinstance(each, str) and not each) for each in special):
             raise ModelError(
                 f'{self.name} tells None, "" and NaN apart in {signal.column}, while rules read them all as missing;'
@@ -175,11 +224,9 @@ class _Column:
             )
         else:
             is_text = isinstance(step, SimpleImputer) and step.statistics_.dtype == object
-            table = pd.DataFrame(np.zeros((len(values), step.n_features_in_), object if is_text else float))
-            table[self.position] = pd.Series(values, dtype=object if is_text else float)
+            dtype = np.dtype(object) if is_text else self.precision
+            table = pd.DataFrame(np.zeros((len(values), step.n_features_in_), dtype))
+            table[self.position] = pd.Series(values, dtype=dtype)
         if self.sparse:
-            return step.transform(csr_matrix(table.to_numpy())).toarray()  # type: ignore[no-any-return]
-        output = step.transform(
-            table.set_axis(step.feature_names_in_, axis=1) if hasattr(step, "feature_names_in_") else table
-        )
-        return output.toarray() if issparse(output) else np.asarray(output)
+            return _dense(step.transform(csr_matrix(table.to_numpy())))
+        return _dense(step.transform(table.set_axis(getattr(step, "feature_names_in_", table.columns), axis=1)))

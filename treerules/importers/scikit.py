@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,14 @@ from sklearn.pipeline import Pipeline
 
 from treerules.compiler.formulas import exactly
 from treerules.errors import ModelError, OptionError
-from treerules.importers.preprocessing import Tracer
-from treerules.importers.signals import Signal, everything, retyped
+from treerules.importers.precision import cut_between_singles, last_double
+from treerules.importers.preprocessing import Precision, Tracer, observed_precisions, recorded_precision
+from treerules.importers.signals import DOUBLE, Signal, everything, retyped
 from treerules.ir.bulk import in_bulk
 from treerules.ir.rules import Column, Decision
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.ir.tree import Node, Tree
-from treerules.ir.values import Kind, Value, above, cuts_around, outcome_kind, single
+from treerules.ir.values import Kind, Value, neighbours, outcome_kind, single
 from treerules.learn.goals import Cutoffs
 from treerules.learn.settings import Settings
 from treerules.tables.frames import plain_cell
@@ -29,7 +30,10 @@ TREES = (trees.DecisionTreeClassifier, trees.DecisionTreeRegressor, trees.ExtraT
 
 
 class ScikitModel:
-    """`dummies` has the categories of each column that `get_dummies` spread; `booleans` names boolean inputs."""
+    """`dummies` has the categories of each column that `get_dummies` spread, and `booleans` names boolean inputs.
+
+    `dtypes` has the types in which the model is given its columns, where the data shows them.
+    """
 
     def __init__(
         self,
@@ -38,8 +42,10 @@ class ScikitModel:
         settings: Settings,
         dummies: Mapping[str, Mapping[str, Value | None]],
         booleans: Sequence[str],
+        dtypes: Mapping[str, Any],
     ) -> None:
-        self.model, self.settings, self.dummies = model, settings, dummies
+        self.model, self.inputs, self.settings = model, inputs, settings
+        self.dummies, self._booleans = dummies, booleans
         *self.preprocessing, self.estimator = _flattened(model)
         if type(self.estimator) not in TREES:
             raise ModelError(
@@ -47,10 +53,29 @@ class ScikitModel:
             )
         if self.estimator.n_outputs_ > 1:
             raise ModelError(f"the tree has {self.estimator.n_outputs_} outputs, and rules give one decision")
-        self.inputs = inputs
-        spread = {name: signal for column, each in dummies.items() for name, signal in _dummy_signals(column, each)}
-        tracer, signals = Tracer(), [spread.get(name) or Signal(name) for name in self.inputs]
-        raw = list(dict.fromkeys(signal.column for signal in signals))
+        # A step's precision shows when a row is run, and only a first trace can tell a row that the model accepts.
+        recorded = self._trace(recorded_precision)
+        dtypes = {**recorded, **dtypes}
+        row = self._frame(self._any_row(), dtypes)
+        precisions = dict(observed_precisions(Pipeline(list(enumerate(self.preprocessing))), row))
+        singles = [name for name, dtype in dtypes.items() if _is_float(dtype, 4)]
+        narrowed = {}
+        if recorded or singles or set(precisions.values()) - {DOUBLE}:
+            narrowed = self._trace(lambda step, _: precisions.get(step, DOUBLE), singles)
+        # Generated rows have fractions and blanks, so a column of integers becomes the float that its steps make it.
+        self._floats = narrowed | {name: each for name, each in dtypes.items() if _is_float(each, 4, 8)}
+        if not self._takes_nan():
+            nans = [(each.column, ~values) for each in self.signals for values, value in each.steps if value != value]
+            self.accepted = self._accepted([*self.accepted.items(), *nans])
+
+    def _trace(self, precision: Precision, singles: Collection[str] = ()) -> dict[str, np.dtype[Any]]:
+        """Finds the tree's features and the values that the model accepts. Returns the columns that a step narrows."""
+        spread = {name: signal for pair in self.dummies.items() for name, signal in _dummy_signals(*pair)}
+        signals = [
+            spread.get(name) or Signal(name).rounded(np.dtype(np.float32) if name in singles else DOUBLE)
+            for name in self.inputs
+        ]
+        tracer, raw = Tracer(precision), [signal.column for signal in signals]
         for step in self.preprocessing:
             signals = tracer.through(step, signals)
         self.signals, self._seen, self._objects = signals, [*tracer.seen, *signals], tracer.objects
@@ -58,11 +83,9 @@ class ScikitModel:
         self.kinds = dict.fromkeys(raw, Kind.NUMBER) | {
             each.column: each.kind for each in self._seen if not each.kind.numeric
         }
-        self.kinds |= {name: Kind.BOOLEAN for name in booleans if self.kinds.get(name) is Kind.NUMBER}
+        self.kinds |= {name: Kind.BOOLEAN for name in self._booleans if self.kinds.get(name) is Kind.NUMBER}
         self.accepted = self._accepted([(each.column, each.accepted) for each in self._seen])
-        if not self._takes_nan():
-            nans = [(each.column, ~values) for each in signals for values, value in each.steps if value != value]
-            self.accepted = self._accepted([*self.accepted.items(), *nans])
+        return tracer.narrowed
 
     @in_bulk()
     def tree(self) -> Tree:
@@ -71,7 +94,7 @@ class ScikitModel:
         for feature in np.unique(fitted.feature[fitted.feature >= 0]).tolist():
             nodes, signal = np.flatnonzero(fitted.feature == feature), self.signals[feature]
             sets = signal.at_most(
-                list(map(_last_double, fitted.threshold[nodes].tolist())), fitted.missing_go_to_left[nodes].tolist()
+                list(map(last_double, fitted.threshold[nodes].tolist())), fitted.missing_go_to_left[nodes].tolist()
             )
             lefts |= zip(nodes.tolist(), (retyped(each, self.kinds[signal.column]) for each in sets), strict=True)
         outcomes, rows = self._outcomes(fitted.value[:, 0]), fitted.n_node_samples.tolist()
@@ -108,7 +131,7 @@ class ScikitModel:
             fits &= ~(np.abs(values.data) > 1e30)  # It raises on what overflows single precision.
         rows = np.flatnonzero(fits)
         if given is None:
-            frame = self._frame({name: [each[row] for row in rows] for name, each in cells.items()})
+            frame = self._frame({name: [each[row] for row in rows] for name, each in cells.items()}, self._floats)
         else:
             frame = self._as_input(self._spread(given.iloc[rows]))
         if not len(rows):
@@ -131,6 +154,9 @@ class ScikitModel:
         if not settings.by_rate:
             return [classes[label] for label in values.argmax(axis=1).tolist()]
         rates = values[:, find_class(settings.rated_class, classes)]
+        if not np.allclose(self.estimator.tree_.value.sum(axis=2), 1):  # Before 1.4, a tree held counts.
+            totals = values.sum(axis=1)
+            rates = rates / np.where(totals, totals, 1)
         return (
             Cutoffs.of(settings.cutoff).outcomes(np.column_stack([1 - rates, rates]))
             if settings.cutoff
@@ -145,7 +171,7 @@ class ScikitModel:
 
     def _takes_nan(self) -> bool:
         """A tree takes NaN in a dense matrix only, and not with every setting."""
-        features = self._frame({name: [self._any_value(name)] for name in self.kinds})
+        features = self._frame(self._any_row(), self._floats)
         for step in self.preprocessing:
             features = step.transform(features)
         try:
@@ -154,31 +180,35 @@ class ScikitModel:
             return False
         return not issparse(features)
 
+    def _any_row(self) -> dict[str, list[Value | None]]:
+        return {name: [self._any_value(name)] for name in self.kinds}
+
     def _any_value(self, name: str) -> Value | None:
         values = self.accepted[name]
         if isinstance(values, Categories):
             named = self._named(name)
             return next((each for each in [*named, "other"] if each in values), None)
         assert isinstance(values, Numbers)
-        value = next((each for each in [0.0, 1.0, *values.cuts] if each in values), None)
+        value = next((each for each in [0.0, 1.0, *map(single, values.cuts), *values.cuts] if each in values), None)
         return bool(value) if self.kinds[name] is Kind.BOOLEAN else value
 
     def _named(self, name: str) -> list[str]:
         sets = (values for signal in self._seen if signal.column == name for values, _ in signal.steps)
         return sorted({text for values in sets if isinstance(values, Categories) for text in values.listed})
 
-    def _frame(self, cells: Mapping[str, Sequence[Value | None]]) -> Any:
+    def _frame(self, cells: Mapping[str, Sequence[Value | None]], dtypes: Mapping[str, Any]) -> Any:
         """Raw cells as the model takes them."""
         columns: dict[str, Any] = {
             name: pd.Series(
                 [math.nan if each is None else each for each in values],
-                dtype=object if self.kinds[name] is Kind.TEXT or name in self._objects else float,
+                dtype=object if self.kinds[name] is Kind.TEXT or name in self._objects else dtypes.get(name, DOUBLE),
             )
             for name, values in cells.items()
         }
         for column, categories in self.dummies.items():
             columns |= {
-                name: pd.Series([float(each == value) for each in cells[column]]) for name, value in categories.items()
+                name: pd.Series([each == value for each in cells[column]], dtype=np.uint8)
+                for name, value in categories.items()
             }
         return self._as_input(pd.DataFrame({name: columns[name] for name in self.inputs}))
 
@@ -200,9 +230,8 @@ class ScikitModel:
         kind, accepted = self.kinds[name], self.accepted[name]
         known: list[Value] = list(self._named(name))
         if kind.numeric and isinstance(accepted, Numbers):
-            cuts = {cut for values in sets if isinstance(values, Numbers) for cut in values.cuts}
-            kind = Kind.FLOAT32 if cuts and all(single(cut) < single(above(cut)) < math.inf for cut in cuts) else kind
-            points = [high for low, high in accepted.intervals() if low is not None and high == above(low)]
+            kind = Kind.FLOAT32 if cut_between_singles(sets) else kind
+            points = [neighbours(high, kind)[0] for _, high in accepted.intervals() if high is not None]
             known = list(points) if exactly(points, kind) == accepted.with_missing(False) else []
         return Column(name, kind, None, dict.fromkeys(known), accepted.missing)
 
@@ -221,6 +250,10 @@ def input_names(model: Any, data_names: Sequence[str]) -> list[str]:
     return names
 
 
+def _is_float(dtype: Any, *sizes: int) -> bool:
+    return dtype.kind == "f" and getattr(dtype, "itemsize", None) in sizes
+
+
 def _first_step(model: Any) -> Any:
     return _flattened(model)[0]
 
@@ -231,13 +264,6 @@ def _flattened(model: Any) -> list[Any]:
     if type(model) is not Pipeline:
         return [model]
     return [each for _, step in model.steps if step not in (None, "passthrough") for each in _flattened(step)]
-
-
-def _last_double(threshold: float) -> float:
-    """The tree rounds a feature to single precision, and compares that with a double."""
-    rounded = np.float32(min(threshold, float(np.finfo(np.float32).max)))
-    rounded = rounded if float(rounded) <= threshold else np.nextafter(rounded, np.float32(-np.inf))
-    return math.inf if threshold == math.inf else cuts_around(float(rounded), Kind.FLOAT32)[1]
 
 
 def _dummy_signals(column: str, categories: Mapping[str, Value | None]) -> Iterator[tuple[str, Signal]]:

@@ -15,6 +15,7 @@ from treerules.tables.table import Array
 
 Curve = Callable[[Array], Array]
 
+DOUBLE = np.dtype(np.float64)
 _ANY_NUMBER = Numbers(lowest=True)
 _SIZE_BITS = 2**63 - 1
 # A value that no encoder has seen.
@@ -58,6 +59,13 @@ class Signal:
         steps = [(retyped(values, kind), value) for values, value in self.steps]
         return replace(self, kind=kind, steps=steps, flow=retyped(self.flow, kind))
 
+    def rounded(self, precision: np.dtype[Any]) -> "Signal":
+        """With the flow rounded to a narrower type of float."""
+        if precision == DOUBLE or not self.flow:
+            return self
+        curve = self.curve or np.asarray
+        return replace(self, curve=lambda raw: curve(raw).astype(precision).astype(DOUBLE))
+
     def singling_out(self, values: Sequence[Any]) -> "Signal":
         """With a step for the raw values that flow to each of these."""
         if not self.flow or not len(values):
@@ -76,7 +84,8 @@ class Signal:
         for start, lower in zip(ordered, self._up_to([below(each) for each in ordered]), strict=True):
             steps.append((flow - lower, start))
             flow &= lower
-        steps.append((flow, below(ordered[-1]) if ordered else UNSEEN))
+        # The rest is stood for by a value well below every start, so that no rounding brings it up to one.
+        steps.append((flow, ordered[-1] - abs(ordered[-1]) - 1 if ordered else UNSEEN))
         return replace(self, steps=[step for step in steps if step[0]], flow=flow - flow, curve=None)
 
     def at_most(self, limits: Sequence[float], blanks: Sequence[bool]) -> list[ValueSet]:
