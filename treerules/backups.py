@@ -1,38 +1,43 @@
-"""Keeping a rule file's hand edits when a command replaces it."""
+"""Saving rules, and keeping whatever work is in the file that they replace."""
 
+import filecmp
+import hashlib
 import itertools
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from treerules.errors import TreeRulesError
-from treerules.files import read_bytes
+from treerules.files import StrPath, read_bytes, require_replaceable, write_file
+from treerules.language.limits import MOST_BYTES
+from treerules.language.parser import parse
 from treerules.language.provenance import is_untouched
 from treerules.logs import notices
-from treerules.ruleset import load
 
 
-def protect_edits(path: Path, new_text: str, built_python: Path | None = None) -> None:
-    """Back up a rule file that is about to be replaced, unless nobody has worked on it.
+def save_rules(path: StrPath, text: str, inputs: Iterable[object] = (), spare_sha256: str = "") -> None:
+    """A file that is there is backed up, unless it has this text, is as trained, or has the hash of a spare copy."""
+    require_replaceable(path, inputs, by_rules=True)
+    if path != "-" and Path(path).is_file():
+        old = read_bytes(path, MOST_BYTES)
+        if old not in (b"", text.encode()) and hashlib.sha256(old).hexdigest() != spare_sha256 and _holds_work(old):
+            _back_up(Path(path))
+    write_file(path, text, is_rules=True)
 
-    That is so if it is as trained, or is still the copy from which `built_python` was made.
-    """
-    if not path.is_file():
-        return
-    with suppress(TreeRulesError):
-        old = load(path)
-        if old.to_text() == new_text or is_untouched(old.file):
-            return
-        if built_python and built_python.is_file() and read_bytes(built_python) == old.to_python().encode():
-            return
-    _back_up(path)
+
+def _holds_work(content: bytes) -> bool:
+    with suppress(TreeRulesError, UnicodeError):
+        return not (content.startswith(b"META") and is_untouched(parse(content.decode())))
+    return True
 
 
 def _back_up(path: Path) -> None:
     copies = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
-    copy = next(each for each in copies if not each.exists())
     try:
-        shutil.copy2(path, copy)
+        copy = next(each for each in copies if not each.exists() or filecmp.cmp(path, each, shallow=False))
+        if not copy.exists():
+            shutil.copy2(path, copy)
     except OSError as error:
-        raise TreeRulesError(f"{copy}: cannot write it: {error.strerror}") from error
+        raise TreeRulesError(f"{path}: cannot back it up: {error.strerror}") from error
     notices.warning(f"{path} may hold edits, so it was copied to {copy.name} before being replaced")

@@ -1,14 +1,16 @@
 """`build`: every form of some rules, written to a folder and verified."""
 
+import hashlib
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from treerules.analysis.findings import Finding
-from treerules.backups import protect_edits
+from treerules.backups import save_rules
 from treerules.errors import OptionError, option
-from treerules.files import StrPath, is_same_file, require_apart, write_file
+from treerules.files import StrPath, is_among, read_bytes, require_replaceable, write_file
+from treerules.importing import import_model, is_model
 from treerules.language.parser import parse
 from treerules.learning import TrainedRules, train
 from treerules.report.contents import compose
@@ -19,7 +21,8 @@ from treerules.ruleset import RuleSet, load
 from treerules.tables.opening import Data, open_table
 
 RULES_FILE = "policy.rules"
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet")
+RECEIPT_FILE = ".policy.rules.sha256"
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".sas7bdat", ".xpt", ".sav", ".dta", ".arff", ".gz")
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def build(
     table: str | None = None,
     **options: Any,
 ) -> Build:
-    """`source` is a table to learn from, with `target` and the options of `train`, or else rules.
+    """`source` is a table to learn from, with `target` and the options of `train`, or a saved model, or rules.
 
     The forms are verified on generated rows, and on `data` or the training table.
     """
@@ -53,17 +56,24 @@ def build(
     is_rules = isinstance(source, RuleSet) or (
         isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".rules"
     )
-    if target is not None and not is_rules:
+    if isinstance(source, str | os.PathLike) and is_model(source):
+        figures: dict[str, Any] = {"target": target, "positive": options.get("positive", options.get("score"))}
+        if "cutoff" not in options:
+            options.pop("positive", None)
+        rules = RuleSet(parse(import_model(source, data=data, **options).to_text(), str(rules_file)))
+        figures = {} if data is None or target is None else figures
+    elif target is not None and not is_rules:
         training = open_table(source, [target])  # type: ignore[arg-type]
         trained = train(training, target, **options)
         # Read back from its text, so that the saved file is what gets compared with the tree.
         rules = RuleSet(parse(trained.to_text(), str(rules_file)), trained.tree)
-        figures: dict[str, Any] = {"positive": options.get("positive", options.get("score"))} if data is None else {}
+        figures = {"positive": options.get("positive", options.get("score"))} if data is None else {}
         data = training if data is None else data
     else:
         figures = {"target": target, "positive": options.pop("positive", None)}
         rules = _given_rules(source, options)
-    in_place, rules_text = trained is None and is_same_file(rules_file, source), rules.to_text()
+    original = None if rules.saved is None else rules.file.source.name  # The file that the rules were loaded from.
+    in_place, rules_text = is_among(rules_file, [original]) and read_bytes(rules_file) == rules.saved, rules.to_text()
     saved = rules.saved if in_place else rules_text.encode()  # The file in the folder is what the report is of.
     rules = RuleSet(rules.file, rules.tree, saved)
     texts = {RULES_FILE: rules_text, "policy.py": rules.to_python(), "policy.txt": rules.to_policy(lang)}
@@ -74,15 +84,22 @@ def build(
     texts["report.html"] = to_html(compose(evidence, lang))
     built = Build(rules, [Path(output, name) for name in texts], evidence.findings, evidence.verification, trained)
 
-    if in_place:
-        del texts[RULES_FILE]
+    del texts[RULES_FILE]
     for name in texts:
-        require_apart(Path(output, name), [source, data])
-    if RULES_FILE in texts:
-        protect_edits(rules_file, texts[RULES_FILE], Path(output, "policy.py") if trained is None else None)
+        require_replaceable(Path(output, name), [source, data])
+    if not in_place:
+        _copy_rules(rules_file, rules_text, [source, data], has_original=original is not None)
     for name, text in texts.items():
         write_file(Path(output, name), text)
     return built
+
+
+def _copy_rules(path: Path, text: str, inputs: list[object], has_original: bool) -> None:
+    """A hidden file keeps the hash of a mere copy, so that building again backs it up only if it was edited."""
+    receipt = path.with_name(RECEIPT_FILE)
+    save_rules(path, text, inputs, read_bytes(receipt).decode(errors="replace") if receipt.is_file() else "")
+    if has_original:
+        write_file(receipt, hashlib.sha256(text.encode()).hexdigest())
 
 
 def _given_rules(source: Data | RuleSet, options: dict[str, Any]) -> RuleSet:

@@ -1,6 +1,8 @@
-"""Reading files, and writing them whole or not at all."""
+"""Reading files, and writing them whole or not at all, and never over something that would be lost."""
 
+import glob
 import os
+import re
 import shutil
 import sys
 import uuid
@@ -12,6 +14,15 @@ from typing import BinaryIO
 from treerules.errors import OptionError, TreeRulesError
 
 StrPath = str | os.PathLike[str]
+
+SNIFFED_BYTES = 2**16
+_DATABASE = re.compile(rb"SQLite format 3\0|.{8}DUCK", re.DOTALL)
+# A line that starts a declaration or a rule. Parsing would miss a rule file that has a mistake in it.
+_RULE_TEXT = re.compile(
+    r"^\ufeff?(META \w+ \"|COLUMN \S+ (AS|TEXT|NUMBER|INTEGER)\b"
+    r"|(?i:(\w+[:：] *)?(override +)?(if|如果) .{1,500}\s+(then|则)\s))",
+    re.MULTILINE,
+)
 
 
 @contextmanager
@@ -34,28 +45,46 @@ def suffix_among(path: StrPath, suffixes: Collection[str]) -> str:
     return suffix
 
 
-def is_same_file(path: StrPath, other: object) -> bool:
-    """`other` may be anything that a user gives as an input."""
-    other = other if isinstance(other, str | os.PathLike) else getattr(other, "path", None)
-    if not isinstance(other, str | os.PathLike):
+def is_among(path: StrPath, inputs: Iterable[object]) -> bool:
+    """Whether the file is one of these, which may be anything that a user gives: a file, a folder or a glob too."""
+    if not Path(path).is_file():
         return False
-    return Path(path).is_file() and Path(other).exists() and Path(path).samefile(other)
+    given = (each if isinstance(each, str | os.PathLike) else getattr(each, "path", None) for each in inputs)
+    names = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
+    names += [match for name in names if "*" in name for match in glob.iglob(name, recursive=True)]  # noqa: PTH207
+    places = [Path(path), *Path(path).resolve().parents]
+    return any(place.samefile(name) for name in names if os.path.exists(name) for place in places)  # noqa: PTH110
 
 
-def require_apart(output: StrPath, inputs: Iterable[object]) -> None:
-    if any(is_same_file(output, each) for each in inputs):
-        raise OptionError(f"{output} is an input too; write to another place")
+def require_replaceable(path: StrPath, inputs: Iterable[object] = (), by_rules: bool = False) -> None:
+    """The one guard on every output. `writing` calls it, and a long job may call it first too.
+
+    Only rules may replace a rule file, and `save_rules` keeps a copy when they do.
+    """
+    if path == "-" or not os.path.isfile(path):  # noqa: PTH113
+        return
+    if is_among(path, inputs):
+        raise OptionError(f"{path} is an input too; write to another place")
+    if not os.access(path, os.W_OK) or not Path(path).stat().st_mode & 0o222:
+        raise TreeRulesError(f"{path}: cannot write it: it is read-only")
+    start = read_bytes(path, SNIFFED_BYTES)
+    if _DATABASE.match(start):
+        raise OptionError(f"{path} is a database, which would be lost; write to another place")
+    is_rules = Path(path).suffix.lower() == ".rules" or _RULE_TEXT.search(start.decode(errors="replace"))
+    if start and is_rules and not by_rules:
+        raise OptionError(f"{path} is a rule file, which would be lost; write to another place")
 
 
-def write_file(path: StrPath, content: str | bytes) -> None:
-    with writing(path) as file:
+def write_file(path: StrPath, content: str | bytes, inputs: Iterable[object] = (), is_rules: bool = False) -> None:
+    with writing(path, inputs, is_rules) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
 @contextmanager
-def writing(path: StrPath) -> Iterator[BinaryIO]:
+def writing(path: StrPath, inputs: Iterable[object] = (), is_rules: bool = False) -> Iterator[BinaryIO]:
     """Write through a temporary file, so that a failure leaves any previous file whole. "-" is standard output."""
     target = Path(path)
+    require_replaceable(path, inputs, is_rules)
     try:
         if path == "-":
             yield sys.stdout.buffer
@@ -78,11 +107,25 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
+            can_replace = not target.exists() or _copy_access(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        if can_replace:
+            draft.replace(target)
+        else:
+            shutil.copyfile(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_access(old: Path, new: Path) -> bool:
+    """Give the new file the old one's mode, owner and group. False where only root could do that."""
+    shutil.copymode(old, new)
+    wanted, present = ((each.stat().st_uid, each.stat().st_gid) for each in (old, new))
+    try:
+        if wanted != present:
+            os.chown(new, *wanted)
+    except OSError:
+        return False
+    return True

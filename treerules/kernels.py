@@ -1,10 +1,13 @@
 """Compiling Python functions to machine code."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 from treerules.logs import notices
 
@@ -20,7 +23,26 @@ _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 
 def kernel(function: F) -> F:
     """Compiled on first use, kept on disk, and free of the GIL."""
-    return cast(F, njit(function, cache=True, nogil=True, **_OPTIONS))
+    dispatcher: Any = njit(function, nogil=True, **_OPTIONS)
+    with suppress(RuntimeError):  # No folder can be written, so each run compiles for itself.
+        dispatcher._cache = _OptionalCache(function)  # type: ignore[no-untyped-call]
+    return cast(F, dispatcher)
+
+
+class _OptionalCache(FunctionCache):
+    """numba's own cache stops the program if one of its files is damaged, or if the disk is full."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)  # type: ignore[no-untyped-call]
+        except (OSError, EOFError, UnpicklingError):
+            with suppress(OSError):
+                self.flush()  # type: ignore[no-untyped-call]
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().save_overload(signature, compiled)  # type: ignore[no-untyped-call]
 
 
 def inlined(function: F) -> F:

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from treerules.backups import save_rules
 from treerules.compiler.plan import Program
 from treerules.decoding import decoded
 from treerules.emit.notebook import to_table
@@ -18,7 +19,7 @@ from treerules.emit.python import to_python
 from treerules.emit.sql import to_sql
 from treerules.emit.tree import to_tree
 from treerules.errors import OptionError, Source, TreeRulesError
-from treerules.files import StrPath, read_bytes, require_apart, suffix_among, write_file
+from treerules.files import StrPath, read_bytes, require_replaceable, suffix_among, write_file
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.tree import Tree
 from treerules.ir.values import Value
@@ -101,7 +102,8 @@ class RuleSet:
         return print_rules(with_stale_counts_marked(self.file) if was_text else self.file)
 
     def save(self, path: StrPath) -> None:
-        write_file(path, self.to_text())
+        """A file that is there, and may hold somebody's edits, is first copied to NAME.1.bak."""
+        save_rules(path, self.to_text())
 
     def to_python(self) -> str:
         """A module with `decide(row)` and `explain(row)` that needs only the standard library."""
@@ -154,7 +156,7 @@ class RuleSet:
         """Write the table's rows as they were, then decision, rule and reason. It need not fit in memory."""
         from treerules.runtime.streams import write_decisions
 
-        require_apart(path, [data, self.file.source.name])
+        require_replaceable(path, [data, self.file.source.name])
         write_decisions(self._batch, self._open(data), path)
 
     def verify(
@@ -232,7 +234,7 @@ class RuleSet:
             if output is not None:
                 if not isinstance(source, TableSource):
                     raise OptionError("a database's rows stay there, so -o cannot write those that change")
-                require_apart(output, [data, self.file.source.name, other.file.source.name])
+                require_replaceable(output, [data, self.file.source.name, other.file.source.name])
                 write_changes(self._batch, other._batch, source, output)
             return Diff(found, complete, swaps(self.program, other.program, source, target, positive))
 
@@ -278,7 +280,7 @@ class RuleSet:
         from treerules.report.formats import FORMATS
 
         write = FORMATS[suffix_among(path, FORMATS)]
-        require_apart(path, [data, self.file.source.name])
+        require_replaceable(path, [data, self.file.source.name])
         evidence = self.evidence(data, target=target, positive=positive, protected=protected, previous=previous)
         write_file(path, write(compose(evidence, lang)))
         return evidence

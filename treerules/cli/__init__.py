@@ -4,6 +4,8 @@ import atexit
 import gc
 import io
 import logging
+import os
+import signal
 import sys
 from typing import Any
 
@@ -38,6 +40,12 @@ class _Commands(click.Group):
             ctx.exit(print_error(OptionError(error.with_flags(flags))))
         except TreeRulesError as error:
             ctx.exit(print_error(error))
+        except BrokenPipeError:  # Its reader has had enough, as `head` does, and click leaves quietly.
+            raise
+        except OSError as error:  # Such as a full disk, under standard output or a library's temporary file.
+            ctx.exit(print_error(TreeRulesError(f"{error.filename or 'cannot write'}: {error.strerror or error}")))
+        except MemoryError:
+            ctx.exit(print_error(TreeRulesError("there is not enough memory; use fewer rows or columns")))
         except click.UsageError as error:
             raise click.UsageError(without_passwords(error.format_message()), error.ctx) from None
         finally:
@@ -73,7 +81,24 @@ def main() -> None:
 
 
 def run() -> None:
-    """As a process of its own, which need not search its libraries' objects for cycles as it starts and ends."""
-    gc.set_threshold(100_000)
+    """As a process of its own."""
+    if sys.getfilesystemencoding() == "ascii" and not "".join(sys.argv).isascii():
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])  # The arguments came garbled.
+    for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
+        if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
+            # An orderly exit removes temporary files.
+            signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
+    gc.set_threshold(100_000)  # Its libraries' objects need no search for cycles as it starts and ends.
     atexit.register(gc.freeze)
-    main()
+    try:
+        main(windows_expand_args=False)  # Or else * and $ in a value would be expanded there.
+    finally:
+        _drop_unwritable_output()
+
+
+def _drop_unwritable_output() -> None:
+    """After that has been reported, Python would try again as it ends, and change the exit status to 120."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

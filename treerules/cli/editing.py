@@ -69,7 +69,7 @@ def fmt(rules: Sequence[str], only_check: bool, simplify: bool) -> None:
         if text.encode() == Path(path).read_bytes():
             return False
         if not only_check:
-            write_file(path, text)
+            write_file(path, text, is_rules=True)
         notices.info(f"{path}: {'would be rewritten' if only_check else 'rewritten'}")
         return only_check
 

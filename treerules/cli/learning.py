@@ -13,7 +13,7 @@ from treerules.cli import options
 from treerules.cli.output import deliver_rules, print_json, print_table, progress
 from treerules.cli.results import outcome_json, print_outcome
 from treerules.errors import OptionError
-from treerules.files import require_apart, suffix_among
+from treerules.files import require_replaceable, suffix_among
 from treerules.ir.values import number_text
 from treerules.language.printer import condition_text
 from treerules.learn.settings import ALGORITHMS
@@ -50,7 +50,7 @@ def train(data: str | None, output: str | None, trace: bool, plot: str | None, a
         suffix_among(plot, PICTURE_SUFFIXES)
         if Path(plot).resolve() == Path(output or "-").resolve():
             raise OptionError(f"{plot} cannot hold both the rules and the plot")
-    require_apart(output or "-", [data, settings["table"]])
+    require_replaceable(output or "-", [data, settings["table"]], by_rules=True)
     with progress("learning"):
         table = options.table_file(data, settings | {"missing": ()})
         rules = treerules.train(table, missing=settings["missing"], **options.given(settings))
@@ -79,8 +79,10 @@ def train(data: str | None, output: str | None, trace: bool, plot: str | None, a
 @options.reading
 @options.as_json
 def build(source: str, output: str, data: str | None, as_json: bool, **settings: Any) -> None:
-    """Write every form of a table's or a file's rules, verified."""
-    is_table = settings["target"] and not source.lower().endswith(".rules")
+    """Write every form of the rules of a table, a model or a rule file, verified."""
+    from treerules.importing import is_model
+
+    is_table = settings["target"] and not (source.lower().endswith(".rules") or is_model(source))
     with progress("building"):
         built = treerules.build(
             options.table_file(source, settings) if is_table else source,

@@ -10,14 +10,13 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from treerules.backups import protect_edits
+from treerules.backups import save_rules
 from treerules.errors import MismatchError, RuleFileError, TreeRulesError, UndecidedError
-from treerules.files import require_apart, write_file
+from treerules.files import write_file
 from treerules.logs import steps
 from treerules.text import visible
 
@@ -39,19 +38,12 @@ def print_error(error: TreeRulesError) -> int:
     return 1 if isinstance(error, UndecidedError | MismatchError) else 2
 
 
-def deliver(text: str, output: str | None, inputs: Iterable[object] = ()) -> None:
-    text = text if text.endswith("\n") else text + "\n"
-    require_apart(output or "-", inputs)
-    write_file(output or "-", text)
+def deliver(text: str, output: str | None, inputs: Iterable[object]) -> None:
+    write_file(output or "-", text if text.endswith("\n") else text + "\n", inputs)
 
 
 def deliver_rules(rules: RuleSet, output: str | None, inputs: Iterable[str | None]) -> None:
-    """As `deliver`, but a file that may hold hand edits is backed up first."""
-    text = rules.to_text()
-    if output:
-        require_apart(output, inputs)
-        protect_edits(Path(output), text)
-    deliver(text, output)
+    save_rules(output or "-", rules.to_text(), inputs)
 
 
 def print_json(report: object) -> None:

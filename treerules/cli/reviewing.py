@@ -9,7 +9,7 @@ import click
 from treerules.cli import options
 from treerules.cli.output import print_json, print_table, progress
 from treerules.cli.results import outcome_json, print_outcome
-from treerules.files import require_apart, suffix_among
+from treerules.files import require_replaceable, suffix_among
 from treerules.ruleset import load
 from treerules.text import visible
 
@@ -40,7 +40,7 @@ def evaluate(
     options.require_rows(data, settings)
     if output:
         suffix_among(output, SUFFIXES)
-        require_apart(output, [rules, data, baseline])
+        require_replaceable(output, [rules, data, baseline, settings["table"]])
     ruleset = load(rules)
     with progress("evaluating"):
         earlier = baseline if settings["database"] or not baseline else options.table_file(baseline, settings)
@@ -68,7 +68,6 @@ def evaluate(
 @options.as_json
 def report(rules: str, output: str, data: str | None, previous: str | None, as_json: bool, **settings: Any) -> None:
     """Write the document that a compliance reviewer signs. Runs check and verify."""
-    require_apart(output, [rules, data, previous])
     ruleset = load(rules)
     with progress("reporting"):
         evidence = ruleset.report(

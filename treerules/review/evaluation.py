@@ -51,6 +51,7 @@ class Evaluation:
     by: str | None = None
     by_segment: Evaluation | None = field(default=None, repr=False)  # The same, each with a first column `segment`.
     unexpected: pd.DataFrame | None = None  # The rows by column and cause, if there are any.
+    paths: tuple[StrPath | None, ...] = field(default=(), repr=False)  # Of the tables, which `save` leaves alone.
 
     def tables(self) -> dict[str, pd.DataFrame]:
         own = {name: table for name in TABLES if (table := getattr(self, name)) is not None}
@@ -61,7 +62,7 @@ class Evaluation:
         """As .xlsx with a sheet for each table, or as .csv with the figures by segment and rule."""
         from treerules.review.spreadsheets import save_tables
 
-        save_tables(path, self.tables(), "rules_by_segment" if self.by_segment else "rules")
+        save_tables(path, self.tables(), "rules_by_segment" if self.by_segment else "rules", self.paths)
 
     def _repr_html_(self) -> str:
         tables = {
@@ -80,7 +81,8 @@ def evaluate(
     baseline: Countable | None = None,
 ) -> Evaluation:
     target = target_of(program.rules, source.names, target, positive)
-    return Figures(program, source, target, positive, by, baseline).evaluation()
+    evaluation = Figures(program, source, target, positive, by, baseline).evaluation()
+    return replace(evaluation, paths=(source.path, baseline.path if baseline else None))
 
 
 class Figures:

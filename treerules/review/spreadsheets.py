@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
@@ -17,9 +17,9 @@ SUFFIXES = (".csv", ".xlsx")
 WIDEST_COLUMN = 50
 
 
-def save_tables(path: StrPath, tables: Mapping[str, pd.DataFrame], main: str) -> None:
+def save_tables(path: StrPath, tables: Mapping[str, pd.DataFrame], main: str, inputs: Iterable[object]) -> None:
     """A CSV has room for the main table only."""
-    write_file(path, _csv(tables[main]) if suffix_among(path, SUFFIXES) == ".csv" else _workbook(tables))
+    write_file(path, _csv(tables[main]) if suffix_among(path, SUFFIXES) == ".csv" else _workbook(tables), inputs)
 
 
 def _csv(table: pd.DataFrame) -> str:

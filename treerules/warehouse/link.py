@@ -29,14 +29,14 @@ class Link:
         if dialect not in ENGINES:
             raise OptionError(f"{dialect} cannot count its rows for treerules; that takes DuckDB, PostgreSQL or Spark")
         self.engine = ENGINES[dialect]
-        self._source, self._name = source, table
+        self._source, self.path = source, table  # DuckDB's table may be a file, or a glob.
         self._table: StoredTable | None = None
         self._held = ExitStack()
 
     @property
     def table(self) -> StoredTable:
         if self._table is None:
-            self._table = self._held.enter_context(open_stored(self._source, self._name))
+            self._table = self._held.enter_context(open_stored(self._source, self.path))
             for name, value in self.engine.settings.items():
                 self._held.enter_context(self._table.database.setting(name, value))
         return self._table
