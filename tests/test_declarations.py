@@ -1,10 +1,12 @@
 """What training declares of each column: its type, its cuts, its values and its blanks."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from forms import decisions
 
 import treerules
 from treerules.ir.values import Kind
@@ -132,3 +134,83 @@ def test_tiny_tables_and_j48_name_every_category(learn, place, rows):
     rules = learn(frame, place)
     assert rules.file.columns["day"].known.keys() == set(frame["day"])
     assert rules.predict(frame).tolist() == frame["y"].tolist()
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_percent_sign_s_meaning_is_recorded(faults, algorithm):
+    text = treerules.train(faults / "percent.csv", "status", algorithm=algorithm).to_text()
+    assert "COLUMN util NUMBER PERCENT OF 100\n" in text
+    frame = pd.read_csv(faults / "percent.csv")
+    model = treerules.TreeClassifier(algorithm).fit(frame[["util"]], frame["status"])
+    assert model.predict(frame[["util"]]).tolist() == treerules.parse(text).predict(frame).tolist()
+
+
+@pytest.mark.parametrize("name", ["job", "income"])
+def test_words_that_were_read_as_blanks_are_recorded(learn, faults, name):
+    path = faults / "null-text.csv"
+    rules = learn(path, drop=list({"job", "income"} - {name}))
+    column = rules.file.columns[name]
+    assert (*column.missing_codes, *column.blank_words) == ("NULL",)
+    frames = [pd.read_csv(path), pd.read_csv(path, keep_default_na=False, usecols=["job"])][: 2 if name == "job" else 1]
+    assert all(rules.predict(frame).tolist() == rules.predict(path).tolist() for frame in frames)
+    assert decisions(rules, [{name: "NULL"}, {name: None}]) == ["review"] * 2
+
+
+@pytest.mark.parametrize("word", ["NaN", "nan", "?", "\\N", "#N/A", "<NA>"])
+def test_every_word_for_a_blank_can_be_recorded(learn, write, word):
+    rules = learn(write("t.csv", f"x,y\n1,a\n2,a\n{word},b\n"))
+    assert decisions(rules, [{"x": word}, {"x": 1}]) == ["b", "a"]
+
+
+def test_na_is_no_class(learn, faults):
+    assert list(learn(faults / "na-target.csv").file.decision.known) == ["bad", "ok"]
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("missing", ["months_since=-1", {"months_since": -1}, {"months_since": [-1.0]}])
+def test_a_code_may_be_for_one_column(learn, faults, place, missing):
+    columns = learn(pd.read_csv(faults / "codes.csv"), place, missing=missing).file.columns
+    assert (columns["months_since"].missing_codes, columns["months_since"].optional) == ((-1,), True)
+    assert (columns["pay_status"].missing_codes, columns["pay_status"].optional) == ((), False)
+
+
+@pytest.mark.parametrize("place", ["cart", "database"])
+def test_a_code_may_be_for_the_target(learn, place):
+    rules = learn(pd.DataFrame({"x": [-1, 1, 2, 3], "y": [0, 1, 1, -1]}), place, missing="y=-1")
+    assert (rules.file.meta["training_rows"], list(rules.file.decision.known)) == ("3", [0, 1])
+    assert rules.file.columns["x"].missing_codes == ()
+
+
+@pytest.mark.parametrize("place", ["cart", "database"])
+@pytest.mark.parametrize(
+    ("missing", "said"), [("months_since=-9", "months_since=-9 matches no cell$"), ("month_since=-1", "'months_since'")]
+)
+def test_a_column_s_code_must_match_a_cell(learn, faults, place, missing, said):
+    with pytest.raises(treerules.OptionError, match=said):
+        learn(pd.read_csv(faults / "codes.csv"), place, missing=missing)
+
+
+@pytest.mark.parametrize("place", ["cart", "database"])
+def test_likely_codes_are_pointed_out(learn, faults, place, caplog):
+    frame = pd.read_csv(faults / "codes.csv")
+    spread = np.arange(len(frame)) % 41
+    frame = frame.assign(
+        trades=np.where(spread < 3, spread - 9, spread),
+        profit=np.where(spread, spread - 20, -9999),
+        age=np.where(spread, spread + 20, 999),
+        change=spread - 9,
+        percentile=spread + 59,
+    )
+    learn(frame, place, max_depth=1)
+    assert set(re.findall(r"--missing (\S+)", caplog.text)) == {
+        "months_since=-1",
+        "trades=-9",
+        "profit=-9999",
+        "age=999",
+    }
+
+
+def test_a_code_on_the_command_line(cli, faults):
+    result = cli("train", faults / "codes.csv", "--target", "y", "--missing", "months_since=-1", "--prune", "none")
+    assert "COLUMN months_since INTEGER OPTIONAL MISSING (-1)\n" in result.stdout
+    assert "looks like a code" not in result.stderr

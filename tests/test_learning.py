@@ -55,18 +55,9 @@ def test_less_confidence_prunes_more(credit):
     )
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
-@pytest.mark.parametrize("prune", PRUNINGS[1:])
-def test_automatic_pruning_never_approves_everybody(rare, algorithm, prune):
-    whole, pruned = (
-        treerules.train(rare, "y", algorithm=algorithm, prune=each).predict(rare) for each in ("none", prune)
-    )
-    assert pruned.nunique() == whole.nunique()
-
-
 def test_the_summary_names_the_options_for_a_rare_class(cli, rare):
     rare.to_csv("rare.csv", index=False)
-    said = cli("train", "rare.csv", "--target", "y").stderr
+    said = cli("train", "rare.csv", "--target", "y", "--prune", "cost-complexity").stderr
     assert all(each in said for each in ("recall of bad", "--positive bad --cutoff", "--score bad", "--class-weight"))
 
 

@@ -10,18 +10,21 @@ import pandas as pd
 
 from treerules.emit.policy import Wording
 from treerules.errors import DataError, OptionError, option
-from treerules.files import StrPath
+from treerules.files import StrPath, suffix_among
 from treerules.learn.comparison import contend
 from treerules.learn.curve import PruningCurve, pruning_curve
 from treerules.learn.fitting import FOLDS, Fitter
 from treerules.learn.model import Model
 from treerules.learn.preparing import prepare
 from treerules.learn.problem import Problem
+from treerules.learn.rare_classes import by_rate
 from treerules.learn.recording import recorded_rules
 from treerules.learn.settings import ALGORITHMS, Settings
 from treerules.learn.stored.preparing import prepare_stored
 from treerules.learn.summary import Summary, summarise
-from treerules.learn.trace import Step, trace
+from treerules.learn.trace import Step, print_step, trace
+from treerules.logs import notices
+from treerules.pictures import SUFFIXES as PICTURE_SUFFIXES
 from treerules.ruleset import RuleSet
 from treerules.tables.opening import Data, open_table
 from treerules.warehouse.link import link_to
@@ -32,8 +35,12 @@ class TrainedRules(RuleSet):
     """Rules that still know their training."""
 
     def __init__(self, problem: Problem, test: Problem | None = None) -> None:
-        self._problem, self._test, self._model = problem, test, Model(problem)
-        super().__init__(recorded_rules(self._model), self._model.tree)
+        model = Model(problem)
+        if rated := by_rate(model, problem):
+            model, problem, test = rated, problem.with_task(rated.task), test and test.with_task(rated.task)
+            notices.warning(f"deciding by the rate of {model.settings.positive}, which is rare; the summary says how")
+        self._problem, self._test, self._model = problem, test, model
+        super().__init__(recorded_rules(model), model.tree)
 
     @cached_property
     def summary(self) -> Summary:
@@ -61,6 +68,11 @@ class TrainedRules(RuleSet):
             dataset = problem.dataset()
             return trace(dataset, Fitter(task.settings, task.goal()).growth_settings(dataset), classes, problem.names)
 
+    def print_trace(self) -> None:
+        """`trace` as tables, on standard error."""
+        for step in self.trace():
+            print_step(step)
+
 
 def train(
     data: Data | Any = None,
@@ -69,6 +81,8 @@ def train(
     database: str | None = None,
     table: StrPath | None = None,
     sample_weight: object = None,
+    trace: bool = False,
+    plot: StrPath | None = None,
     **options: Any,
 ) -> TrainedRules:
     """Learn a tree, and lower it to rules. `Settings` lists the options.
@@ -77,13 +91,20 @@ def train(
     """
     if target is None:
         raise OptionError(f"name the column to decide with {option('target')}")
+    if plot is not None:
+        suffix_among(plot, PICTURE_SUFFIXES)
     settings, link = Settings.of(options), link_to(data, database, table)
     if link is None:
-        return _trained(
-            prepare(open_table(data, [str(target)], settings.missing), str(target), settings, sample_weight)
-        )
-    with closing(link):
-        return _trained(prepare_stored(link, str(target), settings, sample_weight))
+        source = open_table(data, [str(target)], settings.missing)
+        rules = _trained(prepare(source, str(target), settings, sample_weight))
+    else:
+        with closing(link):
+            rules = _trained(prepare_stored(link, str(target), settings, sample_weight))
+    if trace:
+        rules.print_trace()
+    if plot is not None:
+        rules.plot(plot)
+    return rules
 
 
 def _trained(problem: Problem) -> TrainedRules:
@@ -124,4 +145,5 @@ def compare(
         settings = shared if name == "id3" else replace(shared, algorithm=name, bins=None, n_bins=None)
         result = asdict(contend(problem, settings, folds))
         rows[name] = result.pop("figures") | {key.replace("_", " "): value for key, value in result.items()}
+        rows[name] |= {} if sample_weight is None else {"weighted": True}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("algorithm")

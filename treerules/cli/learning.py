@@ -10,22 +10,19 @@ import click
 
 import treerules
 from treerules.cli import options
-from treerules.cli.output import deliver_rules, print_json, print_table, progress
+from treerules.cli.output import deliver_rules, print_json, progress
 from treerules.cli.results import outcome_json, print_outcome
 from treerules.errors import OptionError
 from treerules.files import require_replaceable, suffix_among
-from treerules.ir.values import number_text
-from treerules.language.printer import condition_text
-from treerules.learn.settings import ALGORITHMS
 from treerules.pictures import SUFFIXES as PICTURE_SUFFIXES
+from treerules.terminal import print_table
 from treerules.text import counted, percent, visible
 
 if TYPE_CHECKING:
     from treerules.learn.summary import Summary
-    from treerules.learn.trace import Step
 
 SHOWN_IMPORTANCES = 6
-SHOWN_BRANCHES = 6
+WEIGHTED = "Accuracy, rates and shares are weighted by --sample-weight."
 
 
 @click.command()
@@ -55,8 +52,8 @@ def train(data: str | None, output: str | None, trace: bool, plot: str | None, a
         table = options.table_file(data, settings | {"missing": ()})
         rules = treerules.train(table, missing=settings["missing"], **options.given(settings))
         summary = rules.summary
-    for step in rules.trace() if trace else ():
-        _print_step(step)
+    if trace:
+        rules.print_trace()
     deliver_rules(rules, output, [])
     if plot:
         rules.plot(plot)
@@ -106,9 +103,7 @@ def build(source: str, output: str, data: str | None, as_json: bool, **settings:
 @click.command()
 @click.argument("data")
 @options.target
-@click.option(
-    "--algorithm", "algorithms", metavar=f"[{'|'.join(ALGORITHMS)}]", multiple=True, help="Repeatable; all by default."
-)
+@click.option("--algorithm", "algorithms", type=options.ALGORITHM, multiple=True, help="Repeatable; all by default.")
 @click.option("--folds", type=int, metavar="N", help="The default is 5.")
 @options.learning
 @options.reading
@@ -122,8 +117,10 @@ def compare(data: str, target: str, as_json: bool, **settings: Any) -> None:
         print_json(frame.to_dict("index"))
         return
     formats = {"rules": "{:.1f}".format, "depth": "{:.1f}".format, "root": lambda name: name or ""}
-    rows = [[name, *map(formats.get(name, _percent), frame[name])] for name in frame.columns]
+    rows = [[name, *map(formats.get(name, _percent), frame[name])] for name in frame.columns if name != "weighted"]
     print_table(["", *frame.index], rows)
+    if "weighted" in frame:
+        click.echo(WEIGHTED)
 
 
 def _percent(share: float | None) -> str:
@@ -139,30 +136,8 @@ def _print_summary(rules: int, summary: Summary, err: bool) -> None:
         figures,
         err=err,
     )
+    if summary.weighted:
+        click.echo(WEIGHTED, err=err)
     shares = [f"{name} {share:.0%}" for name, share in summary.importances.items() if share][:SHOWN_IMPORTANCES]
     for line in filter(None, ["Most important columns: " + ", ".join(shares) if shares else "", *summary.advice]):
         click.echo(visible(line), err=err)
-
-
-def _print_step(step: Step) -> None:
-    counts = ", ".join(f"{name} {weight:g}" for name, weight in step.counts.items() if weight)
-    click.echo(condition_text(step.path) or "root", err=True)
-    click.echo(visible(f"rows: {counts}; entropy {step.entropy:.4f}; Gini {step.gini:.4f}"), err=True)
-    rows = [
-        (
-            ("* " if each.column == step.chosen else "  ") + each.column,
-            "" if each.cut is None else number_text(each.cut),
-            "  ".join("/".join(f"{weight:.4g}" for weight in branch) for branch in each.branches[:SHOWN_BRANCHES])
-            + "  …" * (len(each.branches) > SHOWN_BRANCHES),
-            *(
-                f"{max(figure, 0):.4f}"
-                for figure in (each.entropy, each.gain, each.split_information, each.gain_ratio, each.gini)
-            ),
-        )
-        for each in step.candidates
-    ]
-    branches = f"branches ({'/'.join(map(str, step.counts))})"
-    print_table(
-        ["column", "cut", branches, "entropy", "gain", "split info", "gain ratio", "Gini"], rows, labels=3, err=True
-    )
-    click.echo(err=True)

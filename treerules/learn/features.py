@@ -82,8 +82,9 @@ def feature_of(name: str, values: Values, settings: Settings, rows: Array | None
         name,
         values.kind,
         optional=bool(missing.any()),
-        missing_codes=codes_for(values.kind, settings.missing),
-        blank_words=words_for(values.kind, settings.missing),
+        missing_codes=codes_for(values.kind, values.blanks),
+        blank_words=words_for(values.kind, values.blanks),
+        percent_of=values.percent_of,
     )
     if not values.kind.numeric or name in settings.categorical:
         if edges is not None:

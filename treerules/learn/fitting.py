@@ -1,6 +1,6 @@
 """Growing and pruning a tree as the settings ask."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -34,6 +34,9 @@ REDUCED_ERROR_SHARE = 1 / 3
 IMPURITY_SHARE = 0.3
 # The smallest tree within this many standard errors of the best is taken.
 STANDARD_ERRORS = 0.5
+# However many small splits add up to, each must save this share of the errors that are left, or this many rows.
+LEAST_SAVED_SHARE = 0.01
+ENOUGH_SAVED_ROWS = 10
 # A rate needs rows behind it: by default a leaf has 1% of them, up to this many.
 RATE_LEAF_ROWS = 50
 
@@ -46,15 +49,30 @@ class Fit(NamedTuple):
     held_out: Tally | None = None  # From the pruning folds, where there were any.
 
 
+class Fold(NamedTuple):
+    nodes: Nodes
+    to_leaf: Array  # How they are pruned.
+    counts: Array  # Of the held-out rows that pass each.
+
+
+class Trial(NamedTuple):
+    """How pruned trees did on held-out rows."""
+
+    tally: Tally
+    loss: float
+    is_borne_out: bool
+
+
 @dataclass(frozen=True)
 class Fitter:
     settings: Settings
     goal: Goal
+    leaf_bits: float = 0  # The information about the rows' classes that each further leaf must gain.
 
     def fit(self, dataset: Rows) -> Fit:
         settings, method = self.settings, self.settings.method
         if settings.holds_rows_out and not dataset.has_distinct(FEWEST_TO_HOLD_OUT):
-            return Fitter(replace(settings, prune="none"), self.goal).fit(dataset)
+            return replace(self, settings=replace(settings, prune="none")).fit(dataset)
         if method.prune == "reduced-error":
             return self._reduced_error(dataset)
         full = self.grow(dataset)
@@ -66,6 +84,9 @@ class Fitter:
 
     def grow(self, dataset: Rows) -> Nodes:
         nodes = dataset.grow(self.growth_settings(dataset))
+        if self.leaf_bits:
+            bits = impurities(nodes.counts, "entropy") * len(dataset) / nodes.weight
+            nodes = nodes.pruned(needless(nodes, bits + self.leaf_bits))
         return self._recounted(nodes, dataset) if self.settings.by_rate else nodes
 
     def growth_settings(self, dataset: Rows) -> Settings:
@@ -103,20 +124,19 @@ class Fitter:
         counts = self._tally(full, held)
         losses = self.losses(full, counts)
         to_leaf = needless(full, losses)
+        to_leaf |= not self._trial([Fold(full, to_leaf, counts)], held).is_borne_out
         full = self._recounted(full, dataset) if self.settings.by_rate else full
-        to_leaf, points, shares = self._sparing(full, to_leaf), self._points(full), losses / (counts[0].sum() or 1)
+        points, shares = self._points(full), losses / (counts[0].sum() or 1)
         path_losses = along_path(full, points, shares, prices_of(points))
         return Fit(full.pruned(to_leaf), full, path_losses, float(shares[0] - _saved(full, to_leaf, shares)))
 
     def _pessimistic(self, full: Nodes, dataset: Rows) -> Nodes:
         confidence = self.settings.confidence or DEFAULT_CONFIDENCE
-        if not self.settings.method.release8:
-            errors = estimated_errors(full.counts * (len(dataset) / full.counts[0].sum()), confidence)
-            return full.pruned(self._sparing(full, needless(full, errors, PESSIMISTIC_MARGIN)))
-        assert isinstance(dataset, Dataset)  # Only rows in memory can be sent down another branch.
-        raised = raise_subtrees(full, dataset, confidence)
-        decides_alike = np.ptp(self.goal.choices(raised.shares)) == 0
-        return full.pruned(self._sparing(full, np.ones(len(full), bool))) if decides_alike else raised
+        if self.settings.method.release8:
+            assert isinstance(dataset, Dataset)  # Only rows in memory can be sent down another branch.
+            return raise_subtrees(full, dataset, confidence)
+        errors = estimated_errors(full.counts * (len(dataset) / full.counts[0].sum()), confidence)
+        return full.pruned(needless(full, errors, PESSIMISTIC_MARGIN))
 
     def _cross_validated(self, full: Nodes, dataset: Rows) -> Fit:
         points = self._points(full)
@@ -124,33 +144,54 @@ class Fitter:
         if len(prices) == 1:
             return Fit(full.pruned(points <= 0), full)
         repeats = int(np.clip(ENOUGH_HELD_OUT // len(dataset), 1, MOST_REPEATS))
-        folds, sums = [], np.zeros((2, len(prices)))  # Of the held-out losses, and of their squares.
+        grown, sums = [], np.zeros((2, len(prices)))  # Of the held-out losses, and of their squares.
         for training, held in dataset.folds(FOLDS, self.settings.random_state, repeats):
             nodes = self.grow(training)
             own_points, counts = self._points(nodes), self._tally(nodes, held)
             sums += [along_path(nodes, own_points, self.losses(nodes, counts, power), prices) for power in (1, 2)]
-            folds.append((nodes, own_points, counts))
-        weight = sum(counts[0].sum() for _, _, counts in folds)
-        mean, mean_square = sums[:, :-1] / weight  # The bare root is never chosen.
-        error = np.sqrt(np.maximum(mean_square - mean**2, 0) / len(dataset))[mean.argmin()]
-        # Rates gain little against a rare class's noise, so any slack would prune their segments away.
-        slack = 0 if self.settings.by_rate else STANDARD_ERRORS * error
-        price = prices[:-1][mean <= mean.min() + slack + 1e-12].max()
+            grown.append((nodes, own_points, counts))
+        path_losses, squares = sums / sum(counts[0].sum() for _, _, counts in grown)
+        price = self._price(prices[:-1], path_losses[:-1], squares[:-1], len(dataset))
 
-        class_weights = 1 if self.settings.by_rate else np.where(dataset.class_weights, dataset.class_weights, 1)
-        # Every cutoff keeps a segment if the folds bear such segments out. Otherwise two decisions will do.
+        def trial_of(price: float, decisions: int) -> Trial:
+            folds = [Fold(nodes, self._sparing(nodes, own <= price, decisions), counts) for nodes, own, counts in grown]
+            return self._trial(folds, dataset)
+
+        # Every cutoff keeps a segment if the folds bear such segments out. Otherwise two decisions will do, or one.
         for decisions in dict.fromkeys([self.goal.decisions_wanted, 2]):
-            tally, loss = Tally(dataset.classes), 0.0
-            for nodes, own_points, counts in folds:
-                to_leaf = self._sparing(nodes, own_points <= price, decisions)
-                leaves, losses = nodes.leaves_of(to_leaf), self.losses(nodes, counts)
-                loss += float((losses[0] - _saved(nodes, to_leaf, losses)) / weight)
-                tally.add(self.goal.outcomes(nodes.shares[leaves]), counts[leaves] / class_weights / repeats)
-            if not self.goal.doubts(tally):
+            if not self.goal.doubts((trial := trial_of(price, decisions)).tally):
                 break
-        return Fit(full.pruned(self._sparing(full, points <= price, decisions)), full, sums[0] / weight, loss, tally)
+        if not trial.is_borne_out:
+            price, decisions = np.inf, 1
+            trial = trial_of(price, decisions)
+        nodes = full.pruned(self._sparing(full, points <= price, decisions))
+        return Fit(nodes, full, path_losses, trial.loss, trial.tally)
 
-    def _sparing(self, nodes: Nodes, to_leaf: Array, decisions: int = 2) -> Array:
+    def _price(self, prices: Array, losses: Array, squares: Array, rows: int) -> float:
+        """Of a leaf, from the mean held-out loss at each price, and the mean of its square."""
+        best = losses.argmin()
+        if self.settings.by_rate:  # Rates gain little against a rare class's noise, so any slack would lose them.
+            return float(prices[losses <= losses[best] + 1e-12].max())
+        error = np.sqrt(max(squares[best] - losses[best] ** 2, 0) / rows)
+        price = prices[losses <= losses[best] + STANDARD_ERRORS * error + 1e-12].max()
+        return float(max(price, min(LEAST_SAVED_SHARE * losses[best], ENOUGH_SAVED_ROWS / rows)))
+
+    def _trial(self, folds: Sequence[Fold], held: Rows) -> Trial:
+        """`held` has all the folds' rows, each once, however often the folds repeat."""
+        class_weights = 1 if self.settings.by_rate else np.where(held.class_weights, held.class_weights, 1)
+        tally, loss, weight, gain, variance = Tally(held.classes), 0.0, 0.0, 0.0, 0.0
+        for nodes, to_leaf, counts in folds:
+            leaves = nodes.leaves_of(to_leaf)
+            losses, rows = self.goal.losses(nodes.shares[leaves]), counts[leaves] / class_weights
+            savings = (self.goal.losses(nodes.shares[:1]) - losses) * class_weights
+            tally.add(self.goal.outcomes(nodes.shares[leaves]), rows)
+            loss, weight = loss + (counts[leaves] * losses).sum(), weight + counts[0].sum()
+            gain, variance = gain + (rows * savings).sum(), variance + (rows * savings**2).sum()
+        scale = len(held) / (tally.totals.sum() or 1)
+        tally, errors = tally.scaled(scale), gain * np.sqrt(scale / variance) if variance else 0.0
+        return Trial(tally, float(loss / (weight or 1)), self.goal.is_borne_out(tally, errors))
+
+    def _sparing(self, nodes: Nodes, to_leaf: Array, decisions: int) -> Array:
         """The pruning, less the splits that it takes to keep this many different decisions.
 
         For a decision that would be lost, it opens the way to the node that saves most loss for each split.

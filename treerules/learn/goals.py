@@ -13,6 +13,8 @@ from treerules.tables.table import Array
 
 # The chance that a score is left for the class which its leaf never saw.
 SURPRISE = 0.01
+# Standard errors by which a tree must beat the bare root, for that alone to bear it out.
+CLEAR_GAIN = 2.5
 
 
 class Goal(ABC):
@@ -25,6 +27,13 @@ class Goal(ABC):
     def doubts(self, unseen: Tally) -> dict[Value, float]:
         """The decisions that unseen rows do not bear out, with their rates there."""
         return {}
+
+    def is_borne_out(self, unseen: Tally, gain: float) -> bool:
+        """`gain` is the loss that a tree saves over the bare root on these unseen rows, in standard errors.
+
+        Short of a clear gain, it must not clearly lose, and its decisions must tell the classes apart.
+        """
+        return gain > CLEAR_GAIN or (gain >= -1 and unseen.is_beyond_chance())
 
     @abstractmethod
     def choices(self, shares: Array) -> Array:
@@ -100,6 +109,9 @@ class Score(Goal):
     """The share of class 1, judged by log loss, which also tells low risks apart."""
 
     loss = "log loss"
+
+    def is_borne_out(self, unseen: Tally, gain: float) -> bool:
+        return gain > 0
 
     def choices(self, shares: Array) -> Array:
         return shares[:, 1]

@@ -7,6 +7,7 @@ import numpy as np
 from treerules.compiler.lowering import lower
 from treerules.ir.tree import Tree
 from treerules.learn.fitting import Fitter
+from treerules.learn.leaks import root_gives_outcome_away
 from treerules.learn.nodes import LEAF, Nodes
 from treerules.learn.problem import Problem
 from treerules.learn.pruning import impurities
@@ -14,6 +15,8 @@ from treerules.learn.tallies import Tally
 from treerules.learn.trees import Census, tree_nodes
 
 NO_ROWS = np.empty(0, np.int64)
+# The best of some hundreds of cuts seldom gains this much by luck. A cutoff that nobody asked for keeps no weaker split.
+CHANCE_BITS = 12
 
 
 class Model:
@@ -22,7 +25,7 @@ class Model:
         self.task, self.is_weighted = problem.task, dataset.is_weighted
         self.settings, self.goal = self.task.settings, self.task.goal()
         self.features = [each.take(NO_ROWS) for each in dataset.features]
-        fitter = Fitter(self.settings, self.goal)
+        fitter = Fitter(self.settings, self.goal, CHANCE_BITS if self.task.chose_cutoff else 0)
         self.fit = fitter.fit(dataset)
         if most := self.settings.max_rules:
 
@@ -41,6 +44,17 @@ class Model:
     @property
     def nodes(self) -> Nodes:
         return self.fit.nodes
+
+    @property
+    def has_rules(self) -> bool:
+        return len(self.lean_nodes) > 1
+
+    @property
+    def suspected_leak(self) -> str | None:
+        """A table's only column is meant to decide, so it is not suspected."""
+        if len(self.features) > 1 and root_gives_outcome_away(self.lean_nodes, self.census):
+            return str(self.features[self.lean_nodes.columns[0]].column.name)
+        return None
 
     @cached_property
     def tree(self) -> Tree:

@@ -1,6 +1,6 @@
 """From a user's table to a learning problem: which rows and columns take part."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,13 +10,14 @@ from treerules.errors import DataError, OptionError, option
 from treerules.ir.values import Kind
 from treerules.language.limits import MOST_COLUMNS
 from treerules.learn.kinds import is_whole, narrowed
+from treerules.learn.missing_codes import point_out_likely_codes, require_matches, with_codes
 from treerules.learn.problem import TableProblem, checked_weights
 from treerules.learn.screening import unfit_columns
 from treerules.learn.settings import Settings
 from treerules.learn.task import Task
 from treerules.logs import notices
 from treerules.tables.source import TableSource
-from treerules.tables.table import Array, Values, require_columns
+from treerules.tables.table import Array, Values, missing_in, require_columns
 
 FEW_CLASSES = 10
 
@@ -57,16 +58,27 @@ def prepare(source: TableSource, target: str, settings: Settings, sample_weight:
     kinds |= dict.fromkeys([*settings.numeric, *roles.special[1:]], Kind.NUMBER)
     table = source.inferred([name for name in source.names if name not in roles.dropped], kinds, settings.missing)
     roles.require_among(table.columns)
-    columns = {name: values for name, values in table.columns.items() if name not in roles.special}
+
+    def occurs(codes: Mapping[str, str]) -> bool:
+        return any(code in table.columns[name].blanks for name, code in codes.items())
+
+    require_matches(settings.missing, source.names, table.columns, occurs)
+    columns = {
+        name: with_codes(values, missing_in(name, settings.missing, source.names))
+        for name, values in table.columns.items()
+        if name not in roles.special
+    }
     categorical = sorted(name for name in source.categorical if name in columns and columns[name].kind.numeric)
     task, labels = task_of(target, table.columns[target], settings.with_categorical(categorical))
 
     filled = {name: values for name, values in columns.items() if not values.missing.all()}
     unfit = unfit_columns(filled, roles.wanted)
+    columns = {name: narrowed(values) for name, values in filled.items() if name not in unfit}
+    point_out_likely_codes(columns)
     weights = table.columns[sample_weight].cells() if isinstance(sample_weight, str) else sample_weight
     problem = TableProblem(
         task,
-        replace(table, columns={name: narrowed(values) for name, values in filled.items() if name not in unfit}),
+        replace(table, columns=columns),
         labels,
         None if weights is None else checked_weights(weights, table.rows),
     )

@@ -29,6 +29,10 @@ class Problem(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
+    def with_task(self, task: Task) -> Self:
+        """The same rows, for a task with the same classes."""
+
+    @abstractmethod
     def dataset(self) -> Rows:
         """The rows to learn from: those with some weight."""
 
@@ -70,8 +74,11 @@ class TableProblem(Problem):
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, table=self.table.take(rows), labels=self.labels[rows], weights=weights)
 
+    def with_task(self, task: Task) -> Self:
+        return replace(self, task=task)
+
     def with_settings(self, settings: Settings) -> Self:
-        return replace(self, task=replace(self.task, settings=settings))
+        return self.with_task(replace(self.task, settings=settings))
 
     def dataset(self) -> Dataset:
         task, columns, labels = self.task, self.table.columns, self.task.learned(self.labels)

@@ -18,10 +18,10 @@ def recorded_rules(model: Model) -> RuleFile:
     def comment(segment: Segment) -> str:
         label = labels[segment.outcome] if positive is None else 1
         name = segment.outcome if positive is None else task.classes[positive]
-        return rows_comment(
-            segment.rows,
-            f"{segment.counts[label] / sum(segment.counts):.1%} {outcome_text(name)}" if segment.rows else "",
-        )
+        if not segment.rows:
+            return rows_comment(0, "")
+        share = f"{segment.counts[label] / sum(segment.counts):.1%} {outcome_text(name)}"
+        return rows_comment(segment.rows, f"{share} by weight" if model.is_weighted else share)
 
     stated = {"algorithm": settings.algorithm, "criterion": settings.method.criterion, "prune": settings.method.prune}
     options = [
@@ -29,10 +29,15 @@ def recorded_rules(model: Model) -> RuleFile:
         for each in fields(Settings)
         if each.name not in stated and (value := getattr(settings, each.name)) != each.default
     ]
+    if model.is_weighted:
+        options.append("sample weights")
+    if task.chose_cutoff:
+        options.append("the default for a rare class")
     record = stated | {
-        "options": "; ".join(options + ["sample weights"] * model.is_weighted),
+        "options": "; ".join(options),
         "target": task.target,
         "training_rows": str(model.census.rows[0]),
+        "suspected_leak": model.suspected_leak or "",
     }
     return with_record(lower(model.tree, comment), record)
 

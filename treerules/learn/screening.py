@@ -15,20 +15,32 @@ FEWEST_ROWS = 10
 MOSTLY = 0.9
 SAMPLE = 1000
 
+_NUMBERED = (
+    "acc|account|acct|agreement|app|applicant|application|borrower|card|case|cif|client|contract|cust|customer|emp"
+    "|employee|invoice|loan|member|order|person|phone|policy|record|ref|reference|row|serial|transaction|txn|user"
+)
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uid|uuid|no|nr|serial|rowid|rownames?)\W*$|^(index|idx|key|order|unnamed: \d+)$"
-    r"|(order|row|account|application|contract|customer|loan|case|card|phone|serial)[\W_]?(id|no|num|number)$)"
+    rf"|^id[\W_]|({_NUMBERED})[\W_]?(id|key|no|nr|nbr|num|number)\W*$)"
     r"|[a-z\u4e00-\u9fff]I[Dd]$|(号|号码|编码|订单)$"
 )
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|dt|time|timestamp|ts)($|[\W_])|_(at|on)$)|[a-z](Date|Time)$|日期|时间|日$")
 # Days as spreadsheets and SAS count them, and seconds or milliseconds since 1970.
 _DATE_COUNTS = ((10_000, 60_000), (3e8, 3e9), (3e11, 3e12))
 _AMOUNT = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
-_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = re.compile(
-    rf"((19|20)\d\d[-/.年]\d\d?([-/.月](\d\d?日?)?)?|\d\d?[-/.]\d\d?[-/.](19|20)?\d\d"
-    rf"|(\d\d?[- ]?)?{_MONTH}[- ]?(\d\d?, )?(19|20)?\d\d)([ T:]\d\d?:\d\d.*)?"
+_MONTH = "(?i:jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)"
+_YEAR = r"(19|20)\d\d"
+_QUARTER = r"(?i:q[1-4]|[1-4]q)"
+_DATE_FORMS = (
+    rf"{_YEAR}[-/.年]\d\d?([-/.月](\d\d?日?)?)?",  # 2024-01-31, 2024年1月
+    r"\d\d?[-/.]\d\d?[-/.](19|20)?\d\d",  # 31/01/24
+    rf"\d\d?[-/]{_YEAR}",  # 01/2024
+    rf"(\d\d?[-/ ]?)?{_MONTH}\.?[-/ ]?(\d\d?,? )?(19|20)?\d\d",  # 31JAN2024, Jan-24
+    rf"({_YEAR}|\d\d?)[-/ ]?{_MONTH}([-/ ]?\d\d?)?",  # 24-Jan, 2024-Jan-31
+    rf"(FY ?)?(19|20)?\d\d[-/_ 年]?{_QUARTER}|{_QUARTER}[-/_ ']?(FY)?(19|20)?\d\d",  # 2024Q1, Q1-24
+    rf"{_YEAR}([-_ ]?(?i:h[12]|[mw]\d\d?)|年(第?[1-4一二三四]季度?|[上下]半年|第?\d\d?周))",  # 2024H1, 2024-W05
 )
+_DATE = re.compile(rf"({'|'.join(_DATE_FORMS)})([ T:]\d\d?:\d\d.*)?")
 
 
 class Extent(NamedTuple):
@@ -95,7 +107,8 @@ def _count_rows(whole: Extent) -> bool:
     """Whether whole numbers run without a gap, rise with every row, or are long and close together."""
     span, low, is_long = whole.high - whole.low + 1, whole.low, whole.filled >= 10 * FEWEST_ROWS
     is_run = span == whole.filled and (low in (0, 1) or is_long)
-    is_serial = (low >= 100_000 and span < low / 100) or (is_long and whole.rises)
+    is_close = (low >= 100_000 and span < low / 100) or (is_long and low >= 10**7 and span < low / 4)
+    is_serial = is_close or (is_long and whole.rises)
     return (is_run or is_serial) and whole.distinct == whole.filled
 
 

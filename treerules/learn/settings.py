@@ -69,7 +69,7 @@ class Settings:
     keep: Sequence[str] = ()
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
-    missing: Sequence[str] = ()
+    missing: Sequence[str] = ()  # COL=CODE is for one column.
     bins: Mapping[str, Sequence[float]] | None = None
     n_bins: int | None = None
     max_bins: int | None = None
@@ -202,9 +202,9 @@ class Settings:
 
 def _code_texts(given: object) -> tuple[str, ...]:
     """Empty text and NaN are blanks already. Sorting gives a set of codes the same record on every run."""
-    codes: list[Any] = (
-        list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping) else [given]
-    )
+    if isinstance(given, Mapping):
+        return tuple(f"{name}={code}" for name, own in given.items() for code in _code_texts(own))
+    codes: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
     if not all(isinstance(code, str | Real) and not isinstance(code, bool) for code in codes):
         raise OptionError(f"{option('missing')} must be a list of texts or numbers, not {given!r}")
     texts = [

@@ -1,11 +1,16 @@
 """Rows counted by the decision that they get and the class that they have."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from treerules.ir.values import Value
+from treerules.learn.pruning import impurities
 from treerules.tables.table import Array
+
+# How many standard deviations a normal variable exceeds by chance once in a hundred.
+ONE_IN_A_HUNDRED = 2.326
 
 
 class Tally:
@@ -24,6 +29,9 @@ class Tally:
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.classes).add([*self.counts, *other.counts], [*self.counts.values(), *other.counts.values()])
 
+    def scaled(self, factors: Array | float) -> "Tally":
+        return Tally(self.classes).add(self.counts, [each * factors for each in self.counts.values()])
+
     def of(self, decision: Value | None) -> Array:
         return self.counts.get(decision, np.zeros(self.classes))
 
@@ -40,6 +48,15 @@ class Tally:
             each: float(self.of(each)[label] / totals[label]) if totals[label] else None
             for label, each in enumerate(classes)
         }
+
+    def is_beyond_chance(self) -> bool:
+        """A G-test, at the 1% level, of whether rows that get different decisions differ in class."""
+        freedom = (len(self.counts) - 1) * (np.count_nonzero(self.totals) - 1)
+        if freedom <= 0:
+            return False
+        bits = impurities(self.totals, "entropy") - impurities(np.array(list(self.counts.values())), "entropy").sum()
+        variance = 2 / (9 * freedom)  # Wilson and Hilferty's approximation of the chi-squared quantile.
+        return bool(math.log(4) * bits > freedom * (1 - variance + ONE_IN_A_HUNDRED * math.sqrt(variance)) ** 3)
 
     def auc(self) -> float | None:
         """For scores: the chance that a row of class 1 scores above one of class 0."""

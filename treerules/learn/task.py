@@ -22,6 +22,7 @@ class Task:
     target: str
     classes: Sequence[Value]
     settings: Settings
+    chose_cutoff: bool = False  # Whether the cutoff is the default for a rare class, and so decides the target itself.
 
     def __post_init__(self) -> None:
         require_few_classes(self.target, len(self.classes))
@@ -33,6 +34,14 @@ class Task:
     @property
     def learned_classes(self) -> int:
         return 2 if self.settings.by_rate else len(self.classes)
+
+    @property
+    def decided_classes(self) -> Sequence[Value]:
+        """The learned classes, if they are what the rules decide."""
+        goal = self.goal()
+        if isinstance(goal, Cutoffs) and self.chose_cutoff:
+            return goal.decisions
+        return goal.classes if isinstance(goal, Majority) else ()
 
     def learned(self, labels: Array) -> Array:
         return labels if self.positive is None else (labels == self.positive).astype(np.int64)
@@ -46,16 +55,17 @@ class Task:
 
     def decision(self) -> tuple[Decision, Value | None]:
         """What the rules decide, and their ELSE."""
-        goal = self.goal()
-        outcomes = list(
-            goal.decisions[::-1] if isinstance(goal, Cutoffs) else self.classes if isinstance(goal, Majority) else [0.0]
-        )
+        goal, name, outcomes = self.goal(), self.target, self.classes
+        if isinstance(goal, Score):
+            name, outcomes = f"P({self.target}={self.classes[self.positive or 0]})", [0.0]
+        elif isinstance(goal, Cutoffs) and not self.chose_cutoff:
+            name, outcomes = "decision", goal.decisions[::-1]
         kind = outcome_kind(outcomes)
         otherwise = None if self.settings.else_ is None else _as_kind(self.settings.else_, kind)
         if isinstance(goal, Score):
-            return Decision(f"P({self.target}={self.classes[self.positive or 0]})", kind), otherwise
+            return Decision(name, kind), otherwise
         known = dict.fromkeys(outcomes if otherwise is None else [*outcomes, otherwise])
-        return Decision("decision" if isinstance(goal, Cutoffs) else self.target, kind, None, known), otherwise
+        return Decision(name, kind, None, known), otherwise
 
     def class_weights(self, count: Callable[[], Array]) -> Array:
         """`count` gives the sample weight of each learned class."""

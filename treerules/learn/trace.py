@@ -1,5 +1,6 @@
 """Each node's table of entropy, gain, gain ratio and Gini, so that a split can be checked by hand."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from treerules.compiler.spelling import spell_set
 from treerules.ir.conditions import And, Condition, join
-from treerules.ir.values import Value, neighbours
+from treerules.ir.values import Value, neighbours, number_text
+from treerules.language.printer import condition_text
 from treerules.learn.growing import Level
 from treerules.learn.pruning import impurities
 from treerules.learn.rows import Rows
@@ -16,8 +18,11 @@ from treerules.learn.settings import Settings
 from treerules.learn.thresholds import short_cuts
 from treerules.learn.trees import branches_of
 from treerules.tables.table import Array
+from treerules.terminal import print_table
+from treerules.text import visible
 
 MOST_NODES = 100
+SHOWN_BRANCHES = 6
 
 
 @dataclass(frozen=True)
@@ -103,3 +108,28 @@ def _candidate(
 
 def _average(counts: Array, criterion: str) -> float:
     return float(impurities(counts, criterion).sum() / counts.sum()) + 0.0
+
+
+def print_step(step: Step) -> None:
+    """To standard error."""
+    counts = ", ".join(f"{name} {weight:g}" for name, weight in step.counts.items() if weight)
+    print(condition_text(step.path) or "root", file=sys.stderr)
+    print(visible(f"rows: {counts}; entropy {step.entropy:.4f}; Gini {step.gini:.4f}"), file=sys.stderr)
+    rows = [
+        (
+            ("* " if each.column == step.chosen else "  ") + each.column,
+            "" if each.cut is None else number_text(each.cut),
+            "  ".join("/".join(f"{weight:.4g}" for weight in branch) for branch in each.branches[:SHOWN_BRANCHES])
+            + "  …" * (len(each.branches) > SHOWN_BRANCHES),
+            *(
+                f"{max(figure, 0):.4f}"
+                for figure in (each.entropy, each.gain, each.split_information, each.gain_ratio, each.gini)
+            ),
+        )
+        for each in step.candidates
+    ]
+    branches = f"branches ({'/'.join(map(str, step.counts))})"
+    print_table(
+        ["column", "cut", branches, "entropy", "gain", "split info", "gain ratio", "Gini"], rows, labels=3, err=True
+    )
+    print(file=sys.stderr)

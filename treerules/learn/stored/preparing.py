@@ -8,6 +8,7 @@ import numpy as np
 from treerules.errors import DataError, OptionError, option
 from treerules.ir.values import EXACT_INTEGERS, Kind
 from treerules.learn.kinds import is_whole
+from treerules.learn.missing_codes import point_out_likely_codes, require_matches
 from treerules.learn.preparing import Roles, task_of
 from treerules.learn.screening import SAMPLE, unfit_columns
 from treerules.learn.settings import Settings
@@ -33,6 +34,7 @@ def prepare_stored(link: Link, target: str, settings: Settings, sample_weight: o
     weight = _require_countable(settings, sample_weight)
     roles = Roles.of(link.table.names, target, settings, weight)
     source = Source(link, _usable_kinds(link.table, roles, settings), target, weight, settings.missing)
+    require_matches(settings.missing, link.table.names, source.kinds, source.holds_any)
     classes = _classes(source)
     task, labels = task_of(target, classes.values, settings)
     is_class = labels >= 0
@@ -50,7 +52,7 @@ def prepare_stored(link: Link, target: str, settings: Settings, sample_weight: o
             f"{settings.algorithm} shares a row with a blank among branches by fractional weights, which a database "
             f"cannot count; use cart, or fill or drop the columns with blanks: {', '.join(blank)}"
         )
-    return StoredProblem(task, Part(coded, task.learned(labels[is_class])))
+    return StoredProblem(task, Part(coded, task.learned(labels[is_class])), labels[is_class])
 
 
 def _require_countable(settings: Settings, sample_weight: object) -> str | None:
@@ -147,7 +149,9 @@ def _screened(source: Source, heads: dict[str, Values], roles: Roles) -> list[st
         notices.warning(f"left out {name}: {cause}")
         del heads[name]
     unfit = unfit_columns(heads, roles.wanted, source.extent)
-    return [name for name in heads if name not in unfit]
+    fit = {name: values for name, values in heads.items() if name not in unfit}
+    point_out_likely_codes(fit)
+    return list(fit)
 
 
 def _unsorted(bins: Bins) -> Values:

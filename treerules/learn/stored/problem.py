@@ -63,6 +63,7 @@ class StoredProblem(Problem):
 
     task: Task
     part: Part
+    labels: Array  # The class of each code of the target.
 
     @property
     def names(self) -> Sequence[str]:
@@ -70,6 +71,9 @@ class StoredProblem(Problem):
 
     def __len__(self) -> int:
         return len(self.part)
+
+    def with_task(self, task: Task) -> Self:
+        return replace(self, task=task, part=replace(self.part, labels=task.learned(self.labels)))
 
     def dataset(self) -> StoredRows:
         rows = self.read_as(self.part.coded.features)

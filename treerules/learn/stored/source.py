@@ -11,7 +11,7 @@ from treerules.ir.values import Kind
 from treerules.learn.kinds import LARGEST_WHOLE
 from treerules.learn.screening import Extent
 from treerules.tables.singles import as_printed
-from treerules.tables.table import Array, Values
+from treerules.tables.table import Array, Values, missing_in
 from treerules.warehouse.link import Link
 
 
@@ -48,6 +48,21 @@ class Source:
 
     def alias(self, name: str) -> str:
         return f"v{list(self.kinds).index(name)}"
+
+    def codes(self, name: str) -> tuple[str, ...]:
+        """Those that stand for a blank in this column."""
+        return missing_in(name, self.missing, self.link.table.names)
+
+    def holds_any(self, codes: Mapping[str, str]) -> bool:
+        """Whether one of these columns holds its code."""
+        cell = self.link.engine.cell
+        tests = (
+            f"({cell(name, self.kinds[name])} IS NOT NULL AND {cell(name, self.kinds[name], [code])} IS NULL)"
+            for name, code in codes.items()
+        )
+        first = f"(SELECT 1 AS one FROM {self.link.table.quoted} t WHERE {' OR '.join(tests)} LIMIT 1)"
+        [count] = self.link.columns(f"SELECT COUNT(*) AS n FROM {first} t")
+        return bool(count.item())
 
     def rows(self, names: Iterable[str]) -> str:
         """These columns, in the rows that have a class and a weight."""
@@ -95,7 +110,7 @@ class Source:
                 columns, lows, highs, counts, kinds = self.link.columns(self._bin_query(rows, alike, cap))
                 for column in np.unique(columns).tolist():
                     name, own = alike[column], columns == column
-                    low, high = (self._values(name, each[own]) for each in (lows, highs))
+                    low, high = (self._values(name, each[own]).with_blanks(self.codes(name)) for each in (lows, highs))
                     found[name] = Bins(low, high, counts[own], bool((kinds[own] == 1).all()))
         return found
 
@@ -122,7 +137,8 @@ class Source:
     def _cells(self) -> str:
         engine = self.link.engine
         cells = [
-            f"{engine.cell(name, kind, self.missing)} AS v{at}" for at, (name, kind) in enumerate(self.kinds.items())
+            f"{engine.cell(name, kind, self.codes(name))} AS v{at}"
+            for at, (name, kind) in enumerate(self.kinds.items())
         ]
         weight = "1" if self.weight is None else engine.cell(self.weight, self.kinds[self.weight])
         return engine.select([*cells, f"{weight} AS w"], self.link.table.quoted)
