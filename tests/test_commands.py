@@ -118,7 +118,7 @@ def test_a_failed_write_leaves_the_old_file_whole(monkeypatch, write):
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(treerules.TreeRulesError, match="No space left"):
         treerules.parse(ONE_RULE).save(path)
-    assert contents(path.parent) == {"a.rules": b"old"}
+    assert contents(path.parent) == {"a.rules": b"old", "a.rules.1.bak": b"old"}
 
 
 @pytest.mark.parametrize(

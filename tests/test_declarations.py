@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from forms import decisions
+from forms import FORMS
 
 import treerules
 from treerules.ir.values import Kind
@@ -145,6 +145,11 @@ def test_a_percent_sign_s_meaning_is_recorded(faults, algorithm):
     assert model.predict(frame[["util"]]).tolist() == treerules.parse(text).predict(frame).tolist()
 
 
+def in_forms_that_take_words(rules, rows):
+    """DuckDB cannot hold a word in a column of numbers."""
+    return {tuple(each[0] for each in FORMS[name](rules, rows)) for name in ("batch", "python", "sqlite flat")}
+
+
 @pytest.mark.parametrize("name", ["job", "income"])
 def test_words_that_were_read_as_blanks_are_recorded(learn, faults, name):
     path = faults / "null-text.csv"
@@ -153,13 +158,13 @@ def test_words_that_were_read_as_blanks_are_recorded(learn, faults, name):
     assert (*column.missing_codes, *column.blank_words) == ("NULL",)
     frames = [pd.read_csv(path), pd.read_csv(path, keep_default_na=False, usecols=["job"])][: 2 if name == "job" else 1]
     assert all(rules.predict(frame).tolist() == rules.predict(path).tolist() for frame in frames)
-    assert decisions(rules, [{name: "NULL"}, {name: None}]) == ["review"] * 2
+    assert in_forms_that_take_words(rules, [{name: "NULL"}, {name: None}]) == {("review", "review")}
 
 
 @pytest.mark.parametrize("word", ["NaN", "nan", "?", "\\N", "#N/A", "<NA>"])
 def test_every_word_for_a_blank_can_be_recorded(learn, write, word):
     rules = learn(write("t.csv", f"x,y\n1,a\n2,a\n{word},b\n"))
-    assert decisions(rules, [{"x": word}, {"x": 1}]) == ["b", "a"]
+    assert in_forms_that_take_words(rules, [{"x": word}, {"x": 1}]) == {("b", "a")}
 
 
 def test_na_is_no_class(learn, faults):
@@ -169,7 +174,9 @@ def test_na_is_no_class(learn, faults):
 @pytest.mark.parametrize("place", PLACES)
 @pytest.mark.parametrize("missing", ["months_since=-1", {"months_since": -1}, {"months_since": [-1.0]}])
 def test_a_code_may_be_for_one_column(learn, faults, place, missing):
-    columns = learn(pd.read_csv(faults / "codes.csv"), place, missing=missing).file.columns
+    frame = pd.read_csv(faults / "codes.csv")
+    frame["y"] |= frame["months_since"] > 30
+    columns = learn(frame, place, missing=missing).file.columns
     assert (columns["months_since"].missing_codes, columns["months_since"].optional) == ((-1,), True)
     assert (columns["pay_status"].missing_codes, columns["pay_status"].optional) == ((), False)
 
@@ -211,6 +218,7 @@ def test_likely_codes_are_pointed_out(learn, faults, place, caplog):
 
 
 def test_a_code_on_the_command_line(cli, faults):
-    result = cli("train", faults / "codes.csv", "--target", "y", "--missing", "months_since=-1", "--prune", "none")
+    options = ["--missing", "months_since=-1", "--prune", "none", "--drop", "pay_status"]
+    result = cli("train", faults / "codes.csv", "--target", "y", *options)
     assert "COLUMN months_since INTEGER OPTIONAL MISSING (-1)\n" in result.stdout
     assert "looks like a code" not in result.stderr

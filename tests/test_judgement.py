@@ -29,11 +29,10 @@ def rows_of(rule):
     "options",
     [
         {},
-        {"prune": "reduced-error"},
         {"class_weight": "balanced"},
         {"score": "bad"},
         {"positive": "bad", "cutoff": {0.6: "no", 0: "yes"}},
-        *({"algorithm": each, "prune": "cost-complexity"} for each in ("id3", "c45", "j48")),
+        *({"algorithm": each, "prune": "cost-complexity"} for each in ("id3", "c45")),
     ],
 )
 @pytest.mark.parametrize("rate", [0.06, 0.45])

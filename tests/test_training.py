@@ -33,14 +33,14 @@ def records(frame):
     st.sampled_from(["none", "majority"]),
 )
 def test_every_form_decides_as_the_learned_tree(among, random, algorithm, fallback):
-    frame = pd.DataFrame(rows(among, random, 25), dtype=object).assign(label=random.choices("abc", k=25))
+    frame = pd.DataFrame(rows(among, random, 26), dtype=object).assign(label=random.choices("abc", k=26))
     rules = grown(frame, "label", algorithm=algorithm, fallback=fallback)
     cases = records(frame.drop(columns="label").replace("", None)) + records(
         pd.DataFrame(rows(among, random), dtype=object).replace("", None)
     )
     decided = decisions(rules, cases)
     assert decided == [rules.tree.decide(row) for row in cases]
-    assert None not in (decided if fallback == "majority" else decided[:25])
+    assert None not in (decided if fallback == "majority" else decided[:26])
 
 
 @pytest.mark.parametrize("label", [0, 1])

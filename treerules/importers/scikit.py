@@ -35,6 +35,8 @@ class ScikitModel:
     `dtypes` has the types in which the model is given its columns, where the data shows them.
     """
 
+    accepted: dict[str, ValueSet]  # The values of each column on which the model does not raise.
+
     def __init__(
         self,
         model: Any,

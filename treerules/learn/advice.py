@@ -60,8 +60,9 @@ def _on_overfitting(model: Model, goal: Majority, unseen: Tally) -> Iterator[str
     if settings.holds_rows_out or settings.class_weight or model.census.rows[0] < FEWEST_TO_HOLD_OUT:
         return
     if model.has_rules and unseen.counts and unseen.accuracy(goal.classes) < totals.max() / totals.sum():
+        majority = goal.classes[int(totals.argmax())]
         yield (
-            f"Unseen rows do not bear these rules out: giving every row {goal.classes[totals.argmax()]} is right more "
+            f"Unseen rows do not bear these rules out: giving every row {majority} is right more "
             f"often ({totals.max() / totals.sum():.1%}). --prune cost-complexity keeps only rules that they bear out."
         )
 

@@ -61,7 +61,7 @@ class Feature:
             return replace(self, data=values.data)
         known, (distinct, positions) = self.categories, values.classes()
         if self.column.kind is Kind.FLOAT32:
-            known, distinct = ([single(float(each)) for each in numbers] for numbers in (known, distinct))
+            known, distinct = [single(float(each)) for each in known], [single(float(each)) for each in distinct]
         levels = {value: level for level, value in enumerate(known)}
         return replace(self, data=np.array([*(levels.get(each, len(known)) for each in distinct), -1])[positions])
 

@@ -34,9 +34,9 @@ REDUCED_ERROR_SHARE = 1 / 3
 IMPURITY_SHARE = 0.3
 # The smallest tree within this many standard errors of the best is taken.
 STANDARD_ERRORS = 0.5
-# However many small splits add up to, each must save this share of the errors that are left, or this many rows.
-LEAST_SAVED_SHARE = 0.01
-ENOUGH_SAVED_ROWS = 10
+# Each further leaf must save, on held-out rows, this share of the errors that are left, or else this many rows.
+LEAST_SAVED_SHARE = 0.005
+ENOUGH_SAVED_ROWS = 3
 # A rate needs rows behind it: by default a leaf has 1% of them, up to this many.
 RATE_LEAF_ROWS = 50
 
@@ -151,7 +151,8 @@ class Fitter:
             sums += [along_path(nodes, own_points, self.losses(nodes, counts, power), prices) for power in (1, 2)]
             grown.append((nodes, own_points, counts))
         path_losses, squares = sums / sum(counts[0].sum() for _, _, counts in grown)
-        price = self._price(prices[:-1], path_losses[:-1], squares[:-1], len(dataset))
+        leaves = along_path(full, points, np.ones(len(full)), prices)
+        price = prices[self._chosen(path_losses[:-1], squares[:-1], leaves[:-1], len(dataset))]
 
         def trial_of(price: float, decisions: int) -> Trial:
             folds = [Fold(nodes, self._sparing(nodes, own <= price, decisions), counts) for nodes, own, counts in grown]
@@ -167,14 +168,15 @@ class Fitter:
         nodes = full.pruned(self._sparing(full, points <= price, decisions))
         return Fit(nodes, full, path_losses, trial.loss, trial.tally)
 
-    def _price(self, prices: Array, losses: Array, squares: Array, rows: int) -> float:
-        """Of a leaf, from the mean held-out loss at each price, and the mean of its square."""
+    def _chosen(self, losses: Array, squares: Array, leaves: Array, rows: int) -> int:
+        """A position on the path, from each tree's mean held-out loss, the mean of its square, and its size."""
         best = losses.argmin()
         if self.settings.by_rate:  # Rates gain little against a rare class's noise, so any slack would lose them.
-            return float(prices[losses <= losses[best] + 1e-12].max())
+            return int(np.flatnonzero(losses <= losses[best] + 1e-12)[-1])
         error = np.sqrt(max(squares[best] - losses[best] ** 2, 0) / rows)
-        price = prices[losses <= losses[best] + STANDARD_ERRORS * error + 1e-12].max()
-        return float(max(price, min(LEAST_SAVED_SHARE * losses[best], ENOUGH_SAVED_ROWS / rows)))
+        near_best = np.flatnonzero(losses <= losses[best] + STANDARD_ERRORS * error + 1e-12)[-1]
+        leaf_cost = min(LEAST_SAVED_SHARE * losses[best], ENOUGH_SAVED_ROWS / rows)
+        return int(max(near_best, (losses + leaf_cost * leaves).argmin()))
 
     def _trial(self, folds: Sequence[Fold], held: Rows) -> Trial:
         """`held` has all the folds' rows, each once, however often the folds repeat."""

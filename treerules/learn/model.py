@@ -15,7 +15,7 @@ from treerules.learn.tallies import Tally
 from treerules.learn.trees import Census, tree_nodes
 
 NO_ROWS = np.empty(0, np.int64)
-# The best of some hundreds of cuts seldom gains this much by luck. A cutoff that nobody asked for keeps no weaker split.
+# The best of some hundreds of cuts seldom gains this much by luck. The default cutoff keeps no weaker split.
 CHANCE_BITS = 12
 
 

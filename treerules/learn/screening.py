@@ -28,7 +28,10 @@ _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|dt|time|timestamp|ts)($|[\W_])|_(at
 # Days as spreadsheets and SAS count them, and seconds or milliseconds since 1970.
 _DATE_COUNTS = ((10_000, 60_000), (3e8, 3e9), (3e11, 3e12))
 _AMOUNT = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
-_MONTH = "(?i:jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)"
+_MONTH = (
+    "(?i:jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    "|(nov|dec)(ember)?)"
+)
 _YEAR = r"(19|20)\d\d"
 _QUARTER = r"(?i:q[1-4]|[1-4]q)"
 _DATE_FORMS = (

@@ -48,7 +48,7 @@ def _shows_rounding_error(number: float) -> bool:
 def cuts_for(kind: Kind, low: Array, high: Array, cuts: Array) -> Array:
     """The cuts between `low` and `high`, moved to where a column of this kind can be cut."""
     if kind is Kind.INTEGER:
-        return np.floor(cuts)  # type: ignore[no-any-return]
+        return np.floor(cuts)
     if kind is not Kind.FLOAT32:
         return cuts
     with np.errstate(over="ignore"):
