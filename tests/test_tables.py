@@ -12,7 +12,7 @@ import pytest
 import treerules
 
 CLEAN = "城市,收入,批准\n北京,100,否\n上海,200,否\n北京,300,是\n上海,400,是\n"
-TOTALS = ["总和", "合  计", "合计（元）", "总计：2人", "北京小计", "北京 汇总", "All", "合計"]
+TOTALS = ["总和", "合  计", "合计（元）", "总计：2人", "北京小计", "北京 汇总", "All", "合計", "Total"]
 RULES = treerules.parse("IF 收入>250 AND 城市=北京 THEN 是\nELSE 否")
 
 
@@ -20,7 +20,7 @@ RULES = treerules.parse("IF 收入>250 AND 城市=北京 THEN 是\nELSE 否")
     "content",
     [
         *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "gbk", "utf-16")),
-        *(CLEAN.replace(",", delimiter) for delimiter in (";", "\t", " , ")),
+        *(CLEAN.replace(",", delimiter) for delimiter in (";", "\t", " , ", " ", "   ")),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", "\n,,\n", ",\n", "\n  \n")),
         CLEAN.rstrip(),
         CLEAN.replace("300", "３００"),
@@ -46,17 +46,28 @@ def test_an_ordinary_file_reads_as_the_clean_one(write, content):
         (CLEAN.replace("200,否", '200,"否'), "row 3: a quote is not closed"),
         (CLEAN.replace("批准", "收入"), "two columns are called '收入'"),
         ("", "the file is empty"),
-        (b"\x00\x81 \x08\xff\x01\x02" * 21, "not text in UTF-8"),
+        (b"\x00\x81 \x08\xff\x01\x02" * 21, "name its encoding with --encoding"),
         (b"PK\x03\x04\x00\x81", "or it is damaged"),
         (b"PAR1\x15\x00\x81", "cannot read it as Parquet"),
         ("<html><table><tr><td>收入", "this is a web page"),
         (CLEAN.replace("批准\n", "批准\n,（元）,\n"), "row 2: '（元）' in column '收入' looks like a row of units"),
         (CLEAN.replace("批准\n", "批准\n,thousand,\n"), "row 2: 'thousand' in column '收入'.*a row of units"),
-        (CLEAN.replace("北京,300", "小计,300,\n北京,300"), "row 4: '小计' in column '城市' looks like a row of totals"),
-        (CLEAN + "Total,1000,\n\n", "row 6: 'Total' in column '城市' looks like a row of totals"),
-        *((CLEAN + f"{label},1000,\n", "row 6: .* looks like a row of totals") for label in TOTALS),
+        (CLEAN.replace("北京,300", "小计,7,是\n北京,300"), "row 4: '小计' in column '城市' looks like a row of totals"),
+        (CLEAN + "Total,7,是\n", "row 6: 'Total' in column '城市' looks like a row of totals"),
+        (CLEAN + "Average,7,\n", "row 6: 'Average' in column '城市' looks like a row of totals"),
+        (CLEAN + "王小计,7,\n", "row 6: '王小计' in column '城市' looks like a row of totals"),
+        (CLEAN.replace("北京,300,是", "小计,300,\n北京,x,是"), "row 5: 'x' in column '收入'"),
+        (CLEAN + "北京\n", "row 6: 1 cell under 3 column names"),
+        (CLEAN + "\n北京,500\n", "row 7: 2 cells under 3 column names"),
+        (CLEAN.replace("北京,300", "\n注：含税\n北京,300"), "row 5: 1 cell under 3 column names"),
+        (CLEAN.replace("300,是", "9,000,"), "row 4: 4 cells under 3 column names"),
+        ("城市,收入,批准\n北京,9,000,\n", "row 2: 4 cells under 3 column names"),
+        (CLEAN.replace("\n", ",\n").replace("300,是", "9,000,"), "row 4: 5 cells under 4 column names"),
+        (CLEAN.encode() + "广州,500,是\n".encode("gbk"), "not text in UTF-8.*--encoding"),
+        (CLEAN.encode() + "女,500,女\n".encode("gbk"), "not text in UTF-8.*--encoding"),
+        (CLEAN.encode("gbk") * 9 + "广州,500,是的\n".encode(), "--encoding"),
+        (gzip.compress(b"x" * 2**23, mtime=0), "a line is longer than the limit of 4 MB"),
         (CLEAN + ",1000,\n", "row 6: its numbers are the sums of those above"),
-        (CLEAN + "制表人：风险部,,\n", "row 6: .* or a note"),
         (CLEAN.replace("批准\n", "批准\ncity,income,approved\n"), "row 2: 'income' in column '收入' looks like"),
         (CLEAN.replace("200", "020").replace("400", "unknown") + "北京,5,是\n", "row 5: 'unknown' in column '收入'"),
         (CLEAN.replace(",", ";").replace("100", "12.000").replace("200", "1500"), "'12.000' in column '收入'"),
@@ -67,6 +78,7 @@ def test_an_ordinary_file_reads_as_the_clean_one(write, content):
         (CLEAN.partition("\n")[2], "row 1: this looks like data; name the columns with --names"),
         (CLEAN.replace("上海", "#REF!"), "row 3: '#REF!' in column '城市' is not a value"),
     ],
+    ids=lambda each: repr(each)[-60:],
 )
 def test_a_doubtful_file_is_refused_with_the_place_and_cause(write, content, said):
     for read in (RULES.predict, lambda path: treerules.train(path, "批准")):
@@ -83,7 +95,7 @@ def test_codes_stay_text_unless_told(write, caplog):
     path = write("t.csv", "code,card,y\n007,622202123456789012,a\n012,622202123456789012,b\n")
     assert treerules.train(path, "y").file.columns["code"].known.keys() == {"007", "012"}
     assert "007 looks like a code" in caplog.text
-    assert treerules.train(path, "y", numeric=["code"]).file.columns["code"].kind == "NUMBER"
+    assert treerules.train(path, "y", numeric=["code"]).file.columns["code"].kind == "INTEGER"
 
 
 def test_rows_with_no_target_are_counted(caplog):
@@ -99,6 +111,9 @@ def test_rows_with_no_target_are_counted(caplog):
         ("gbk", ["女", "x"]),
         ("gbk", ["拒绝", "x"]),
         ("gbk", ["违约", "硕士"]),
+        ("big5", ["台北", "高雄"]),
+        ("cp1251", ["Москва", "Казань"]),
+        ("utf-8", ["Łódź", "dům"]),
         ("cp1252", ["Köln", "São Paulo"]),
         ("cp1252", ["Müller", "café"]),
         ("utf-8", ["€5", "£3"]),
@@ -130,9 +145,47 @@ def test_three_decimals_are_decimals_in_a_file_with_commas(write, cells):
     assert treerules.parse("IF x>100 THEN big\nELSE small").predict(path).tolist()[:2] == ["small", "big"]
 
 
-def test_a_row_of_totals_is_not_an_applicant(write):
-    with pytest.raises(treerules.DataError, match="row 6: '合计' in column '城市' looks like a row of totals"):
-        RULES.predict(write("t.csv", CLEAN + "合计,1000,\n"))
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN + f"{label},1000,\n" for label in TOTALS),
+        CLEAN + "Total,1000,2\nAverage,250,\n",
+        CLEAN + "合计,1000\n",
+        CLEAN + "合计,1000,\n\n制表人：风险部,,\n",
+        CLEAN + "\n\nTotal amount funded: 1000\nConfidential\n",
+        CLEAN + ",,\nTotal amount funded in policy code 1: 1000,,\n",
+        CLEAN + "(4 rows)\n",
+        CLEAN.replace("北京,300", "甲小计,300,\n北京,300") + "乙小计,700,\n总计,1000,\n",
+    ],
+)
+def test_totals_and_notes_are_skipped_with_a_notice(write, caplog, content):
+    assert RULES.predict(write("t.csv", content)).tolist() == ["否", "否", "是", "否"]
+    assert sum(" notes " in message for message in caplog.messages) == 1
+    assert treerules.train(write("t.csv", content), "批准") == treerules.train(write("clean.csv", CLEAN), "批准")
+
+
+@pytest.mark.parametrize("name", ["footer.csv", "space.data"])
+def test_a_lender_s_layouts(faults, name):
+    target = "status" if name == "footer.csv" else "y"
+    assert treerules.train(faults / name, target).file.meta["training_rows"] == "4"
+
+
+@pytest.mark.parametrize(("delimiter", "option"), [("^", "^"), ("，", "，"), ("\t", "tab"), ("\x01", "\x01")])
+def test_a_named_delimiter(cli, write, delimiter, option):
+    write("a.rules", RULES.to_text()), write("t.txt", CLEAN.replace(",", delimiter))
+    decided = cli("predict", "a.rules", "t.txt", "--delimiter", option).stdout
+    assert decided.splitlines()[3].split(delimiter)[:4] == ["北京", "300", "是", "是"]
+
+
+def test_spaces_in_a_file_of_one_column_part_nothing(write):
+    rules = treerules.parse('IF `home city`="New York" THEN a\nELSE b')
+    assert rules.predict(write("t.csv", "home city\nNew York\nSan Diego\n")).tolist() == ["a", "b"]
+
+
+def test_an_algorithm_by_its_usual_name(cli, write):
+    write("t.csv", CLEAN)
+    usual, own = (cli("train", "t.csv", "--target", "批准", "--algorithm", name).stdout for name in ("C4.5", "c45"))
+    assert usual == own
 
 
 @pytest.mark.parametrize("last", ["Totaal;10;12,1;", ";10;12,1;", "abcd;10;12,1;2"])
@@ -188,7 +241,7 @@ def test_blanks_in_a_file_of_one_column(write):
         CLEAN.replace("北京", '="北京"').replace(",是", ', "是"'),
         CLEAN + "\x1a",
         "".join(", ".join(f'"{cell}"' for cell in line.split(",")) + "\n" for line in CLEAN.splitlines()),
-        gzip.compress(CLEAN.encode("gbk")),
+        gzip.compress(CLEAN.encode("gbk"), mtime=0),
     ],
 )
 def test_other_layouts_give_the_same_file_of_rules(write, content):
@@ -215,7 +268,7 @@ def test_names_are_not_taken_for_data(write, header):
 def test_the_public_tables_load(cli, reference_data):
     adult = reference_data / "credit" / "adult.data"
     assert "this looks like data" in cli("train", adult, "--target", "<=50K", status=2).stderr
-    rules = treerules.train(treerules.TableFile(adult, header=False), "x14", missing="?", max_depth=3)
+    rules = treerules.train(treerules.TableFile(adult, header=False), "x14", missing="?", algorithm="id3")
     assert rules.file.meta["training_rows"] == "32561"
     assert "?" not in rules.file.columns["x1"].known and rules.file.columns["x1"].missing_codes == ("?",)
     for path in (reference_data / "textbook").iterdir():
@@ -226,10 +279,10 @@ def test_the_public_tables_load(cli, reference_data):
 
 
 def test_missing_words_are_recorded_so_that_scoring_needs_no_option(cli, write):
-    write("t.csv", "收入,城市,y\n100,北京,a\n未知,未知,b\n-9999,上海,b\n300,北京,a\n")
+    write("t.csv", "收入,城市,y\n100,北京,a\n未知,未知,b\n-9999,北京,b\n300,北京,a\n")
     cli("train", "t.csv", "--target", "y", "--missing", "未知", "--missing", "-9999", "-o", "a.rules")
     rules = treerules.load("a.rules")
-    assert 'COLUMN 收入 NUMBER OPTIONAL MISSING (-9999, "未知")' in rules.to_text()
+    assert 'COLUMN 收入 INTEGER OPTIONAL MISSING (-9999, "未知")' in rules.to_text()
     assert rules.predict("t.csv").tolist() == list("abba")
     by_income = treerules.parse('COLUMN x NUMBER MISSING (-9999, "未知")\nIF x IS MISSING THEN b\nELSE a')
     assert by_income.predict(pd.DataFrame({"x": [1, "未知", -9999]})).tolist() == list("abb")
@@ -269,7 +322,18 @@ def test_a_rule_file_with_one_foreign_word(write, tmp_path, encoding, word):
     rules = treerules.parse(f'IF job="{word}" THEN no\nELSE ok')
     rules.save(tmp_path / "saved.rules")
     assert treerules.load(tmp_path / "saved.rules") == rules
-    assert word in ("łó", "Ů") or treerules.load(write("a.rules", rules.to_text().encode(encoding))) == rules
+    assert word == "Ů" or treerules.load(write("a.rules", rules.to_text().encode(encoding))) == rules  # It is GBK's 女.
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("cp1250", "Łódź"), ("cp949", "서울"), ("cp932", "会社員")])
+def test_another_encoding_must_be_named(write, encoding, word):
+    text = f'IF city="{word}" THEN a\nELSE b'
+    with pytest.raises(treerules.TreeRulesError, match="save it as UTF-8"):
+        treerules.load(write("a.rules", text.encode(encoding)))
+    path = write("t.csv", f"id,city\n1,{word}\n".encode(encoding))
+    with pytest.raises(treerules.TreeRulesError, match="--encoding"):
+        treerules.parse(text).predict(path)
+    assert treerules.parse(text).predict(treerules.TableFile(path, encoding=encoding)).tolist() == ["a"]
 
 
 def test_a_value_is_not_taken_for_a_column_s_name(write):

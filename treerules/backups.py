@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from treerules.decoding import encoded
 from treerules.errors import TreeRulesError
 from treerules.files import StrPath, read_bytes, require_replaceable, write_file
 from treerules.language.limits import MOST_BYTES
@@ -19,11 +20,12 @@ from treerules.logs import notices
 def save_rules(path: StrPath, text: str, inputs: Iterable[object] = (), spare_sha256: str = "") -> None:
     """A file that is there is backed up, unless it has this text, is as trained, or has the hash of a spare copy."""
     require_replaceable(path, inputs, by_rules=True)
+    new = encoded(text)
     if path != "-" and Path(path).is_file():
         old = read_bytes(path, MOST_BYTES)
-        if old not in (b"", text.encode()) and hashlib.sha256(old).hexdigest() != spare_sha256 and _holds_work(old):
+        if old not in (b"", new) and hashlib.sha256(old).hexdigest() != spare_sha256 and _holds_work(old):
             _back_up(Path(path))
-    write_file(path, text, is_rules=True)
+    write_file(path, new, is_rules=True)
 
 
 def _holds_work(content: bytes) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from treerules.analysis.findings import Finding
 from treerules.backups import save_rules
+from treerules.decoding import encoded
 from treerules.errors import OptionError, option
 from treerules.files import StrPath, is_among, read_bytes, require_replaceable, write_file
 from treerules.importing import import_model, is_model
@@ -74,7 +75,7 @@ def build(
         rules = _given_rules(source, options)
     original = None if rules.saved is None else rules.file.source.name  # The file that the rules were loaded from.
     in_place, rules_text = is_among(rules_file, [original]) and read_bytes(rules_file) == rules.saved, rules.to_text()
-    saved = rules.saved if in_place else rules_text.encode()  # The file in the folder is what the report is of.
+    saved = rules.saved if in_place else encoded(rules_text)  # The file in the folder is what the report is of.
     rules = RuleSet(rules.file, rules.tree, saved)
     texts = {RULES_FILE: rules_text, "policy.py": rules.to_python(), "policy.txt": rules.to_policy(lang)}
     for dialect in SQL_RUNNERS:
@@ -99,7 +100,7 @@ def _copy_rules(path: Path, text: str, inputs: list[object], has_original: bool)
     receipt = path.with_name(RECEIPT_FILE)
     save_rules(path, text, inputs, read_bytes(receipt).decode(errors="replace") if receipt.is_file() else "")
     if has_original:
-        write_file(receipt, hashlib.sha256(text.encode()).hexdigest())
+        write_file(receipt, hashlib.sha256(encoded(text)).hexdigest())
 
 
 def _given_rules(source: Data | RuleSet, options: dict[str, Any]) -> RuleSet:

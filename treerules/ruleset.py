@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from treerules.backups import save_rules
 from treerules.compiler.plan import Program
-from treerules.decoding import decoded
+from treerules.decoding import decoded, encoded
 from treerules.emit.notebook import to_table
 from treerules.emit.policy import Wording, to_policy
 from treerules.emit.python import to_python
@@ -333,7 +333,7 @@ class RuleSet:
         from treerules.report.evidence import Version
 
         name = None if self.saved is None else Path(self.file.source.name).name
-        return Version(self.program, name, hashlib.sha256(self.saved or self.to_text().encode()).hexdigest())
+        return Version(self.program, name, hashlib.sha256(self.saved or encoded(self.to_text())).hexdigest())
 
     def _open(self, data: Data) -> TableSource:
         from treerules.tables.opening import open_for

@@ -9,10 +9,11 @@ import click
 
 from treerules.analysis.findings import decision_text
 from treerules.cli import options
-from treerules.cli.output import print_json, print_table, progress
+from treerules.cli.output import print_json, progress
 from treerules.errors import OptionError
 from treerules.language.printer import condition_text, outcome_text, row_text
 from treerules.ruleset import load
+from treerules.terminal import print_table
 from treerules.text import percent
 
 if TYPE_CHECKING:

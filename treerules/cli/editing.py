@@ -11,6 +11,7 @@ from treerules.analysis.findings import Finding
 from treerules.cli import options
 from treerules.cli.output import print_error, print_json
 from treerules.cli.results import finding_json, print_findings
+from treerules.decoding import encoded
 from treerules.errors import OptionError, RuleFileError, TreeRulesError
 from treerules.files import write_file
 from treerules.language.printer import condition_text
@@ -66,10 +67,10 @@ def fmt(rules: Sequence[str], only_check: bool, simplify: bool) -> None:
             raise TreeRulesError(f"{path}: left as it was, since its formatted text would not read back the same")
         for step in steps:
             notices.info(f"{path}: {step}")
-        if text.encode() == Path(path).read_bytes():
+        if encoded(text) == Path(path).read_bytes():
             return False
         if not only_check:
-            write_file(path, text, is_rules=True)
+            write_file(path, encoded(text), is_rules=True)
         notices.info(f"{path}: {'would be rewritten' if only_check else 'rewritten'}")
         return only_check
 

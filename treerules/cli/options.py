@@ -11,7 +11,7 @@ import click
 
 from treerules.emit.policy import LANGUAGES
 from treerules.errors import OptionError
-from treerules.learn.settings import ALGORITHMS, CRITERIA, FALLBACKS, PRUNINGS
+from treerules.learn.settings import ALGORITHMS, CRITERIA, FALLBACKS, PRUNINGS, algorithm_name
 from treerules.tables.options import TableFile
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -38,7 +38,8 @@ def _names(context: click.Context, option: click.Option, text: str | None) -> li
 
 _READING = [
     click.option("--encoding", metavar="NAME", help="The table's encoding. By default it is detected."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark, to read 1,234.5."),
+    click.option("--delimiter", metavar="CHAR|tab|space", help="What parts the cells. By default it is detected."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark, where 12.000 is unclear."),
     click.option("--sheet", metavar="NAME|N", help="The workbook's sheet. By default, the one with the columns."),
     click.option("--header/--no-header", default=None, help="Whether the first row is names. With none: x0, x1…"),
     click.option("--names", metavar="COL,COL", callback=_names, help="The columns of a table with no header."),
@@ -83,7 +84,7 @@ class _Algorithm(click.Choice[str]):
     """C4.5 is c45."""
 
     def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
-        return str(choice).lower().replace(".", "")
+        return algorithm_name(str(choice))
 
 
 ALGORITHM = _Algorithm(list(ALGORITHMS))

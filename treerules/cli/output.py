@@ -8,7 +8,7 @@ import math
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from treerules.ruleset import RuleSet
 
 QUIET_SECONDS = 3
-UNFOLDED = 10_000  # A width at which no figure is ever broken in two.
 
 
 def without_passwords(message: str) -> str:
@@ -57,21 +56,6 @@ def _finite(report: Any) -> Any:
     if isinstance(report, list | tuple):
         return [_finite(each) for each in report]
     return str(report) if isinstance(report, float) and not math.isfinite(report) else report
-
-
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1, err: bool = False) -> None:
-    """The first `labels` columns are words, and the rest are figures."""
-    from rich.box import SIMPLE_HEAD
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for position, heading in enumerate(headings):
-        table.add_column(Text(visible(heading)), justify="left" if position < labels else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(visible(f"{cell:,}" if isinstance(cell, int) else str(cell))) for cell in row))
-    Console(stderr=err, width=UNFOLDED).print(table)
 
 
 @contextmanager

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import click
 
 from treerules.analysis.findings import Finding
-from treerules.cli.output import print_table
 from treerules.errors import Source
+from treerules.terminal import print_table
 from treerules.text import counted
 
 if TYPE_CHECKING:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from treerules.cli import options
-from treerules.cli.output import print_json, print_table, progress
+from treerules.cli.output import print_json, progress
 from treerules.cli.results import outcome_json, print_outcome
 from treerules.files import require_replaceable, suffix_among
 from treerules.ruleset import load
+from treerules.terminal import print_table
 from treerules.text import visible
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, ParseError
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
+from treerules.decoding import is_surely_utf8
 from treerules.errors import ModelError
 from treerules.files import StrPath
 from treerules.importers.pmml_fields import KINDS, Field, Operand, value_of
@@ -180,14 +181,6 @@ def _as_declared(content: bytes) -> str | bytes:
     if not (declared := _DECLARED_ENCODING.match(content)):
         return content
     encoding = codecs.lookup(declared[1].decode()).name
-    if encoding != "utf-8" and _is_wide_utf8(content):
+    if encoding != "utf-8" and is_surely_utf8(content):
         raise ValueError(f'it declares {declared[1].decode()}, but is saved in UTF-8; write encoding="UTF-8"')
     return content.decode("gb18030" if encoding in ("gb2312", "gbk") else encoding)
-
-
-def _is_wide_utf8(content: bytes) -> bool:
-    """Whether it is UTF-8 with characters of three bytes or more, which other encodings hardly ever form."""
-    try:
-        return max(content.decode()) >= "\u0800"
-    except UnicodeDecodeError:
-        return False

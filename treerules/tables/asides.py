@@ -1,13 +1,16 @@
 """Rows among the data that are no applicants: totals, notes, and the column names again."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from enum import Enum
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treerules.tables.cells import Spelling, TextColumn, bare
+from treerules.tables.cells import Spelling, TextColumn, bare, is_number
+from treerules.tables.numerals import matching
 from treerules.tables.table import Array
 
 LABEL_COLUMNS = 3  # Such a row is labelled in one of the first columns.
@@ -16,37 +19,134 @@ FEWEST_TERMS = 4  # A sum of fewer could be chance.
 ROUNDING = 1e-4  # A spreadsheet adds the digits that it does not show.
 
 _SUM = r"[合总小共總][\s　]*[计計]|总和"
-_SURE = rf"(?i)^({_SUM})([^\p{{Han}}].*)?$|({_SUM})[:：]?$|^(grand |sub-?)totals?:?$"
-# These could be a category, unless the row also lacks a cell that every applicant has.
-_DOUBTFUL = (
-    r"(?i)^(.* )?(totals?|sum|all|average|mean|summe|gesamt):?$|汇总$|^平均值?$"
-    r"|^(注|备注|说明|制表|填表|审核|数据来源|notes?|source).{0,3}[:：]"
+_NOTE = (
+    r"^(注|备注|说明|制表|填表|审核|单位|数据来源|来源|导出|notes?|source|generated|exported|printed).{0,3}[:：]"
+    r"|^\(?\d+ (rows?|records?)\b|^共\s*\d+\s*[条行笔人]"
 )
+# A cell of several words, or with a colon after a word, or with Chinese punctuation, or marked as a comment.
+_SENTENCE = re.compile(r"(\S+\s+){3}\S|[^\W\d] ?[:：]|[，。；]|^(#|\*+|--+|©) ?[^\W\d]{2}")
+
+
+class Label(Enum):
+    """What a row's label suggests."""
+
+    SUM = rf"(?i)^({_SUM})([^\p{{Han}}].*)?$|^(grand |sub-?)totals?:?$"
+    NAMED_SUM = rf"({_SUM})[:：]?$"  # 北京小计, though a person could be called 王小计.
+    # The rest could be a category, unless the row also lacks a cell that every applicant has.
+    TOTAL = r"(?i)^(totals?|summe|gesamt)( \(.*\))?:?$"
+    NOTE = f"(?i){_NOTE}"
+    FIGURE = r"(?i)^(.* )?(totals?|sum|all|average|mean|summe|gesamt):?$|汇总$|^平均值?$"
+    NAMES = "the column names again"  # This one is no pattern.
+
+
+_PATTERNS = {label: label.value for label in Label if label is not Label.NAMES}
+
+
+class Aside(NamedTuple):
+    position: int
+    label: Label
+    text: str
+    column: str | int
+    lacks_a_cell: bool = False
+
+    def __str__(self) -> str:
+        if self.label is Label.NAMES:
+            return "the column names come again here"
+        return f"{self.text!r} in column {self.column!r} looks like a row of totals or a note"
 
 
 def is_blank(cells: Any) -> Array:
     return np.asarray(pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)))
 
 
-def asides(table: Any, header: Sequence[str], is_last: bool) -> Iterator[tuple[int, str]]:
-    """Each such row's position, and what it looks like."""
+def is_note(cells: Sequence[str], is_apart: bool = False) -> bool:
+    """Whether a row below the table, with too few or too many cells, is a note or a total and no broken row."""
+    first, *others = [cell for cell in cells if cell] or [""]
+    if not others and (_SENTENCE.search(first) or (is_apart and not is_number(first))):
+        return True
+    return _label(first) in (Label.SUM, Label.TOTAL, Label.NOTE)
+
+
+def find_asides(table: Any, header: Sequence[str], is_last: bool) -> list[Aside]:
+    """In the order of their rows."""
+    found = {aside.position: aside for aside in reversed(list(_labelled(table, header, is_last)))}
+    if is_last and len(header) > 2:
+        found |= {aside.position: aside for aside in _sentences(table, header, set(found))}
+    return sorted(found.values(), key=lambda aside: aside.position)
+
+
+def doubtful(table: Any, asides: Sequence[Aside], is_last: bool, spelling: Spelling) -> Aside | None:
+    """The first that could be an applicant after all, or shows that something else is wrong."""
+    positions = {aside.position for aside in asides}
+    footer = table.num_rows
+    while is_last and footer - 1 in positions:
+        footer -= 1
+    is_below_a_total, start = False, 0
+    for aside in asides:
+        is_below = aside.position >= footer
+        if aside.label is Label.SUM:
+            is_sure = is_below or aside.lacks_a_cell
+        else:
+            is_sure = is_below and (
+                is_below_a_total or (aside.lacks_a_cell and aside.label in (Label.TOTAL, Label.NOTE))
+            )
+        if aside.label is Label.NAMES or not (
+            is_sure
+            or _adds_up(table, np.arange(start, aside.position + 1), spelling)
+            or _adds_up(table, np.setdiff1d(np.arange(aside.position + 1), [*positions - {aside.position}]), spelling)
+        ):
+            return aside
+        is_below_a_total, start = is_below, aside.position + 1
+    return None
+
+
+def _label(text: str) -> Label | None:
+    return next((label for label, pattern in _PATTERNS.items() if matching(pa.array([text]), pattern)[0]), None)
+
+
+def _labelled(table: Any, header: Sequence[str], is_last: bool) -> Iterator[Aside]:
     for position in range(min(len(header), LABEL_COLUMNS + (not header[0]))):
         if not _has_letters(table.column(position)):
             continue
         encoded = pc.dictionary_encode(table.column(position).combine_chunks())
-        labels, rows = pc.utf8_trim_whitespace(encoded.dictionary), np.asarray(encoded.indices)
+        texts, rows = pc.utf8_trim_whitespace(encoded.dictionary), np.asarray(encoded.indices)
         name = header[position] or position + 1
 
-        if header[position] and len(header) > 1 and (code := pc.index(labels, name).as_py()) >= 0:
+        if header[position] and len(header) > 1 and (code := pc.index(texts, name).as_py()) >= 0:
             for index in np.flatnonzero(rows == code).tolist():
                 if [bare(cells[index].as_py()) for cells in table.columns] == list(header):
-                    yield index, "the column names come again here"
-        is_sure = np.asarray(pc.match_substring_regex(labels, _SURE))
-        for code in np.flatnonzero(is_sure | np.asarray(pc.match_substring_regex(labels, _DOUBTFUL))).tolist():
-            own, label = rows == code, labels[code].as_py()
-            is_last_total = is_last and label.lower().rstrip("s:") == "total" and own[-1] and own.sum() == 1 < len(own)
-            if is_sure[code] or is_last_total or _lacks_a_cell(table, own):
-                yield int(own.argmax()), f"{label!r} in column {name!r} looks like a row of totals or a note"
+                    yield Aside(index, Label.NAMES, "", name)
+        is_labelled = matching(texts, "|".join(f"(?:{pattern})" for pattern in _PATTERNS.values()))
+        if not is_labelled.any():
+            continue
+        labelled = is_labelled[rows]
+        usual = _usually_filled(table, ~labelled)
+        for code in np.flatnonzero(is_labelled).tolist():
+            own, text = np.flatnonzero(rows == code), texts[code].as_py()
+            label = _label(text) or Label.FIGURE
+            lacks = any(blank[own].all() for blank in usual)
+            is_last_total = is_last and label is Label.TOTAL and len(own) == 1 < len(rows) and labelled[own[0] :].all()
+            if label in (Label.SUM, Label.NAMED_SUM) or is_last_total or lacks:
+                yield from (Aside(index, label, text, name, lacks) for index in own.tolist())
+
+
+def _sentences(table: Any, header: Sequence[str], labelled: set[int]) -> Iterator[Aside]:
+    """The last rows that hold nothing but a sentence, as a spreadsheet saves a note."""
+    for index in reversed(range(max(table.num_rows - TAIL_ROWS, 1), table.num_rows)):
+        row = [bare(cells[index].as_py()) for cells in table.columns]
+        text = row[0] or row[not header[0]]
+        if _SENTENCE.search(text) and row.count("") == len(row) - 1:
+            yield Aside(index, Label.NOTE, text, header[row.index(text)], lacks_a_cell=True)
+        elif index not in labelled:
+            return
+
+
+@np.errstate(all="ignore")
+def _adds_up(table: Any, rows: Array, spelling: Spelling) -> bool:
+    """Whether some number in the last of these rows is the sum of several in the others."""
+    numbers = _numbers(table.take(rows), spelling)
+    terms, totals = numbers[:, :-1], numbers[:, -1]
+    return bool((np.isclose(terms.sum(axis=1), totals, ROUNDING, 0) & (np.count_nonzero(terms, axis=1) > 1)).any())
 
 
 @np.errstate(all="ignore")
@@ -74,13 +174,11 @@ def _numbers(table: Any, spelling: Spelling) -> Array:
     return np.where(np.isfinite(numbers), numbers, 0).reshape(table.num_columns, -1)
 
 
-def _lacks_a_cell(table: Any, own: Array) -> bool:
-    """Whether these rows are blank in a column that nearly all the others fill."""
+def _usually_filled(table: Any, rows: Array) -> list[Array]:
+    """The blanks of each column that nearly all these rows fill."""
+    most = max(table.num_rows // 100, 3)
     blanks = map(is_blank, table.columns)
-    return any(
-        blank[own].all() and 2 * blank[~own].sum() < (~own).sum() and blank[~own].sum() <= max(len(own) // 100, 3)
-        for blank in blanks
-    )
+    return [blank for blank in blanks if 2 * blank[rows].sum() < rows.sum() and blank[rows].sum() <= most]
 
 
 def _has_letters(cells: Any) -> bool:

@@ -3,45 +3,45 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
+from functools import partial
+from itertools import dropwhile, islice
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
 
-from treerules.decoding import ENCODINGS, decoding, encoding_of
+from treerules.decoding import decoding, encoding_of, require_unmixed
 from treerules.errors import DataError
 from treerules.logs import notices
 from treerules.tables.grids import Record, TextGrid, head_of
 from treerules.tables.numerals import holds_any as holds_any
+from treerules.tables.options import TableFile
 from treerules.tables.storage import Storage
 from treerules.text import counted
 
-DELIMITERS = "\t;|,"  # Of two that split the rows as evenly, a comma is the likelier to be inside cells.
+DELIMITERS = "\t;|, "  # Of two that split the rows as evenly, the later is the likelier to be inside cells.
 BLOCK_BYTES = 2**22
 SAMPLE_BYTES = 2**18
+LONGEST_LINE = 2**22
 
-_SEPARATORS = bytes.maketrans(f'{DELIMITERS}"'.encode(), b"     ")
-
-csv.field_size_limit(max(csv.field_size_limit(), BLOCK_BYTES))
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
 
 class Delimited(TextGrid):
-    def __init__(
-        self, storage: Storage, encoding: str | None, wanted: Collection[str], values: Collection[str]
-    ) -> None:
+    def __init__(self, storage: Storage, file: TableFile, wanted: Collection[str]) -> None:
         self.storage, self.name, self._has_told = storage, storage.name, False
-        self.encoding = encoding or encoding_of(
-            sample := self._sample(), self.name, _spelling(sample, [*wanted, *values])
-        )
-        fits = {delimiter: self._fit(delimiter, wanted) for delimiter in DELIMITERS}
-        self.delimiter = max(fits, key=lambda each: (fits[each], each == "," and not fits[each][1]))
+        self.encoding = file.encoding or self._detected_encoding()
+        self.delimiter = file.delimiter or self._detected_delimiter(wanted)
 
     @property
     def is_plain_utf8(self) -> bool:
         return self.encoding.lower() in ("utf_8", "utf-8", "utf8") and self.storage.start(3) != "\ufeff".encode()
+
+    def fits(self, cells: Sequence[str], width: int) -> bool:
+        """Even an empty cell too many may come of a stray comma, as in 9,000."""
+        return len(cells) == width
 
     def records(self, delimiter: str | None = None, strict: bool = False) -> Iterator[Record]:
         number = 0
@@ -57,9 +57,13 @@ class Delimited(TextGrid):
 
         So it does after a carriage return in a cell, since Arrow drops the line feed if one of its blocks ends there.
         """
+        if width == 1 or self.delimiter == " " or not self.delimiter.isascii():
+            self._check_quotes()
+            yield from super().batches(after, width)
+            return
         done, is_checked = 0, False
         with suppress(pa.ArrowInvalid):
-            for batch in self._even_batches(after, width) if width > 1 else super().batches(after, width):
+            for batch in self._even_batches(after, width):
                 if not is_checked and any(holds_any(cells, "\r\n") for cells in batch.columns):
                     self._check_quotes()
                     is_checked = True
@@ -80,11 +84,10 @@ class Delimited(TextGrid):
         with self._reader(self.delimiter) as reader:
             list(islice(reader, after))
         with self.storage.open() as stream, decoding(self.name, self.encoding):
-            encoding = "utf8" if self.encoding == "utf_8" else self.encoding
             for batch in pyarrow.csv.open_csv(
                 stream,
                 pyarrow.csv.ReadOptions(
-                    block_size=BLOCK_BYTES, column_names=names, skip_rows=reader.line_num, encoding=encoding
+                    block_size=BLOCK_BYTES, column_names=names, skip_rows=reader.line_num, encoding=self.encoding
                 ),
                 pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
@@ -102,21 +105,44 @@ class Delimited(TextGrid):
     def _reader(self, delimiter: str, strict: bool = False) -> Iterator[Any]:
         with self.storage.open() as stream, decoding(self.name, self.encoding):
             text = io.TextIOWrapper(stream, self.encoding, newline="")
-            lines = (line if number else line.removeprefix("\ufeff") for number, line in enumerate(text))
-            yield csv.reader(lines, delimiter=delimiter, strict=strict)
+            lines = self._lines(text)
+            if delimiter == " ":  # Any run of spaces parts two cells, as in a file whose columns are lined up.
+                lines = (line.strip(" \r\n") + "\n" for line in lines)
+            yield csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=delimiter == " ")
 
-    def _sample(self) -> bytes:
-        """Whole lines, from the first that tell encodings apart, however far into the file those are."""
+    def _lines(self, text: io.TextIOWrapper) -> Iterator[str]:
+        for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE), "")):
+            if len(line) == LONGEST_LINE:
+                raise self._too_long()
+            yield line if number else line.removeprefix("\ufeff")
+
+    def _blocks(self) -> Iterator[bytes]:
+        """The file's bytes, some whole lines at a time."""
         with self.storage.open() as stream:
-            before, block = b"", stream.read(SAMPLE_BYTES)
-            while block.isascii() and b"\0" not in block and (following := stream.read(SAMPLE_BYTES)):
-                before, block = block, following
-            block = before.rpartition(b"\n")[2] + block
-            if following := stream.read(SAMPLE_BYTES):
-                block += following
-                end = max(block.rfind(b"\n"), block.rfind(b"\r"))
-                block = block[: end + end % 2]  # UTF-16 needs an even length.
-        return bytes(block)
+            rest = b""
+            while block := stream.read(SAMPLE_BYTES):
+                if end := block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1:
+                    yield rest + block[:end]
+                    rest = b""
+                rest += block[end:]
+                if len(rest) >= LONGEST_LINE:
+                    raise self._too_long()
+            yield rest
+
+    def _too_long(self) -> DataError:
+        return DataError(f"{self.name}: a line is longer than the limit of {LONGEST_LINE // 2**20} MB; is it a table?")
+
+    def _detected_encoding(self) -> str:
+        """From the first lines that tell encodings apart, however far into the file those are."""
+        telling = dropwhile(lambda block: block.isascii() and b"\0" not in block, self._blocks())
+        encoding = encoding_of(b"".join(islice(telling, 2)), self.name)
+        for block in () if encoding.startswith("utf") else self._blocks():
+            require_unmixed(block, self.name, encoding)
+        return encoding
+
+    def _detected_delimiter(self, wanted: Collection[str]) -> str:
+        fits = {delimiter: self._fit(delimiter, wanted) for delimiter in DELIMITERS}
+        return max(fits, key=lambda each: (fits[each], each == "," and not fits[each][1]))
 
     def _fit(self, delimiter: str, wanted: Collection[str]) -> tuple[int, int]:
         """The wanted names that it finds, and how many of the first rows it splits alike."""
@@ -127,25 +153,6 @@ class Delimited(TextGrid):
         widths = Counter(len(cells) for _, cells in head)
         rows, width = max(((rows, width) for width, rows in widths.items()), default=(0, 0))
         found = max((len(set(wanted).intersection(cells)) for _, cells in head), default=0)
+        if delimiter == " ":  # Spaces are in most text, so they count only where they alone part every row alike.
+            return (found, 1) if width > 1 and rows == len(head) else (0, 0)
         return found, rows * (width > 1)
-
-
-def _spelling(sample: bytes, texts: Collection[str]) -> list[str]:
-    """The encodings in which the file has some of the rules' own words, or else all.
-
-    A word or two can be valid in several: GBK's 女 is UTF-8's Ů. Misread, it would match no rule.
-    """
-
-    def words(data: bytes) -> set[bytes]:
-        return {word for word in data.translate(_SEPARATORS).split() if not word.isascii()}
-
-    own = " ".join(text for text in texts if not text.isascii()).split()
-    found = words(sample) if own else set()
-    spelt = [each for each in ENCODINGS if found & words(b" ".join(_encodable(own, each)))]
-    return spelt or ENCODINGS
-
-
-def _encodable(words: Collection[str], encoding: str) -> Iterator[bytes]:
-    for word in words:
-        with suppress(UnicodeError):
-            yield word.encode(encoding)

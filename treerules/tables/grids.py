@@ -8,6 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from treerules.errors import DataError
+from treerules.logs import notices
+from treerules.tables.asides import is_note
 from treerules.tables.cells import bare
 from treerules.tables.source import PART_CELLS
 from treerules.tables.storage import Storage
@@ -34,6 +36,7 @@ class TextGrid(ABC):
     storage: Storage
     delimiter = ","
     merged_rows: Collection[int] = ()  # The numbers of those that carry on a cell of the row above.
+    _has_skipped = False
 
     @abstractmethod
     def records(self) -> Iterator[Record]:
@@ -43,25 +46,48 @@ class TextGrid(ABC):
         """In a format that also holds numbers, the cells such as 12.000 that were saved as text."""
         return None
 
+    def fits(self, cells: Sequence[str], width: int) -> bool:
+        return len(cells) >= width and not is_filled(cells[width:])
+
     def body(self, after: int, width: int) -> Iterator[Record]:
-        """The rows below that one. In a table of one column, an empty row before the last is a blank."""
+        """The rows below that one, without any notes of another width at the end.
+
+        In a table of one column, an empty row before the last is a blank.
+        """
         waiting: list[Record] = []
+        note: Record | None = None
+        last = after
         for number, cells in islice(self.records(), after, None):
-            if is_filled(cells) and (len(cells) < width or is_filled(cells[width:])):
-                raise DataError(
-                    f"{self.name}, row {number}: {counted(len(cells), 'cell')} under {counted(width, 'column name')}; "
-                    + (
-                        f"a cell that holds {self.delimiter!r} needs quotes"
-                        if len(cells) > width
-                        else "every row needs them all, and a note must be deleted"
-                    )
-                )
-            if len(cells) >= width:
-                yield from waiting
-                yield number, cells[:width]
-                waiting.clear()
-            elif width == 1:
-                waiting.append((number, [""]))
+            if not is_filled(cells):
+                if len(cells) < width:
+                    waiting += [(number, [""])] if width == 1 else []
+                    continue
+            elif self.fits(cells, width):
+                if note:
+                    raise self._uneven(*note, width)
+                last = number
+            elif (note and len(cells) < width) or is_note(list(map(bare, cells)), is_apart=number > last + 1):
+                note = note or (number, cells)
+                continue
+            else:
+                raise self._uneven(number, cells, width)
+            yield from waiting
+            yield number, cells[:width]
+            waiting.clear()
+        if note and not self._has_skipped:
+            self._has_skipped = True
+            first = next(filter(None, map(bare, note[1])))
+            notices.warning(f"{self.name}: skipped the notes below the table, from row {note[0]}: {first[:60]!r}")
+
+    def _uneven(self, number: int, cells: Sequence[str], width: int) -> DataError:
+        fix = (
+            f"a cell that holds {self.delimiter!r} needs quotes"
+            if len(cells) > width
+            else "every row needs them all, and a note among the rows must be deleted"
+        )
+        return DataError(
+            f"{self.name}, row {number}: {counted(len(cells), 'cell')} under {counted(width, 'column name')}; {fix}"
+        )
 
     def batches(self, after: int, width: int) -> Iterator[Any]:
         """The same rows, as Arrow tables."""

@@ -9,6 +9,7 @@ from operator import eq
 
 from treerules.errors import DataError, OptionError
 from treerules.logs import notices
+from treerules.tables.asides import is_note
 from treerules.tables.cells import BLANK_NUMBERS, is_number
 from treerules.tables.grids import Record, TextGrid, head_of
 from treerules.tables.options import TableFile
@@ -40,6 +41,8 @@ def find_layout(grid: TextGrid, file: TableFile, wanted: Collection[str], words:
     if top and not is_named:
         raise DataError(f"{grid.name}, row {head[0][0]}: is this row a title or data? Delete it, or fill it in")
     (number, first), below = head[top], [cells for _, cells in head[top + 1 :] if cells != head[top][1]]
+    while below and is_note(below[-1]):
+        below.pop()
     first, where = _as_wide_as(first, below), f"{grid.name}, row {number}"
     header = _header(where, first, file, is_named)
     columns = [column[is_named:] for column in zip_longest(first, *below, fillvalue="")][: len(first)]
@@ -90,9 +93,11 @@ def _header(where: str, first: Sequence[str], file: TableFile, is_named: bool) -
 def _as_wide_as(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     """With as many empty cells at its end as the other rows call for. Some programs end each row with a delimiter."""
     used = max(position for position, cell in enumerate(cells, 1) if cell)
-    width = min(map(len, rows), default=used)
+    width = min((len(row) for row in rows if len(row) >= used), default=used)
+    if len(rows) == 1:  # One row alone could have a stray delimiter.
+        width = min(width, len(cells))
     is_padding = not any(any(row[len(cells) :]) for row in rows)
-    return [*cells, *[""] * width][: max(used, width)] if is_padding else list(cells)
+    return [*cells, *[""] * width][:width] if is_padding else list(cells)
 
 
 def _holds_numbers(cells: Sequence[str]) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import KW_ONLY, dataclass
 from treerules.errors import OptionError
 from treerules.files import StrPath
 
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
 
 @dataclass(frozen=True)
 class TableFile:
@@ -14,6 +16,7 @@ class TableFile:
     path: StrPath
     _: KW_ONLY
     encoding: str | None = None
+    delimiter: str | None = None
     decimal: str | None = None
     sheet: str | int | None = None
     header: bool | None = None
@@ -24,6 +27,11 @@ class TableFile:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise OptionError(f"decimal must be a point or a comma, not {self.decimal!r}")
+        if self.delimiter is not None:
+            delimiter = _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter)
+            if len(delimiter) != 1 or delimiter in '"\r\n':
+                raise OptionError(f"the delimiter must be one character, or tab or space, not {self.delimiter!r}")
+            object.__setattr__(self, "delimiter", delimiter)
         object.__setattr__(self, "names", _texts(self.names))
         object.__setattr__(self, "missing", missing_texts(self.missing))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, islice, pairwise
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from treerules.errors import DataError
 from treerules.ir.rules import Column
 from treerules.ir.values import Kind, Value
 from treerules.logs import notices, steps
-from treerules.tables.asides import asides, ends_in_sums, is_blank
+from treerules.tables.asides import TAIL_ROWS, Aside, doubtful, ends_in_sums, find_asides, is_blank
 from treerules.tables.cells import Spelling, TextColumn, is_number
 from treerules.tables.grids import TextGrid, is_filled, text_table
 from treerules.tables.layout import ALL_ROWS, find_layout
@@ -22,7 +22,10 @@ from treerules.tables.options import TableFile
 from treerules.tables.source import Part, TableSource
 from treerules.tables.surveying import NumberFormats
 from treerules.tables.table import Array, Table, Values, missing_in, require_columns
+from treerules.text import counted
 from treerules.threads import ahead, map_in_parallel
+
+SHOWN_LABELS = 5
 
 
 class Sheet(TableSource):
@@ -36,6 +39,7 @@ class Sheet(TableSource):
         is_doubtful = grid.delimiter == ";" or grid.pointed_texts(0) is not None
         self.spelling = Spelling(file.decimal, is_doubtful, number_format=lambda name: self.formats[self.spelt(name)])
         self._warn = cache(notices.warning)  # Once, however often the file is read.
+        self._skipped: set[int] = set()  # The positions of totals and notes among the filled rows.
         self._whole: _Rows | None = None
 
     @property
@@ -73,31 +77,50 @@ class Sheet(TableSource):
         if self._whole is not None:
             yield self._whole
             return
-        start = 0
-        tables: Iterator[Any] = chain(ahead(self._filled_batches()), [None])
-        for table, following in pairwise(tables):
-            part = _Rows(self, table, start)
-            for index, look in () if self.all_rows else self._asides(table, following is None):
-                raise DataError(f"{part.locate(index)}: {look}; {ALL_ROWS}")
-            yield part
-            start += table.num_rows
+        start, passed = 0, 0
+        labels: list[str] = []
+        for filled, is_last in _with_ends(ahead(self._filled_batches())):
+            asides = [] if self.all_rows else self._asides(filled, passed, is_last)
+            labels += [aside.text for aside in asides]
+            self._skipped.update(passed + aside.position for aside in asides)
+            table = _without_rows(filled, [aside.position for aside in asides])
+            if is_last and labels:
+                shown = ", ".join(repr(text[:60]) for text in list(dict.fromkeys(labels))[:SHOWN_LABELS])
+                rows = counted(len(labels), "row")
+                self._warn(f"{self.name}: skipped {rows} of totals or notes ({shown}); --all-rows keeps them")
+            yield _Rows(self, table, start)
+            start, passed = start + table.num_rows, passed + filled.num_rows
             steps.info(f"{start:,} rows of {self.name}")
 
     def locate(self, index: int) -> str:
+        for skipped in sorted(self._skipped):
+            index += skipped <= index
+        return self._place(index)
+
+    def _place(self, position: int) -> str:
+        """Of one among all the filled rows."""
         width = len(self.layout.header)
         rows = (number for number, cells in self.grid.body(self.layout.after, width) if width == 1 or is_filled(cells))
-        return f"{self.name}, row {next(islice(rows, index, None))}"
+        return f"{self.name}, row {next(islice(rows, position, None))}"
 
-    def _asides(self, table: Any, is_last: bool) -> Iterator[tuple[int, str]]:
-        yield from asides(table, self.layout.header, is_last)
-        if is_last and table.num_rows and ends_in_sums(table, self._filled_batches, Spelling(self.spelling.decimal)):
-            yield table.num_rows - 1, "its numbers are the sums of those above, so it looks like a row of totals"
+    def _asides(self, table: Any, passed: int, is_last: bool) -> list[Aside]:
+        """The rows to skip. One that could be an applicant is refused instead."""
+        asides, spelling = find_asides(table, self.layout.header, is_last), Spelling(self.spelling.decimal)
+        if aside := doubtful(table, asides, is_last, spelling):
+            raise DataError(f"{self._place(passed + aside.position)}: {aside}; {ALL_ROWS}")
+        kept = np.delete(np.arange(table.num_rows), [aside.position for aside in asides])
+        if is_last and len(kept) and ends_in_sums(table[: kept[-1] + 1], self._filled_batches, spelling):
+            raise DataError(
+                f"{self._place(passed + kept[-1])}: its numbers are the sums of those above, "
+                f"so it looks like a row of totals; {ALL_ROWS}"
+            )
+        return asides
 
     def _filled_batches(self) -> Iterator[Any]:
         header, skipped, kept = self.layout.header, 0, 0
         for table in self.grid.batches(self.layout.after, len(header)):
             empty = _empty_rows(table) if len(header) > 1 else np.empty(0, int)
-            table = table.take(np.delete(np.arange(table.num_rows), empty)) if len(empty) else table
+            table = _without_rows(table, empty)
             skipped, kept = skipped + len(empty), kept + table.num_rows
             for position, cells in enumerate(table.columns):
                 if not header[position] and not is_blank(cells).all():
@@ -150,6 +173,20 @@ class _Rows(Part):
         self.sheet.require(names)
         values = map_in_parallel(read, names, len(names) * self.table.num_rows)
         return Table(dict(zip(names, values, strict=True)), self.table.num_rows, self.locate)
+
+
+def _with_ends(tables: Iterable[Any]) -> Iterator[tuple[Any, bool]]:
+    """With whether each is the last, which has all the rows below the table."""
+    held: list[Any] = []
+    for table in tables:
+        held.append(table)
+        while len(held) > (1 if table.num_rows >= TAIL_ROWS else 2):
+            yield held.pop(0), False
+    yield pa.concat_tables(held), True
+
+
+def _without_rows(table: Any, rows: Sequence[int] | Array) -> Any:
+    return table.take(np.delete(np.arange(table.num_rows), rows)) if len(rows) else table
 
 
 def _empty_rows(table: Any) -> Array:
