@@ -222,3 +222,18 @@ def test_a_code_on_the_command_line(cli, faults):
     result = cli("train", faults / "codes.csv", "--target", "y", *options)
     assert "COLUMN months_since INTEGER OPTIONAL MISSING (-1)\n" in result.stdout
     assert "looks like a code" not in result.stderr
+
+
+@pytest.mark.parametrize(("code", "missing"), [(-1, "y=-1"), (-1, -1), ("open", ["-9", "open"])])
+def test_the_target_s_code_is_no_class_in_later_figures(tmp_path, code, missing):
+    bad, good = (1, 0) if code == -1 else ("bad", "ok")
+    frame = pd.DataFrame({"x": [1, 2, 3, 4], "y": [good, bad, bad, code]})
+    frame.to_csv(tmp_path / "t.csv", index=False), frame.to_parquet(tmp_path / "t.parquet")
+    rules = treerules.parse(treerules.train(frame, "y", missing=missing).to_text())
+    for place in (
+        {"data": frame},
+        {"data": tmp_path / "t.csv"},
+        {"database": "duckdb://", "table": tmp_path / "t.parquet"},
+    ):
+        overall = rules.evaluate(**place, positive=bad).overall
+        assert (overall["no_target"].item(), overall["rate"].item()) == (1, pytest.approx(2 / 3))

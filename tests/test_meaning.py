@@ -13,6 +13,7 @@ import pytest
 from forms import decisions, python_module, reference, sqlite
 
 import treerules
+from treerules.tables.singles import as_printed
 
 
 def decide(text, *values):
@@ -224,3 +225,39 @@ def test_unrelated_rules_are_not_multiplied():
     ]
     plan = treerules.parse("\n".join(f"IF {line} THEN no" for line in lines)).program.plan()
     assert sum(map(len, plan.steps)) < 3 * 300
+
+
+@pytest.mark.parametrize(
+    ("data", "decided"),
+    [
+        ({"x": 2, "id": "a"}, ["yes"]),
+        ({"x": None}, ["no"]),
+        ({"x": [2, None, 0.5], "id": np.arange(3)}, ["yes", "no", "no"]),
+        ([{"x": 2}, {"x": np.float32(1)}], ["yes", "no"]),
+    ],
+)
+def test_dicts_are_rows_or_columns(data, decided):
+    assert treerules.parse("IF x>1 THEN yes\nELSE no").predict(data).tolist() == decided
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ([{"x": 2}, {"X": 2}], "only one of rows 0 and 1 has the column 'X'"),
+        ({"x": [1, 2], "y": [1]}, "differ in length"),
+        ({"x": "2"}, "should hold numbers"),
+        ({"y": 2}, "has no column 'x'"),
+        ([1, 2], "not list"),
+    ],
+)
+def test_an_absent_key_is_no_blank(data, cause):
+    with pytest.raises(treerules.DataError, match=cause):
+        treerules.parse("IF x>1 THEN yes\nELSE no").predict(data)
+
+
+def test_many_singles_are_the_decimals_that_they_print_as():
+    random = np.random.default_rng(0)
+    sizes = 10.0 ** random.integers(-20, 20, 20_000)
+    special = [0, np.nan, np.inf, 0.3, *2.0 ** np.arange(-60, 40)]
+    singles = np.float32([*special, *random.normal(size=len(sizes)).round(2), *random.normal(size=len(sizes)) * sizes])
+    np.testing.assert_array_equal(as_printed(singles), [float(str(each)) for each in singles])

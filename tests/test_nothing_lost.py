@@ -1,5 +1,6 @@
 """No command destroys an input or somebody's edits, and a hard stop or a poor machine leaves no mess."""
 
+import json
 import os
 import shutil
 import signal
@@ -7,12 +8,15 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
+import click
 import duckdb
 import pandas as pd
 import pytest
 
 import treerules
+import treerules.cli
 from treerules import TreeRulesError
 
 RULES = "IF x>1 THEN no\nELSE yes\n"
@@ -148,3 +152,13 @@ def test_a_kernel_runs_with_a_damaged_cache_or_none(tmp_path):
     assert run() == "42\n" and index.read_bytes()
     shutil.rmtree(tmp_path / "__pycache__"), (tmp_path / "__pycache__").touch()
     assert run() == "42\n"
+
+
+def test_arguments_stay_as_typed_on_windows(files, monkeypatch, capsys):
+    Path("a.rules").write_text('IF x="$HOME" THEN typed\nELSE expanded')
+    monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(sys, "argv", ["treerules", "explain", "a.rules", "x=$HOME", "--json"])
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    with pytest.raises(SystemExit):
+        treerules.cli.run()
+    assert json.loads(capsys.readouterr().out)["decision"] == "typed"

@@ -213,3 +213,10 @@ def test_long_duckdb_sql_keeps_awkward_text_in_its_list_and_comments():
     assert "][CASE" in rules.to_sql("duckdb")
     assert "-- '是'" in rules.to_sql("duckdb")
     assert rules.verify().ok
+
+
+def test_a_bigquery_view_past_its_limit_is_refused():
+    rules = treerules.parse(f"IF x IN ({', '.join(f'customer{each}' for each in range(9000))}) THEN a")
+    assert len(rules.to_sql("bigquery", table="t")) > 256 * 1024
+    with pytest.raises(treerules.TreeRulesError, match="characters, and a view"):
+        rules.to_sql("bigquery", table="t", view="v")

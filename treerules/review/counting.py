@@ -18,6 +18,7 @@ from treerules.files import StrPath
 from treerules.ir.rules import Column, Otherwise, Rule, RuleFile
 from treerules.ir.values import Kind, Value, shortest_single
 from treerules.language.columns import require_no_column_as_text
+from treerules.review.origins import recorded_target
 from treerules.runtime.batch import Batch
 from treerules.runtime.unexpected import UnexpectedCount
 from treerules.tables.cells import BLANK_NUMBERS
@@ -62,7 +63,9 @@ def count_rows(
             _count_stored_violations(source, unexpected)
     else:
         counted, classes_of = _count_parts(source, programs, names, most, unexpected), source.classes
-    labels = [] if target is None else list({key[len(programs)] for key in counted} - {None})
+    recorded = recorded_target(programs[0].rules, target)
+    found = set() if target is None else {key[len(programs)] for key in counted} - {None}
+    labels = [label for label in found if not (recorded and stands_for_blank(str(label), recorded))]
     classes = dict(zip(labels, classes_of(labels), strict=True)) if labels else {}
     is_blank = cache(partial(_is_blank, programs[0].rules.columns.get(by or "")))
     counts: Counts = Counter()

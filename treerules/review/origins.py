@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection, Sequence
 
 from treerules.errors import OptionError
-from treerules.ir.rules import RuleFile
-from treerules.ir.values import Value
+from treerules.ir.rules import Column, RuleFile
+from treerules.ir.values import Kind, Value
 from treerules.language.provenance import is_edited, learned_rows
+from treerules.tables.table import codes_for, missing_in
 
 
 def target_of(file: RuleFile, names: Collection[str], target: str | None, positive: Value | None) -> str | None:
@@ -36,5 +37,17 @@ def are_training_rows(file: RuleFile, rows_by_verdict: Sequence[int]) -> bool:
 
 def recorded_class(file: RuleFile, target: str | None) -> str | None:
     """The class whose rate the rules were trained to decide by."""
-    option = re.search(r"(?:^|; )(?:positive|score)=(.*?)(?:; |$)", file.meta.get("options", ""))
+    return _training_option(file, target, "(?:positive|score)=(.*?)")
+
+
+def recorded_target(file: RuleFile, target: str | None) -> Column | None:
+    """The target, with the codes that training took for a row with no outcome."""
+    if target is None or (listed := _training_option(file, target, r"missing=\((.*?)\)")) is None:
+        return None
+    codes = missing_in(target, listed.split(", "), [target])
+    return Column(target, Kind.NUMBER, missing_codes=codes_for(Kind.NUMBER, codes), blank_words=codes)
+
+
+def _training_option(file: RuleFile, target: str | None, pattern: str) -> str | None:
+    option = re.search(f"(?:^|; ){pattern}(?:; |$)", file.meta.get("options", ""))
     return option[1] if option and target == file.meta.get("target") else None

@@ -26,18 +26,14 @@ from treerules.tables.table import Array, Table, Values, codes_for, missing_in, 
 
 Series: TypeAlias = "pd.Series[Any]"
 Locate = Callable[[int], str]
+InMemory = pd.DataFrame | np.ndarray[Any, Any] | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 PERCENTAGE = re.compile(r"\s*[-+−]?[\d.,]+\s?[%％]\s*")
 
 
 class Frame(TableSource, Part):
-    """A data frame. An array has the columns x0, x1 and so on."""
-
-    def __init__(self, frame: pd.DataFrame | Array, place: str = "", missing: Sequence[str] = ()) -> None:
-        if isinstance(frame, np.ndarray) and frame.ndim == 2:
-            frame = pd.DataFrame(frame, copy=False).add_prefix("x")
-        if not isinstance(frame, pd.DataFrame):
-            raise DataError(f"expected a pandas DataFrame or the path of a table, not {type(frame).__name__}")
+    def __init__(self, data: InMemory, place: str = "", missing: Sequence[str] = ()) -> None:
+        frame = data if isinstance(data, pd.DataFrame) else _as_frame(data)
         self.frame, self.place, self.missing = frame, place, missing
         self.names = [str(name) for name in frame.columns.tolist()]
         self.keys = dict(zip(self.names, frame.columns.tolist(), strict=True))
@@ -113,6 +109,8 @@ class Frame(TableSource, Part):
         filled, _ = _without(series, [*column.blank_words, *codes])
         if column.kind is Kind.ANY:
             return Values.of_presence(_blank_cells(filled, codes))
+        if column.kind is Kind.FLOAT32 and series.dtype == np.float32 and not codes:  # The rules round it anyway.
+            return Values(Kind.FLOAT32, series.to_numpy(np.float64))
         if column.kind.numeric and _is_text(series) and (column.percent_of or _has_percentages(filled)):
             return self._as_text(series, column.name, codes).read_as(column)
         values = _read(filled, column.name, self.locate, column.kind)
@@ -133,6 +131,30 @@ class Frame(TableSource, Part):
             if len(self.keys) < len(self.names) and self.names.count(name) > 1:
                 raise DataError(f"the table has more than one column {name!r}")
             yield name, self.frame[self.keys[name]]
+
+
+def _as_frame(data: object) -> pd.DataFrame:
+    """An array has the columns x0, x1 and so on. A dict holds whole columns, or one row, and a list holds rows."""
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return pd.DataFrame(data, copy=False).add_prefix("x")
+    if isinstance(data, Mapping) and all(map(pd.api.types.is_list_like, data.values())):
+        if len({len(cells) for cells in data.values()}) > 1:
+            raise DataError("the columns differ in length")
+        # Given a list, pandas would make doubles of long ids beside a None.
+        return pd.DataFrame(
+            {name: pd.Series(cells, dtype=getattr(cells, "dtype", object)) for name, cells in data.items()}
+        )
+    rows = [data] if isinstance(data, Mapping) else data
+    if not isinstance(rows, list | tuple) or not all(isinstance(row, Mapping) for row in rows):
+        raise DataError(
+            f"expected a DataFrame, a dict, a list of dicts or the path of a table, not {type(data).__name__}"
+        )
+    for index, row in enumerate(rows):
+        if odd := row.keys() ^ rows[0].keys():
+            raise DataError(
+                f"only one of rows 0 and {index} has the column {min(map(str, odd))!r}; give None for a blank"
+            )
+    return pd.DataFrame(list(map(dict, rows)), dtype=object)
 
 
 def _without(series: Series, words: Sequence[str]) -> tuple[Series, list[str]]:

@@ -2,10 +2,6 @@
 
 import os
 from collections.abc import Collection
-from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from treerules.errors import OptionError
 from treerules.files import StrPath
@@ -15,7 +11,7 @@ from treerules.tables.arrow import LoadedFile, read_whole
 from treerules.tables.delimited import Delimited
 from treerules.tables.folders import part_files
 from treerules.tables.formats import Format, format_of
-from treerules.tables.frames import Frame
+from treerules.tables.frames import Frame, InMemory
 from treerules.tables.options import TableFile
 from treerules.tables.parquet import Parquet
 from treerules.tables.sheets import Sheet
@@ -24,7 +20,7 @@ from treerules.tables.statistics import StatisticsFile
 from treerules.tables.table import missing_in, stands_for_blank
 from treerules.tables.workbooks import worksheet
 
-Data = pd.DataFrame | np.ndarray[Any, Any] | StrPath | TableFile | TableSource
+Data = InMemory | StrPath | TableFile | TableSource
 
 
 def open_for(rules: RuleFile, data: Data) -> TableSource:
