@@ -2,10 +2,13 @@
 
 import cProfile
 import gc
+import pickle
 import pstats
 import re
 from contextlib import suppress
 
+import numpy as np
+import pandas as pd
 import pytest
 from forms import decisions, python_module
 from hypothesis import given, settings
@@ -166,3 +169,12 @@ def test_any_text_gives_rules_or_a_clear_error(text):
         assert treerules.parse(rules.to_text()).file.statements == rules.file.statements
         assert all(finding.render(rules.file.source) for finding in rules.check(notes=True))
         python_module(rules.to_python())
+
+
+def test_a_tree_s_size_does_not_multiply_by_its_categories():
+    random = np.random.default_rng(0)
+    employers = np.arange(30_000) % 1000
+    frame = pd.DataFrame({"employer": employers.astype(str), "x": random.random(len(employers))})
+    model = treerules.TreeClassifier(prune="none").fit(frame, labels := random.random(len(employers)) < 0.4)
+    assert (model.predict(frame) == labels).all()
+    assert len(pickle.dumps(model)) < 200 * len(frame)

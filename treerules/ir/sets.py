@@ -105,7 +105,15 @@ class Categories(ValueSet):
 
     def _combine(self, other: Self, keep: Logic) -> Self:
         others = keep(self.others, other.others)
-        listed = frozenset(text for text in self.listed | other.listed if keep(text in self, text in other) != others)
+
+        def is_listed(by_self: bool, by_other: bool) -> bool:
+            return keep(by_self != self.others, by_other != other.others) != others
+
+        listed = self.listed if is_listed(True, False) else frozenset()
+        if is_listed(False, True):
+            listed |= other.listed
+        if both := self.listed & other.listed:
+            listed = listed | both if is_listed(True, True) else listed - both
         return type(self)(listed, others, keep(self.missing, other.missing))
 
     def __invert__(self) -> Self:

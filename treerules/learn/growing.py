@@ -87,8 +87,10 @@ class Grower(ABC):
         self.parents: list[Array] = [np.zeros(1, np.int64)]
         self.counts: list[Array] = [totals[None]]
         self.edges: list[Array] = [np.empty(0, np.int64)]
+        self.levels: list[Array] = [np.empty(0, np.int32)]
         self.edge_count = 0
-        self.splits: list[Array] = [np.empty((5, 0), np.int64)]  # Node, column, offset, and the rows beside the cut.
+        # Each split's node and column, where its edges start and end, and the rows beside its cut.
+        self.splits: list[Array] = [np.empty((6, 0), np.int64)]
 
     def grow(self) -> Nodes:
         counts, sizes, levels = self.counts[0], np.array([self.rows]), []
@@ -136,20 +138,22 @@ class Grower(ABC):
         levels = layout["levels"][columns]
         # A multiway split has a spare child, for the levels that none of its samples have.
         arities = splitting * (splits["branches"] + self.algorithm.multiway * (levels > splits["branches"]))
-        firsts, offsets = starts_of(arities), starts_of(splitting * (2 + np.maximum(levels, 1)))
+        firsts = starts_of(arities)
 
         routes = np.empty(len(samples.rows), ROUTE)
         children, counts = np.zeros(firsts[-1], CHILD), np.zeros((firsts[-1], level.counts.shape[1]))
         divide(entries, layout, starts, samples, groups, columns, splits, firsts, routes, children, counts)
-        edges = np.empty(offsets[-1], np.int64)
-        fill_edges(
-            entries, layout, starts, groups, columns, splits, firsts, children, offsets, self.algorithm.release8, edges
-        )
+        # A split lists no more levels than it has samples or children.
+        room = 3 * len(columns) + len(children) + min(len(samples.rows), int(levels.sum()))
+        offsets, edges, per_level = np.zeros_like(firsts), np.zeros((2, room), np.int64), self.algorithm.release8
+        fill_edges(entries, layout, starts, groups, columns, splits, firsts, children, per_level, offsets, *edges)
+        edges, edge_levels, offsets = *edges[:, : offsets[-1]], offsets + self.edge_count
 
         positions = np.clip(starts[:-1] + splits["position"] + np.array([[-1], [0]]), starts[:-1], starts[1:] - 1)
         beside = samples.rows[entries[columns, positions] & SAMPLE_BITS]
-        self.splits.append(np.vstack([level.nodes, columns, offsets[:-1] + self.edge_count, beside])[:, splitting])
+        self.splits.append(np.vstack([level.nodes, columns, offsets[:-1], offsets[1:], beside])[:, splitting])
         self.edges.append(np.where(edges == STOP, STOP, edges + self.size))
+        self.levels.append(edge_levels.astype(np.int32))
         self.parents.append(np.repeat(level.nodes, arities))
         self.counts.append(counts)
         nodes = np.arange(self.size, self.size + len(children))
@@ -162,9 +166,9 @@ class Grower(ABC):
         return Level(nodes[is_open], counts[is_open], children["size"][is_open], level.depth + 1, *handed_down)
 
     def _nodes(self) -> Nodes:
-        nodes, chosen, starts, low_rows, high_rows = np.hstack(self.splits)
-        columns, cuts, offsets = np.full(self.size, LEAF), np.zeros(self.size), np.zeros(self.size, np.int64)
-        columns[nodes], offsets[nodes] = chosen, starts
+        nodes, chosen, starts, ends, low_rows, high_rows = np.hstack(self.splits)
+        columns, cuts, spans = np.full(self.size, LEAF), np.zeros(self.size), np.zeros((self.size, 2), np.int64)
+        columns[nodes], spans[nodes, 0], spans[nodes, 1] = chosen, starts, ends
         low, high = np.zeros((2, len(nodes)))
         features = [(self.features[column], chosen == column) for column in np.unique(chosen).tolist()]
         for feature, here in features:
@@ -173,8 +177,8 @@ class Grower(ABC):
         for feature, here in features:
             if not feature.levels:
                 cuts[nodes[here]] = feature.cuts_between(low[here], high[here], short[here], self.algorithm.release8)
-        parents, counts, edges = map(np.concatenate, (self.parents, self.counts, self.edges))
-        return Nodes(parents, counts, columns, cuts, offsets, edges)
+        parents, counts, edges, levels = map(np.concatenate, (self.parents, self.counts, self.edges, self.levels))
+        return Nodes(parents, counts, columns, cuts, spans, edges, levels)
 
 
 def starts_of(lengths: Array) -> Array:

@@ -19,16 +19,18 @@ STOP = -1
 class Nodes:
     """The root is node 0, and children come after their parents.
 
-    A split's edges start at its offset: blanks first; then the two sides of its cut, or else unseen
-    values and each level. An edge is a child, or STOP.
+    An edge is a child, or STOP. A split's first edge is for blanks, and the next two are the sides of its cut.
+    A split on levels has instead its usual edge, and then one for each level that goes elsewhere, in order.
+    The first of those is for unseen values, as level -1. So a column of many categories takes little room.
     """
 
     parents: Array
     counts: Array  # Weight by node and class.
     columns: Array  # The feature that each node splits on, or LEAF.
     cuts: Array
-    offsets: Array
+    spans: Array  # Where each split's edges start and end.
     edges: Array
+    levels: Array  # Beside the edges.
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -51,7 +53,14 @@ class Nodes:
         return shares
 
     def edges_of(self, node: int, features: Sequence[Feature]) -> Array:
-        return self.edges[self.offsets[node] :][: 2 + (features[self.columns[node]].levels or 1)]
+        """For blanks, and then for the two sides of a cut, or else for unseen values and for every level."""
+        span, levels = slice(*self.spans[node]), features[self.columns[node]].levels
+        edges = self.edges[span]
+        if not levels:
+            return edges
+        spread = np.full(2 + levels, edges[1])
+        spread[0], spread[2 + self.levels[span][2:]] = edges[0], edges[2:]
+        return spread
 
     def pruned(self, to_leaf: Array) -> "Nodes":
         """Without whatever lies below the marked nodes."""
@@ -63,8 +72,9 @@ class Nodes:
             self.counts[kept],
             columns[kept],
             self.cuts[kept],
-            self.offsets[kept],
+            self.spans[kept],
             numbers[self.edges],
+            self.levels,
         )
 
     def without_idle_splits(self, outcomes: Array) -> "Nodes":
@@ -92,24 +102,39 @@ class Nodes:
         """The node where each row ends: a leaf, or a split with no branch for its value."""
         splits = np.flatnonzero(self.columns != LEAF)
         used, columns = np.unique(self.columns[splits], return_inverse=True)
-        widths = np.array([features[column].levels for column in used], np.int64)[columns]
-        lengths = 2 + np.maximum(widths, 1)
-        tests = np.zeros(len(splits), TEST)
-        tests["cut"] = np.where(widths, -1, self.cuts[splits])
-        tests["column"], tests["width"], tests["edges"] = (
-            columns,
-            widths,
-            (offsets := np.cumsum(lengths) - lengths),
+        is_cut = np.array([not features[column].levels for column in used], bool)[columns]
+        # A cut is one test. A split on levels is a binary search, with a test for each level that it lists.
+        starts, sizes = self.spans[splits, 0], np.diff(self.spans[splits]).ravel() - 2
+        firsts, owners = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(splits)), sizes)
+        places, heads = np.arange(len(owners)) - firsts[owners] + 1, starts[owners]
+        entries = ~np.arange(len(self))
+        entries[splits] = firsts + _power_of_two_in(sizes) - 1
+
+        blank, usual, own = (
+            np.where(edges == STOP, ~splits[owners], entries[edges])
+            for edges in (self.edges[heads], self.edges[heads + 1], self.edges[heads + 1 + places])
         )
-        edges = self.edges[np.repeat(self.offsets[splits] - offsets, lengths) + np.arange(lengths.sum())]
-        targets = ~np.arange(len(self))
-        targets[splits] = np.arange(len(splits))
-        edges = np.where(edges == STOP, ~np.repeat(splits, lengths), targets[edges]).astype(np.int32)
+        down = (places & -places) // 2  # In a search tree laid out in order, a test's children are this far from it.
+        up = _power_of_two_in(np.minimum(down, sizes[owners] - places))
+        lower, higher = (np.where(step, np.arange(len(owners)) + step, usual) for step in (-down, up))
+        tests = np.zeros(len(owners), TEST)
+        tests["cut"] = np.where(is_cut[owners], self.cuts[splits][owners], self.levels[heads + 1 + places] - 1)
+        tests["column"], tests["width"], tests["edges"] = (
+            columns[owners],
+            2 * ~is_cut[owners],
+            4 * np.arange(len(tests)),
+        )
+        edges = np.column_stack([blank, lower, own, higher]).ravel()
         readers = [
             code_reader(each.data, [*range(each.levels), -1]) if each.levels else number_reader(each.data)
             for each in map(features.__getitem__, used)
         ]
-        return Walker(tests, edges, int(targets[0])).walk(readers, rows)
+        return Walker(tests, edges, int(entries[0])).walk(readers, rows)
+
+
+def _power_of_two_in(numbers: Array) -> Array:
+    """The greatest that is no more than each number, or 0 for 0."""
+    return np.asarray((1 << np.frexp(numbers)[1].astype(np.int64)) >> 1)
 
 
 @kernel

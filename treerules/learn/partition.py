@@ -145,31 +145,39 @@ def fill_edges(
     splits: Array,
     firsts: Array,
     children: Array,
-    offsets: Array,
     child_per_level: bool,
+    offsets: Array,
     edges: Array,
+    levels: Array,
 ) -> None:
-    """Write where each value leads, in the walker's layout, as indices into `children`.
+    """Write each node's edges, as `Nodes` has them but leading into `children`, and the offset where they end.
 
     A level that no sample brought here goes to the node's spare child if it has one, else to its
     heaviest. So do blanks that learned no side.
     """
     for node, column in enumerate(columns):
+        at = offsets[node + 1] = offsets[node]
         if column < 0:
             continue
-        split, first, own = splits[node], firsts[node], edges[offsets[node] : offsets[node + 1]]
+        split, first = splits[node], firsts[node]
         heaviest = first
         for child in range(first, firsts[node + 1]):
             heaviest = child if children[child].fraction > children[heaviest].fraction else heaviest
-        own[:] = first + split.branches if firsts[node + 1] > first + split.branches else heaviest
-        own[0] = first + split.missing if split.missing >= 0 else heaviest if layout[column].optional else -1
+        edges[at] = first + split.missing if split.missing >= 0 else heaviest if layout[column].optional else -1
+        end = at + 3
         if not layout[column].levels:
-            own[1], own[2] = first, first + 1
-            continue
-        own[1], level, rank = -1, -1, -1
-        for branch in range(split.branches * child_per_level):
-            own[2 + branch] = first + branch
-        for entry in entries[column, starts[node] : starts[node + 1]]:
-            if entry >> 32 not in (rank, MISSING_RANK):
-                level, rank = level + 1, entry >> 32
-                own[2 + rank] = first + groups[layout[column].groups, starts[node] + level]
+            edges[at + 1], edges[at + 2] = first, first + 1
+        else:
+            usual = first + split.branches if firsts[node + 1] > first + split.branches else heaviest
+            edges[at + 1], edges[at + 2], levels[at + 2] = usual, -1, -1
+            if child_per_level:
+                for branch in range(split.branches):
+                    edges[end], levels[end], end = first + branch, branch, end + 1
+            else:
+                level, rank = -1, -1
+                for entry in entries[column, starts[node] : starts[node + 1]]:
+                    if entry >> 32 not in (rank, MISSING_RANK):
+                        level, rank = level + 1, entry >> 32
+                        edges[end], levels[end] = first + groups[layout[column].groups, starts[node] + level], rank
+                        end += edges[end] != usual
+        offsets[node + 1] = end

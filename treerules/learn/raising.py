@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from treerules.learn.dataset import Dataset
-from treerules.learn.nodes import LEAF, Nodes
+from treerules.learn.nodes import LEAF, STOP, Nodes
 from treerules.learn.pruning import PESSIMISTIC_MARGIN, estimated_errors, needless
 from treerules.tables.table import Array
 
@@ -54,14 +54,14 @@ class _Raiser:
                 nodes.columns[node] = LEAF
             elif as_branch <= as_tree + PESSIMISTIC_MARGIN:
                 nodes.parents[children] = children  # A node that is its own parent is cut off.
-                for field in (nodes.columns, nodes.cuts, nodes.offsets):
+                for field in (nodes.columns, nodes.cuts, nodes.spans):
                     field[node] = field[largest]
                 nodes.parents[self._children(node)] = node
                 stack.append((node, cases, False))
             else:
                 self.estimates[node] = as_tree
-                edges = nodes.edges_of(node, self.dataset.features)
-                edges[0] = children[nodes.counts[children].sum(axis=1).argmax()] if edges[0] >= 0 else edges[0]
+                if nodes.edges[blanks := nodes.spans[node, 0]] != STOP:
+                    nodes.edges[blanks] = children[nodes.counts[children].sum(axis=1).argmax()]
         return nodes.pruned(nodes.columns == LEAF)
 
     def _children(self, node: int) -> Array:
@@ -86,8 +86,10 @@ class _Raiser:
         branches = values if feature.levels else np.where(np.isnan(values), -1, values > self.nodes.cuts[node])
         known = np.bincount(branches + 1, weights, len(children) + 1)[1:]
         fractions = known / known.sum() if known.any() else np.full(len(children), 1 / len(children))
-        for branch, (child, fraction) in enumerate(zip(children.tolist(), fractions.tolist(), strict=True)):
-            here = (branches == branch) | ((branches < 0) & (fraction > 0))
+        order = branches.argsort(kind="stable")
+        blank, *owns = np.split(order, branches[order].searchsorted(np.arange(len(children))))
+        for child, fraction, own in zip(children.tolist(), fractions.tolist(), owns, strict=True):
+            here = np.union1d(own, blank) if fraction and len(blank) else own
             yield child, (rows[here], weights[here] * np.where(branches[here] < 0, fraction, 1))
 
     def _leaves(self, top: int, cases: Cases) -> Iterator[Array]:
