@@ -155,6 +155,8 @@ def test_the_one_reading_that_fits_the_file(write, text, numbers):
         "x;y;z\n12.000;0,5;0.5\n950;1;1",
         "x;y\n12.000;01.2024\n950;11.2024",
         "x;y\n0,42;a\n0.42;a",
+        'x,y\n"9,900","1,2"\n800,3',
+        "x;y\n12.000;2024.01\n9.500;2024.02",
     ],
 )
 def test_two_readings_or_none_are_refused(write, text):
@@ -186,3 +188,17 @@ def test_a_workbook_s_numbers_say_nothing_of_its_text(tmp_path, cells, numbers):
     else:
         with pytest.raises(DataError, match=f"row 2: '{cells[0]}'.*--decimal"):
             read(path)
+
+
+def test_a_word_that_is_read_as_a_blank_is_told_once(write, caplog):
+    path, text = write("t.csv", "x,y\nNA,1\nNA,2\n"), "IF x!=CN THEN review\nELSE ok"
+    treerules.parse(f"COLUMN x TEXT OPTIONAL MISSING (NA)\n{text}").predict(path)
+    assert caplog.messages == []
+    treerules.parse(text).predict(path)
+    assert ["NA in column 'x' is read as a blank" in each for each in caplog.messages] == [True]
+
+
+def test_the_last_mention_of_such_a_word_matters(write):
+    rules = treerules.parse("IF x=CN AND x!=NA THEN ok\nIF x IS MISSING THEN ask\nELSE review")
+    assert rules.simplify()[0].predict(write("t.csv", "x,y\nNA,1\n")).tolist() == ["review"]
+    assert rules.diff(treerules.parse(rules.to_text().replace(" AND x!=NA", ""))).changes

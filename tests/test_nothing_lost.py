@@ -41,6 +41,7 @@ def files(cli, write, tmp_path):
     [
         ("evaluate a.rules --database duckdb:// --table d.csv -o d.csv", "is an input too"),
         ("evaluate a.rules parts/1.parquet --baseline d.csv -o ./d.csv", "is an input too"),
+        ("evaluate a.rules --database duckdb:// --table ?.csv -o d.csv", "is an input too"),
         ("train --database duckdb:///db --table t --target y -o db", "is a database"),
         ("train --database duckdb:// --table parts/*.parquet --target y -o parts/1.parquet", "is an input too"),
         ("predict a.rules parts -o parts/1.parquet", "is an input too"),

@@ -5,6 +5,7 @@ import struct
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -178,3 +179,14 @@ def test_what_the_rules_read_is_decided_the_same_from_parquet(cli, write):
     assert [written[name][-1] for name in ("rate", "x")] == ["65,5%", 1234] and written["other"][0] == "1.234"
     treerules.parse("IF note IS MISSING THEN b").save_decisions("t.csv", "o.parquet")
     assert pq.read_table("o.parquet")["note"].to_pylist() == [1, 1, None, 1]
+
+
+def test_an_index_of_consecutive_ids_is_kept(cli, write):
+    pd.DataFrame({"x": [0, 2]}, pd.RangeIndex(1001, 1003, name="appid")).to_parquet("t.parquet")
+    write("a.rules", "IF appid>1001 THEN a\nELSE b")
+    cli("predict", "a.rules", "t.parquet", "-o", "out.parquet")
+    assert pq.read_table("out.parquet").select(["appid", "decision"]).to_pydict() == {
+        "appid": [1001, 1002],
+        "decision": ["b", "a"],
+    }
+    assert treerules.load("a.rules").evaluate("t.parquet").rules["rows"].tolist() == [1, 1]

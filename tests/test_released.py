@@ -67,3 +67,8 @@ def test_an_edited_trained_file_still_lets_unexpected_rows_through(decided):
 
 def test_a_pickled_rule_set(decided):
     assert_decides_as_released(pickle.loads((FOLDER / "trained-else.pickle").read_bytes()), decided, "trained-else")
+
+
+def test_na_in_a_file_is_still_a_new_value_to_a_trained_file(write):
+    text = 'META training_rows "9"\nCOLUMN job TEXT (a) OPTIONAL\nR1: IF job=a OR job IS MISSING THEN yes\nELSE no'
+    assert treerules.parse(text).predict(write("t.csv", "job,x\nNA,1\n,1\n")).tolist() == ["no", "yes"]

@@ -149,7 +149,7 @@ def test_three_decimals_are_decimals_in_a_file_with_commas(write, cells):
     "content",
     [
         *(CLEAN + f"{label},1000,\n" for label in TOTALS),
-        CLEAN + "Total,1000,2\nAverage,250,\n",
+        CLEAN + "Total,1000,是\nAverage,250,\n",
         CLEAN + "合计,1000\n",
         CLEAN + "合计,1000,\n\n制表人：风险部,,\n",
         CLEAN + "\n\nTotal amount funded: 1000\nConfidential\n",
@@ -349,7 +349,7 @@ def test_a_comma_loses_a_tie_between_delimiters(write):
 
 def test_applicants_that_only_resemble_totals_are_kept(write):
     rules = treerules.parse("IF x>1 THEN a\nELSE b")
-    assert len(rules.predict(write("t.csv", "rating,x,y\nGood,1,u\nPoor,2,v\n汇总,1,u\nAverage,3,u\n"))) == 4
+    assert len(rules.predict(write("t.csv", "rating,x,y\nGood,1,u\nPoor,2,v\n汇总,1,u\nPoor,3,u\nAverage,3,u\n"))) == 5
     assert len(rules.predict(treerules.TableFile(write("t.csv", "name,x\n甲,1\n小计,2\n"), all_rows=True))) == 2
 
 
@@ -361,3 +361,58 @@ def test_many_amounts_beside_one_common_word_are_not_categories(write):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
 def test_a_file_s_name_need_not_be_utf_8(write):
     assert len(RULES.predict(write(os.fsdecode("数据.csv".encode("gbk")), CLEAN))) == 4
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1,Good,6000,111\n2,Poor,4000,222\n3,Average,7500,\n4,Good,8000,444\n5,Poor,3100,555",
+        "1,张三,6000,1\n2,李四,4000,1\n3,王小计,7500,1\n4,赵六,8000,1",
+        "1,a,6000,1\n2,b,100,0\n3,c,5,1\n4,Total,9000,2",
+        "1,合计3万,6000,1\n2,合计5万,100,0",
+        *(
+            f"1,a,6000,1\n2,b,100,1\n7,c,5,1\n4,{cell},9000,"
+            for cell in ("来源：门店", "共2笔", "0 records", "合计3次")
+        ),
+        "Ann,a,6000,1\nBo,b,100,1\nMaria de la Cruz,,,",
+    ],
+)
+def test_an_applicant_is_never_skipped(write, rows):
+    path, rules = write("t.csv", f"id,label,income,other\n{rows}\n"), treerules.parse("IF income>5000 THEN a\nELSE b")
+    try:
+        decided = rules.predict(path)
+    except treerules.DataError as error:
+        assert "--all-rows" in str(error)
+        decided = rules.predict(treerules.TableFile(path, all_rows=True))
+    assert len(decided) == len(rows.splitlines())
+
+
+@pytest.mark.parametrize("footer", ["合计,1000,2\n平均,250,0.5", "汇总,1000,是", "合计金额,1000,"])
+def test_a_summary_is_never_decided(write, footer):
+    assert len(RULES.predict(write("t.csv", f"{CLEAN}{footer}\n"))) == 4
+
+
+def test_all_rows_skips_no_note(write):
+    with pytest.raises(treerules.DataError, match="row 6: 1 cell"):
+        RULES.predict(treerules.TableFile(write("t.csv", CLEAN + "注：含税\n"), all_rows=True))
+
+
+@pytest.mark.parametrize("words", [("通过", "拒绝"), ("硕士", "博士"), ("按揭", "拒绝")])
+def test_the_rules_own_words_settle_an_encoding(write, words):
+    path = write("t.csv", "id,x\n1,{}\n2,{}\n".format(*words).encode("gbk"))
+    assert treerules.parse(f"IF x={words[0]} THEN a\nELSE b").predict(path).tolist() == ["a", "b"]
+
+
+def test_korean_is_not_decided_as_gbk(write):
+    with pytest.raises(treerules.TreeRulesError, match="--encoding"):
+        treerules.parse("IF x=소득 THEN a\nELSE b").predict(write("t.csv", "id,x\n1,소득\n".encode("cp949")))
+
+
+def test_a_gbk_row_at_the_end_of_a_long_file(write):
+    with pytest.raises(treerules.TreeRulesError, match="'失业' is GBK"):
+        RULES.predict(write("t.csv", (CLEAN + "北京,1,否\n" * 50_000).encode() + "失业,1,\n".encode("gbk")))
+
+
+def test_dates_with_points_are_left_out(write, caplog):
+    treerules.train(write("t.csv", "day,x,y\n10.01.2026,1,a\n11.02.2026,2,b\n"), "y")
+    assert "left out day: it holds dates" in caplog.text

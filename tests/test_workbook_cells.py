@@ -167,3 +167,12 @@ def test_a_workbook_that_fails_leaves_no_rows_behind(tmp_path, monkeypatch):
     with pytest.raises(treerules.DataError, match="row 3, column 2: a workbook's cell holds"):
         RULES.save_decisions(pd.DataFrame({"x": [1, 2], "note": ["a", "a" * 40_000]}), tmp_path / "out.xlsx")
     assert not list(Path(tmp_path).iterdir())
+
+
+def test_a_stray_cell_on_another_sheet_does_no_harm(cli, write):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        table, notes = book.add_worksheet(), book.add_worksheet()
+        table.write_row(0, 0, ["id", "x"]), table.write_row(1, 0, [110101199003073000, 2])
+        notes.write("A1", "x"), notes.write("Z65536", " ")
+    write("a.rules", "IF x>1 THEN a\nELSE b")
+    assert cli("predict", "a.rules", "t.xlsx").stdout.splitlines()[1] == "110101199003073000,2,a,#1,"

@@ -51,7 +51,7 @@ def is_among(path: StrPath, inputs: Iterable[object]) -> bool:
         return False
     given = (each if isinstance(each, str | os.PathLike) else getattr(each, "path", None) for each in inputs)
     names = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
-    names += [match for name in names if "*" in name for match in glob.iglob(name, recursive=True)]  # noqa: PTH207
+    names += [match for name in names if set("*?[") & set(name) for match in glob.iglob(name, recursive=True)]  # noqa: PTH207
     places = [Path(path), *Path(path).resolve().parents]
     return any(place.samefile(name) for name in names if os.path.exists(name) for place in places)  # noqa: PTH110
 

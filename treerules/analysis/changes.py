@@ -12,6 +12,7 @@ from treerules.compiler.formulas import Formula, all_of, negation
 from treerules.compiler.masks import below_bit, bits_of
 from treerules.ir.conditions import And, Comparison, Condition, Operator
 from treerules.ir.rules import Column, Verdict
+from treerules.ir.values import BLANK_WORDS, Kind
 from treerules.language.printer import condition_text
 
 _NO_VERDICT = Verdict(None, None, None)
@@ -19,7 +20,7 @@ _PERCENTAGES = {None: "refused", 1: "0.65", 100: "65"}
 
 
 class Reading(NamedTuple):
-    """A cell that the files read differently: as "refused", as "blank", or as a number."""
+    """A cell that the files read differently: as "refused", as "blank", as "text", or as a number."""
 
     column: str
     cell: str
@@ -68,11 +69,20 @@ def changed_readings(old: Mapping[str, Column], new: Mapping[str, Column]) -> It
             for word in dict.fromkeys(word for each in columns for word in each.blank_words)
         ]
         readings.append(Reading(name, "65%", *(_PERCENTAGES[each.percent_of] for each in columns)))
+        if old[name].kind is new[name].kind is Kind.TEXT:  # One word is example enough.
+            words = (Reading(name, word, *(_read_as(word, each) for each in columns)) for word in BLANK_WORDS)
+            readings += [each for each in words if each.old != each.new][:1]
         for each in readings:
             if each.old != each.new:
                 yield Change(
                     (_NO_VERDICT, _NO_VERDICT), {name: each.cell}, Comparison(name, Operator.EQ, (each.cell,)), each
                 )
+
+
+def _read_as(word: str, column: Column) -> str:
+    """A file's NA is text only where the rules name it."""
+    is_named = word in column.known or word in column.compared_with
+    return "text" if is_named and word not in column.missing_codes else "blank"
 
 
 class RuleChange(Change):

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from treerules.ir.conditions import BLANK_TESTS, And, Condition, comparisons
 from treerules.ir.rules import Column, Expectation, Rule, RuleFile
-from treerules.ir.values import Kind
+from treerules.ir.values import BLANK_WORDS, Kind
 
-# A column, and what a comparison does for it: "read", "blank" or "type".
+# A column, and what a comparison does for it: "read", "blank", "type", or a word such as NA that it keeps as text.
 Mention = tuple[str, str]
 
 
@@ -26,12 +26,17 @@ class Mentions:
         elif not file.continues:
             self.needed = {(each.column, "read") for each in file.violations}
             self.needed |= {(name, "blank") for name, column in file.columns.items() if not column.optional}
+        for name, column in file.inputs.items():
+            self.needed |= {
+                (name, word) for word in BLANK_WORDS if word in column.compared_with.difference(column.known)
+            }
         self._left = self.within(And(tuple(rule.condition for rule in rules)))
 
     def within(self, condition: Condition) -> Counter[Mention]:
         found: list[Mention] = []
         for each in comparisons(condition) if self.needed else ():
             found.append((each.column, "read"))
+            found += [(each.column, word) for word in BLANK_WORDS if word in each.values]
             if each.operator in BLANK_TESTS:
                 found.append((each.column, "blank"))
             if each.values or self._columns[each.column].kind is Kind.ANY:

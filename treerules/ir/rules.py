@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from treerules.errors import Place, Source
 from treerules.ir.conditions import BLANK_TESTS, And, Comparison, Condition, Operator, Or, comparisons, join
-from treerules.ir.values import Kind, Value, is_exact_single
+from treerules.ir.values import BLANK_WORDS, Kind, Value, is_exact_single
 
 UNEXPECTED = "UNEXPECTED"
 FORMAT = "2"
@@ -193,11 +193,12 @@ class RuleFile:
         constants: dict[str, set[Value]] = defaultdict(set)
         for each in self._comparisons:
             constants[each.column].update(each.values)
+        kept_words = BLANK_WORDS if has_format_1_record(self.meta) else ()  # Its training took them for text.
         return {
             name: replace(
                 column,
                 optional=column.optional or (not self.continues and name in self._tested_for_blanks),
-                compared_with=frozenset(constants[name] if column.kind is Kind.TEXT else ()),
+                compared_with=frozenset([*constants[name], *kept_words] if column.kind is Kind.TEXT else ()),
             )
             for name, column in self.columns.items()
             if name in constants

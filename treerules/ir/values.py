@@ -13,6 +13,8 @@ Value = str | float | int | bool
 
 # Every whole number up to this size is a double.
 EXACT_INTEGERS = 2**53
+# What programs write for a blank. None, ? and na are left out, since they are often real categories.
+BLANK_WORDS = ("NULL", "null", "NA", "N/A", "n/a", "NaN", "nan", "\\N", "#N/A", "<NA>")
 
 
 class Kind(StrEnum):

@@ -11,7 +11,7 @@ from treerules.ir.rules import Column, Declaration
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, number_in, single
 from treerules.language.hints import SPACES_HINT, suggestion
 from treerules.language.printer import name_text, value_text
-from treerules.language.tokens import BLANK_WORDS, WORDS, Token, glued_keyword, place_of, quote, text_of
+from treerules.language.tokens import MEANT_AS_BLANK, WORDS, Token, glued_keyword, place_of, quote, text_of
 
 _ZERO_PADDED = re.compile(r"0\d")
 _WHOLE = re.compile(r"[-+]?\d+")
@@ -117,7 +117,7 @@ def _refuse_doubtful(token: Token, text: str, compared: bool) -> None:
     if keyword := glued_keyword(text):
         hint = f"{SPACES_HINT}, or write {quote(text)} if it is one value"
         raise Refusal(token, f"{token} has the keyword {keyword} inside it", hint)
-    if compared and text in BLANK_WORDS:
+    if compared and text in MEANT_AS_BLANK:
         raise Refusal(token, f"{token} could mean a blank", f"write IS MISSING, or {quote(text)} for the text")
     if compared and text != token:
         raise Refusal(token, f"{token} has full-width digits", f"write {text} or {quote(token)}, as the table has it")

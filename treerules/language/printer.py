@@ -8,7 +8,7 @@ from treerules.ir.conditions import And, Comparison, Condition, Not, Operator, O
 from treerules.ir.rules import Column, Declaration, Expectation, Meta, Otherwise, Rule, RuleFile, Statement, Unexpected
 from treerules.ir.values import Kind, Value, number_text
 from treerules.language.limits import MOST_BRACKETS
-from treerules.language.tokens import BLANK_WORDS, glued_keyword, is_continue, is_plain, quote
+from treerules.language.tokens import MEANT_AS_BLANK, glued_keyword, is_continue, is_plain, quote
 from treerules.text import width
 
 LINE_WIDTH = 100
@@ -43,7 +43,9 @@ def value_text(value: Value) -> str:
         case bool():
             return "TRUE" if value else "FALSE"
         case str():
-            return value if is_plain(value) and not glued_keyword(value) and value not in BLANK_WORDS else quote(value)
+            return (
+                value if is_plain(value) and not glued_keyword(value) and value not in MEANT_AS_BLANK else quote(value)
+            )
     return number_text(float(value))
 
 

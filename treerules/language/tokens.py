@@ -21,7 +21,7 @@ _NARROW = str.maketrans(
 _ESCAPES = {"\\": "\\", "n": "\n", "r": "\r", "t": "\t"}
 _ESCAPED = {character: f"\\{letter}" for letter, character in _ESCAPES.items()}
 # Words that people type for a blank.
-BLANK_WORDS = frozenset({"None", "NaN", "nan", "空", "为空", "空值", "缺失"})
+MEANT_AS_BLANK = frozenset({"None", "NaN", "nan", "空", "为空", "空值", "缺失"})
 _GLUED_KEYWORD = re.compile(r".(或|且|否则).")
 
 

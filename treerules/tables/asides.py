@@ -23,19 +23,20 @@ _NOTE = (
     r"^(注|备注|说明|制表|填表|审核|单位|数据来源|来源|导出|notes?|source|generated|exported|printed).{0,3}[:：]"
     r"|^\(?\d+ (rows?|records?)\b|^共\s*\d+\s*[条行笔人]"
 )
-# A cell of several words, or with a colon after a word, or with Chinese punctuation, or marked as a comment.
-_SENTENCE = re.compile(r"(\S+\s+){3}\S|[^\W\d] ?[:：]|[，。；]|^(#|\*+|--+|©) ?[^\W\d]{2}")
+# More words than a name has, a colon after a word, Chinese punctuation, or the mark of a comment.
+_SENTENCE = re.compile(r"(\S+\s+){6}\S|[^\W\d] ?[:：]|[，。；]|^(#|\*+|--+|©) ?[^\W\d]{2}")
 
 
 class Label(Enum):
     """What a row's label suggests."""
 
-    SUM = rf"(?i)^({_SUM})([^\p{{Han}}].*)?$|^(grand |sub-?)totals?:?$"
-    NAMED_SUM = rf"({_SUM})[:：]?$"  # 北京小计, though a person could be called 王小计.
+    SUM = rf"(?i)^({_SUM})\s*([:：(（].*)?$|^(grand |sub-?)totals?:?$"
+    # 北京小计 or 合计金额, though a person could be called 王小计.
+    NAMED_SUM = rf"({_SUM})[:：]?$|^({_SUM})(金额|[人笔户件]?数|[值额]|\s*[\d,]+\s*[人笔户条行件]$)"
     # The rest could be a category, unless the row also lacks a cell that every applicant has.
-    TOTAL = r"(?i)^(totals?|summe|gesamt)( \(.*\))?:?$"
+    TOTAL = r"(?i)^(totals?|summe|gesamt)( \(.*\))?:?$|汇总$"
     NOTE = f"(?i){_NOTE}"
-    FIGURE = r"(?i)^(.* )?(totals?|sum|all|average|mean|summe|gesamt):?$|汇总$|^平均值?$"
+    FIGURE = r"(?i)^(.* )?(totals?|sum|all|average|mean|summe|gesamt):?$|^平均值?$"
     NAMES = "the column names again"  # This one is no pattern.
 
 
@@ -78,6 +79,8 @@ def find_asides(table: Any, header: Sequence[str], is_last: bool) -> list[Aside]
 def doubtful(table: Any, asides: Sequence[Aside], is_last: bool, spelling: Spelling) -> Aside | None:
     """The first that could be an applicant after all, or shows that something else is wrong."""
     positions = {aside.position for aside in asides}
+    if asides and len(positions) == table.num_rows:
+        return asides[0]
     footer = table.num_rows
     while is_last and footer - 1 in positions:
         footer -= 1
@@ -87,9 +90,8 @@ def doubtful(table: Any, asides: Sequence[Aside], is_last: bool, spelling: Spell
         if aside.label is Label.SUM:
             is_sure = is_below or aside.lacks_a_cell
         else:
-            is_sure = is_below and (
-                is_below_a_total or (aside.lacks_a_cell and aside.label in (Label.TOTAL, Label.NOTE))
-            )
+            is_words = aside.label is Label.NOTE and not _numbers(table.slice(aside.position, 1), spelling).any()
+            is_sure = is_below and (is_below_a_total or is_words or (aside.lacks_a_cell and aside.label is Label.TOTAL))
         if aside.label is Label.NAMES or not (
             is_sure
             or _adds_up(table, np.arange(start, aside.position + 1), spelling)
@@ -119,14 +121,17 @@ def _labelled(table: Any, header: Sequence[str], is_last: bool) -> Iterator[Asid
         is_labelled = matching(texts, "|".join(f"(?:{pattern})" for pattern in _PATTERNS.values()))
         if not is_labelled.any():
             continue
-        labelled = is_labelled[rows]
+        labelled, is_sum = is_labelled[rows], matching(texts, Label.SUM.value)
         usual = _usually_filled(table, ~labelled)
         for code in np.flatnonzero(is_labelled).tolist():
             own, text = np.flatnonzero(rows == code), texts[code].as_py()
             label = _label(text) or Label.FIGURE
             lacks = any(blank[own].all() for blank in usual)
-            is_last_total = is_last and label is Label.TOTAL and len(own) == 1 < len(rows) and labelled[own[0] :].all()
-            if label in (Label.SUM, Label.NAMED_SUM) or is_last_total or lacks:
+            if label is Label.NOTE and not all(is_blank(table.column(at).take(own)).all() for at in range(position)):
+                continue  # A note starts its row.
+            is_at_end = is_last and len(own) == 1 < len(rows) and labelled[own[0] :].all()
+            is_in_footer = is_at_end and (label is Label.TOTAL or is_sum[rows[own[0] - 1 : own[0]]].any())
+            if label in (Label.SUM, Label.NAMED_SUM) or is_in_footer or lacks:
                 yield from (Aside(index, label, text, name, lacks) for index in own.tolist())
 
 
@@ -143,10 +148,11 @@ def _sentences(table: Any, header: Sequence[str], labelled: set[int]) -> Iterato
 
 @np.errstate(all="ignore")
 def _adds_up(table: Any, rows: Array, spelling: Spelling) -> bool:
-    """Whether some number in the last of these rows is the sum of several in the others."""
+    """Whether most numbers in the last of these rows are sums of the others. One could be chance, as ids 1, 2, 3."""
     numbers = _numbers(table.take(rows), spelling)
     terms, totals = numbers[:, :-1], numbers[:, -1]
-    return bool((np.isclose(terms.sum(axis=1), totals, ROUNDING, 0) & (np.count_nonzero(terms, axis=1) > 1)).any())
+    are_sums = np.isclose(terms.sum(axis=1), totals, ROUNDING, 0) & (np.count_nonzero(terms, axis=1) > 1)
+    return bool(2 * (are_sums & (totals != 0)).sum() > np.count_nonzero(totals))
 
 
 @np.errstate(all="ignore")

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from treerules.errors import DataError
 from treerules.ir.rules import Column
-from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double
+from treerules.ir.values import BLANK_WORDS, EXACT_INTEGERS, Kind, Value, fits_double
 from treerules.tables.numerals import NUMBER as NUMBER
 from treerules.tables.numerals import (
     PERCENT_SIGN,
@@ -31,11 +31,10 @@ from treerules.text import counted
 
 # What people write for a number, though it may not be safe to read as one: ¥12 or (5) or 2万.
 NUMBER_LIKE = r"^[-+(']?\p{Sc}?\s?[-+]?\d[\d.,'’\s\x{a0}\x{202f}]*\s?([%％]|\p{Sc}|万|元|万元)?[-)]?$"
+DOTTED_DATE = r"^(\d\d?\.\d\d?\.(\d\d){1,2}|\d{4}\.\d\d?\.\d\d?)$"
 POINTED = r"\.\d"
 FORMULA = r"(?s)^\s*[-+=@]."
 CODE_DIGITS = 17
-# What programs write for a blank. None, ? and na are left out, since they are often real categories.
-BLANK_WORDS = ("NULL", "null", "NA", "N/A", "n/a", "NaN", "nan", "\\N", "#N/A", "<NA>")
 # Among numbers these may be in any case.
 BLANK_NUMBERS = ("", "?", *dict.fromkeys(map(str.lower, BLANK_WORDS)))
 UNCALCULATED = "#UNCALCULATED"
@@ -153,6 +152,7 @@ class TextColumn:
             self.code = self._trimmed[int(codes.argmax())].as_py() if kind is None else None
         elif kind is None:
             numbers = filled & ~codes & (numerals | matching(self._narrow, NUMBER_LIKE))
+            numbers &= ~matching(self._narrow, DOTTED_DATE)
             # Most of the rows are numbers, or there are many different ones beside a word or two.
             if (
                 2 * numbers[self._rows].sum() > filled[self._rows].sum()

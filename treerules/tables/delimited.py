@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
-from treerules.decoding import decoding, encoding_of, require_unmixed
+from treerules.decoding import UTF8, decoding, encoding_of, is_surely_utf8, require_unmixed
 from treerules.errors import DataError
 from treerules.logs import notices
 from treerules.tables.grids import Record, TextGrid, head_of
@@ -30,9 +30,9 @@ csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
 
 class Delimited(TextGrid):
-    def __init__(self, storage: Storage, file: TableFile, wanted: Collection[str]) -> None:
+    def __init__(self, storage: Storage, file: TableFile, wanted: Collection[str], values: Collection[str]) -> None:
         self.storage, self.name, self._has_told = storage, storage.name, False
-        self.encoding = file.encoding or self._detected_encoding()
+        self.encoding = file.encoding or self._detected_encoding([*wanted, *values])
         self.delimiter = file.delimiter or self._detected_delimiter(wanted)
 
     @property
@@ -132,11 +132,13 @@ class Delimited(TextGrid):
     def _too_long(self) -> DataError:
         return DataError(f"{self.name}: a line is longer than the limit of {LONGEST_LINE // 2**20} MB; is it a table?")
 
-    def _detected_encoding(self) -> str:
+    def _detected_encoding(self, expected: Collection[str]) -> str:
         """From the first lines that tell encodings apart, however far into the file those are."""
         telling = dropwhile(lambda block: block.isascii() and b"\0" not in block, self._blocks())
-        encoding = encoding_of(b"".join(islice(telling, 2)), self.name)
-        for block in () if encoding.startswith("utf") else self._blocks():
+        sample = b"".join(islice(telling, 2))
+        encoding = encoding_of(sample, self.name, expected=expected)
+        can_hide_another = is_surely_utf8(sample) if encoding == UTF8 else not encoding.startswith("utf")
+        for block in self._blocks() if can_hide_another else ():
             require_unmixed(block, self.name, encoding)
         return encoding
 

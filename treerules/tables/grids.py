@@ -36,6 +36,7 @@ class TextGrid(ABC):
     storage: Storage
     delimiter = ","
     merged_rows: Collection[int] = ()  # The numbers of those that carry on a cell of the row above.
+    skips_notes = True
     _has_skipped = False
 
     @abstractmethod
@@ -66,7 +67,9 @@ class TextGrid(ABC):
                 if note:
                     raise self._uneven(*note, width)
                 last = number
-            elif (note and len(cells) < width) or is_note(list(map(bare, cells)), is_apart=number > last + 1):
+            elif self.skips_notes and (
+                (note and len(cells) < width) or is_note(list(map(bare, cells)), is_apart=number > last + 1)
+            ):
                 note = note or (number, cells)
                 continue
             else:

@@ -24,6 +24,7 @@ _SHOWS = {
 }
 # 9,900 and 12.000 have two readings. 1.250.000 goes with them, since it shows no decimal mark either.
 _UNCLEAR = rf"^[-+]?[1-9]\d{{0,2}}(,\d{{3}}({PERCENT_SIGN}|$)|(\.\d{{3}})+$)"
+_SURELY_A_NUMBER = rf"^[-+]?0[.,]\d\d|^-|\..*,|,.*\.|{PERCENT_SIGN}"
 # A program that prints 3.142 prints 3.14 for 3.140.
 _LIKELY_GROUPED = r",|\..*\.|0$"
 
@@ -40,6 +41,7 @@ class Evidence:
     """What some cells of a column show of its decimal mark."""
 
     marks: set[str] = field(default_factory=set)  # Those of the cells with one reading, such as 0.42 or 1.234,5.
+    sure_marks: set[str] = field(default_factory=set)  # Without those of 2024.01 and 1,2, which may be no numbers.
     likely_grouped: bool = False
     has_words: bool = False
 
@@ -90,6 +92,7 @@ def add_evidence(evidence: Evidence, cells: Any) -> None:
     evidence.has_words = evidence.has_words or not are_numerals(cells).all() or bool(matching(cells, r"^0\d").any())
     if holds_any(cells, ".,"):
         evidence.marks.update(_marks_shown(cells))
+        evidence.sure_marks.update(_marks_shown(cells.filter(matching(cells, _SURELY_A_NUMBER))))
         evidence.likely_grouped |= bool(matching(cells.filter(matching(cells, _UNCLEAR)), _LIKELY_GROUPED).any())
 
 

@@ -40,7 +40,7 @@ def open_for(rules: RuleFile, data: Data) -> TableSource:
 
 
 def open_table(data: Data, wanted: Collection[str] = (), values: Collection[str] = ()) -> TableSource:
-    """The `wanted` columns help to find a file's sheet and its row of names, where known `values` are no units."""
+    """The `wanted` columns help to find a file's sheet and its row of names, and known `values` its encoding."""
     if isinstance(data, TableSource):
         return data
     if not isinstance(data, str | os.PathLike | TableFile):
@@ -54,7 +54,7 @@ def open_table(data: Data, wanted: Collection[str] = (), values: Collection[str]
     if file.sheet is not None:
         raise OptionError(f"{file.name} is not a workbook, so it has no sheet {file.sheet}")
     if form is Format.TEXT:
-        return Sheet(Delimited(storage, file, wanted), file, wanted, values)
+        return Sheet(Delimited(storage, file, wanted, values), file, wanted, values)
     if file.names or file.header is False:
         raise OptionError(f"{file.name} is {form.value}, whose columns have their own names")
     if form is Format.PARQUET:

@@ -24,12 +24,15 @@ class Parquet(ArrowFile):
     def __init__(self, files: Sequence[PartFile], file: TableFile) -> None:
         self.files, self.rows, schemas = files, 0, []
         self._int96: set[str] = set()
+        self._indexes: list[dict[str, range]] = []
         for storage, partition in files:
             with _opened(storage) as parquet:
                 stored = without_views(parquet.schema_arrow)
                 self.rows += parquet.metadata.num_rows
+                self._indexes.append(_range_indexes(stored, parquet.metadata.num_rows))
                 self._int96 |= {each.path for each in parquet.schema if each.physical_type == "INT96"}
             added = [pa.field(name, value.type) for name, value in partition.items() if name not in stored.names]
+            added += [pa.field(name, pa.int64()) for name in self._indexes[-1]]
             schemas.append(pa.schema([*stored, *added], stored.metadata))
             if odd := set(schemas[0].names).symmetric_difference(schemas[-1].names):
                 raise DataError(f"{files[0].storage.name} and {storage.name}: only one has the column {min(odd)!r}")
@@ -65,9 +68,12 @@ class Parquet(ArrowFile):
             each.name: kind for each in fields if each.name in self._int96 and (kind := self._exact_type(each.name))
         }
         schema = pa.schema([each.with_type(exact.get(each.name, each.type)) for each in fields], self.schema.metadata)
-        for storage, partition in self.files:
+        for (storage, partition), indexes in zip(self.files, self._indexes, strict=True):
+            start = 0
             for batch, nanoseconds in _batches(storage, None if names is None else schema.names, list(exact), rows):
                 cells = {name: pa.repeat(value, batch.num_rows) for name, value in partition.items()}
+                cells |= {name: pa.array(index[start : start + batch.num_rows]) for name, index in indexes.items()}
+                start += batch.num_rows
                 cells |= zip(batch.schema.names, batch.columns, strict=True)
                 cells |= {name: with_nanoseconds(batch[name], nanoseconds[name], exact[name]) for name in exact}
                 is_as_stored = batch.schema.names == schema.names and not exact  # Then a name may even repeat.
@@ -77,6 +83,13 @@ class Parquet(ArrowFile):
     def _exact_type(self, name: str) -> Any:
         batches = (each for file in self.files for each in _batches(file.storage, [name], [name], PART_CELLS))
         return exact_type((batch[name], nanoseconds[name]) for batch, nanoseconds in batches)
+
+
+def _range_indexes(schema: Any, rows: int) -> dict[str, range]:
+    """pandas saves an index of consecutive ids as its two ends, and not as a column."""
+    indexes = [each for each in (schema.pandas_metadata or {}).get("index_columns", ()) if isinstance(each, dict)]
+    ranges = {each["name"]: range(each["start"], each["stop"], each["step"]) for each in indexes}
+    return {name: ids for name, ids in ranges.items() if name and name not in schema.names and len(ids) == rows}
 
 
 def _batches(storage: Storage, names: list[str] | None, int96: list[str], rows: int) -> Iterator[tuple[Any, Any]]:

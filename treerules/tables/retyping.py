@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treerules.ir.rules import Column
-from treerules.ir.values import EXACT_INTEGERS, Kind
-from treerules.tables.cells import BLANK_WORDS, TextColumn
+from treerules.ir.values import BLANK_WORDS, EXACT_INTEGERS, Kind
+from treerules.tables.cells import TextColumn
 from treerules.tables.numerals import PERCENT_SIGN, UnclearMarkError, holds_any, matching
 from treerules.tables.sheets import Sheet
 from treerules.tables.table import missing_in

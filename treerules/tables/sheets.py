@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from treerules.errors import DataError
 from treerules.ir.rules import Column
-from treerules.ir.values import Kind, Value
+from treerules.ir.values import BLANK_WORDS, Kind, Value
 from treerules.logs import notices, steps
 from treerules.tables.asides import TAIL_ROWS, Aside, doubtful, ends_in_sums, find_asides, is_blank
 from treerules.tables.cells import Spelling, TextColumn, is_number
@@ -32,13 +32,13 @@ class Sheet(TableSource):
     def __init__(self, grid: TextGrid, file: TableFile, wanted: Collection[str], words: Collection[str]) -> None:
         self.grid, self.name, self.path, self.missing = grid, grid.name, str(file.path), file.missing
         self.layout = find_layout(grid, file, [name.strip() for name in wanted], words)
-        self.all_rows = file.all_rows
+        self.all_rows, grid.skips_notes = file.all_rows, not file.all_rows
         self.positions = {name: position for position, name in enumerate(self.layout.header) if name}
         self.names = list(self.positions)
         self.formats = NumberFormats(grid, self.positions, file, self._filled_batches)
         is_doubtful = grid.delimiter == ";" or grid.pointed_texts(0) is not None
         self.spelling = Spelling(file.decimal, is_doubtful, number_format=lambda name: self.formats[self.spelt(name)])
-        self._warn = cache(notices.warning)  # Once, however often the file is read.
+        self.warn = cache(notices.warning)  # Once, however often the file is read.
         self._skipped: set[int] = set()  # The positions of totals and notes among the filled rows.
         self._whole: _Rows | None = None
 
@@ -87,7 +87,7 @@ class Sheet(TableSource):
             if is_last and labels:
                 shown = ", ".join(repr(text[:60]) for text in list(dict.fromkeys(labels))[:SHOWN_LABELS])
                 rows = counted(len(labels), "row")
-                self._warn(f"{self.name}: skipped {rows} of totals or notes ({shown}); --all-rows keeps them")
+                self.warn(f"{self.name}: skipped {rows} of totals or notes ({shown}); --all-rows keeps them")
             yield _Rows(self, table, start)
             start, passed = start + table.num_rows, passed + filled.num_rows
             steps.info(f"{start:,} rows of {self.name}")
@@ -124,11 +124,11 @@ class Sheet(TableSource):
             skipped, kept = skipped + len(empty), kept + table.num_rows
             for position, cells in enumerate(table.columns):
                 if not header[position] and not is_blank(cells).all():
-                    self._warn(f"{self.name}: column {position + 1} has no name, so it is not used")
+                    self.warn(f"{self.name}: column {position + 1} has no name, so it is not used")
             if table.num_rows:
                 yield table
         if skipped:
-            self._warn(f"{self.name}: skipped the rows whose cells are all empty: {skipped:,}")
+            self.warn(f"{self.name}: skipped the rows whose cells are all empty: {skipped:,}")
         if not kept:
             yield text_table([()] * len(header))
 
@@ -148,7 +148,15 @@ class _Rows(Part):
         return TextColumn(name, self.table.column(sheet.positions[own]), self.locate, spelling)
 
     def typed(self, columns: Mapping[str, Column]) -> Table:
-        return self._read(list(columns), lambda name: self.column(name).read_as(columns[name]))
+        table = self._read(list(columns), lambda name: self.column(name).read_as(columns[name]))
+        for name, values in table.columns.items():
+            for word in values.blanks if values.kind is Kind.TEXT else ():
+                if word in BLANK_WORDS and word not in columns[name].missing_codes:
+                    self.sheet.warn(
+                        f"{self.sheet.name}: {word} in column {name!r} is read as a blank, though exported code takes "
+                        "it for text; list it in the column's declaration, as a value or under MISSING"
+                    )
+        return table
 
     def inferred(self, names: Iterable[str], kinds: Mapping[str, Kind], missing: Collection[str] = ()) -> Table:
         names, codes = list(names), {}

@@ -38,11 +38,14 @@ class NumberFormats(dict[str, NumberFormat]):
     def _survey(self, name: str) -> tuple[Evidence, set[str]]:
         with self._lock:
             self._evidence = self._evidence or self._read()
-        own = self._evidence[name]
-        marks = {mark for each in self._evidence.values() if not each.has_words for mark in each.marks}
-        if self.grid.delimiter == "," and marks == {","} and not own.likely_grouped:
-            marks.add(".")  # In such a file "1,2" may well be a list, which must not turn 3.142 into 3142.
-        return own, marks
+        others = [each for each in self._evidence.values() if not each.has_words]
+        marks = {mark for each in others for mark in each.marks}
+        sure = {mark for each in others for mark in each.sure_marks}
+        is_workbook = self.grid.pointed_texts(0) is not None
+        usual = set() if is_workbook else {"," if self.grid.delimiter == ";" else "."}
+        # A list such as 1,2 or a month such as 2024.01 must not make 9,900 into 9.9. So a mark that is
+        # unusual for this kind of file leaves both open, unless some cell is surely a number.
+        return self._evidence[name], marks if marks <= sure | usual else {".", ","}
 
     def _read(self) -> dict[str, Evidence]:
         evidence = {name: Evidence() for name in self.positions}

@@ -32,6 +32,10 @@ _DAMAGE = (CalamineError, BadZipFile, zlib.error, ParseError, DefusedXmlExceptio
 _OTHER_WORKBOOKS = {"xl/workbook.bin": "an .xlsb workbook", "content.xml": "an OpenDocument file"}
 
 
+class _SprawlError(DataError):
+    """A sheet is too large to read, which does not matter if the table is on another."""
+
+
 class Percentage(NamedTuple):
     fraction: float
     pattern: str  # Its number format.
@@ -49,24 +53,27 @@ def worksheet(storage: Storage, file: TableFile, wanted: Collection[str]) -> "Wo
             return Worksheet(
                 storage, book, _named([each.name for each in sheets], str(file.sheet), storage.name), file.decimal
             )
-        visible = [
-            Worksheet(storage, book, each.name, file.decimal)
-            for each in sheets
-            if each.visible == SheetVisibleEnum.Visible
-        ]
+        visible, sprawling = [], []
+        for title in (each.name for each in sheets if each.visible == SheetVisibleEnum.Visible):
+            try:
+                visible.append(Worksheet(storage, book, title, file.decimal))
+            except _SprawlError as error:
+                sprawling.append(error)
     except PasswordError as error:
         raise DataError(f"{storage.name}: the workbook has a password; save a copy without one") from error
     except _DAMAGE as error:
         raise DataError(f"{storage.name}: this is not an .xlsx or .xls workbook, or it is damaged ({error})") from error
     filled = [sheet for sheet in visible if sheet.rows]
+    fits = [sheet.fit(wanted) for sheet in filled]
+    if sprawling and not any(found == len(set(wanted)) > 0 for found, *_ in fits):
+        raise sprawling[0]
     if not filled:
         raise DataError(f"{storage.name}: the workbook is empty")
-    fits = [sheet.fit(wanted) for sheet in filled]
     best, *rivals = (sheet for sheet, fit in zip(filled, fits, strict=True) if fit == max(fits))
     if rivals:
         titles = ", ".join(repr(each.title) for each in (best, *rivals))
         raise OptionError(f"{storage.name}: the sheets {titles} could each be the table; choose one with --sheet")
-    if len(filled) > 1:
+    if len(filled) > 1 or sprawling:
         notices.warning(f"{storage.name}: read the sheet {best.title!r}; --sheet chooses another")
     return best
 
@@ -171,7 +178,7 @@ class Worksheet(TextGrid):
         else:
             survey = _survey_xls(self.storage, book, self.title)
         if survey.rows * survey.columns > EMPTY_CELLS + EMPTY_PER_FILLED * survey.filled:
-            raise DataError(
+            raise _SprawlError(
                 f"{self.name}: the sheet is nearly empty, but has cells as far as row {survey.rows:,} and column "
                 f"{survey.columns:,}; delete those outside the table (Ctrl+End finds them), or choose another --sheet"
             )
@@ -200,7 +207,9 @@ class Worksheet(TextGrid):
             return cell
         if isinstance(cell, float):
             is_whole = cell.is_integer() and abs(cell) < 1000 * EXACT_INTEGERS
-            return str(int(cell)) if is_whole else f"{cell:.15g}".replace(".", self.decimal)
+            if is_whole:
+                return str(int(cell) if abs(cell) < EXACT_INTEGERS else int(Decimal(repr(cell))))
+            return f"{cell:.15g}".replace(".", self.decimal)
         if isinstance(cell, bool):
             return str(cell).upper()
         if isinstance(cell, Percentage):
