@@ -34,7 +34,7 @@ def shapes(rows: int = 100_000) -> Iterator[tuple[str, int | None, pd.DataFrame,
     yield "30% missing", 8, X.mask(np.random.default_rng(0).random(X.shape) < 0.3), y
     yield "20 classes", 8, *numbers(rows, classes=20)
     yield "500 columns", 8, *numbers(rows // 5, 500)
-    yield "10,000 categories", 8, *with_texts(rows, 1, 10_000)
+    yield "2,000 categories", 8, *with_texts(rows, 1, 2000)
     yield "No depth limit", None, X, y
     yield "1,500 levels deep", None, pd.DataFrame({"x": np.arange(1501.0)}), pd.Series(np.arange(1501) % 2, name="y")
     folder = Path(os.environ.get("TREERULES_DATA", "../shared/data"), "credit")

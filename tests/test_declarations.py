@@ -237,3 +237,19 @@ def test_the_target_s_code_is_no_class_in_later_figures(tmp_path, code, missing)
     ):
         overall = rules.evaluate(**place, positive=bad).overall
         assert (overall["no_target"].item(), overall["rate"].item()) == (1, pytest.approx(2 / 3))
+
+
+@pytest.mark.parametrize("place", ["cart", "database"])
+def test_a_category_called_na_is_listed_beside_rare_ones(learn, tmp_path, caplog, place):
+    frame = employers().replace({"employer": {"small3": "NA"}})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    rules = learn(frame, place)
+    assert rules.predict(tmp_path / "t.csv").tolist() == frame["y"].tolist()
+    assert "small" not in rules.to_text() and "rare categories of employer go together" in caplog.text
+
+
+@pytest.mark.parametrize(("name", "months"), [("who", 12), ("姓名", 36), ("customer_id", 36)])
+def test_no_person_in_a_monthly_panel_is_named(name, months):
+    person = np.arange(200 * months) // months
+    frame = pd.DataFrame({name: [f"person{each}" for each in person], "age": 20 + person % 7, "y": person % 2})
+    assert "person" not in treerules.train(frame, "y").to_text()

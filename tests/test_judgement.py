@@ -139,11 +139,14 @@ def test_periods_and_client_numbers_are_left_out(faults, tmp_path, caplog, name)
 def test_the_spellings_of_periods_and_ids(caplog):
     frame, random = noise(200, 0.5), np.random.default_rng(0)
     forms = ["2023-Q{}", "Q{} 2023", "{}Q23", "2023年第{}季度", "2023-W0{}", "2023M{}", "0{}/2023", "2023-Jan-0{}"]
+    forms += ["23年0{}月", "23-0{}"]
     unfit = {f"a{at}": [form.format(each % 4 + 1) for each in range(200)] for at, form in enumerate(forms)}
     unfit |= {name: random.integers(1000, 10**6, 200) for name in ("CUSTID", "acctnum", "member_nbr", "id_client")}
+    unfit["放款月"] = random.integers(2301, 2313, 200)
     unfit["b"] = random.integers(708 * 10**6, 828 * 10**6, 200)
     fit = {name: random.integers(1000, 10**6, 200) for name in ("PAID", "amount")}
     fit |= {
+        "full_time_salary": random.integers(20_000, 60_000, 200),
         "loan_num": random.integers(0, 9, 200),
         "season": ["Q1", "Q2"] * 100,
         "c": ["1-married", "2-separated"] * 100,

@@ -383,7 +383,7 @@ def test_a_large_table_of_few_different_rows_is_screened_as_in_memory(tmp_path):
 @everywhere
 def test_every_value_of_a_long_list_finds_its_own_place(store):
     """Each value has a class by parity, so one in the wrong place would spoil a leaf."""
-    codes = np.arange(11_000) % 1100
+    codes = np.arange(33_000) % 1100
     frame = pd.DataFrame({"shop": [f"店{each:04}" for each in codes], "short": codes % 33, "y": codes % 2})
     options = {"prune": "none", "max_depth": 1, "keep": "shop"}
     stored = treerules.train(target="y", **store(frame), **options)

@@ -39,6 +39,8 @@ class TrainedRules(RuleSet):
         if rated := by_rate(model, problem):
             model, problem, test = rated, problem.with_task(rated.task), test and test.with_task(rated.task)
             notices.warning(f"deciding by the rate of {model.settings.positive}, which is rare; the summary says how")
+        for name in (each.column.name for each in model.used_features if each.others):
+            notices.warning(f"the rare categories of {name} go together as any other value, which new values will join")
         self._problem, self._test, self._model = problem, test, model
         super().__init__(recorded_rules(model), model.tree)
 

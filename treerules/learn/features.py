@@ -10,7 +10,7 @@ from treerules.compiler.formulas import exactly
 from treerules.errors import OptionError
 from treerules.ir.rules import Column
 from treerules.ir.sets import Numbers, ValueSet, fold
-from treerules.ir.values import Kind, Value, cuts_around, single
+from treerules.ir.values import BLANK_WORDS, Kind, Value, cuts_around, single
 from treerules.learn.kinds import denoised
 from treerules.learn.settings import Settings
 from treerules.learn.thresholds import cuts_for, observed_cuts, short_cuts
@@ -109,15 +109,17 @@ def _categories(column: Column, values: Values, rows: Array | None, pooled: bool
     common = [distinct[at] for at in np.flatnonzero(~rare)]
     if not rare.any() and (column.kind is not Kind.BOOLEAN or len(common) == 1):
         column = replace(column, known=dict.fromkeys(common))
+    elif words := [word for word in BLANK_WORDS if word in distinct]:  # Unless it is listed, a file's NA is a blank.
+        column = replace(column, known=dict.fromkeys([*common, *words]))
     levels = np.append(np.where(rare, len(common), np.cumsum(~rare) - 1), -1).astype(np.int32)
     return Feature(column, levels[positions], common, others=bool(rare.any()))
 
 
 def _rare(counts: Array, rows: float) -> Array:
-    """Under 5 rows is always rare. So is under 1% of the rows, up to the average category held between 10 and 30."""
+    """Under 5 rows is always rare. So is under 1% of the rows, up to 30."""
     if len(counts) <= MANY_CATEGORIES or rows < FEWEST_ROWS_TO_POOL:
         return np.zeros(len(counts), bool)
-    return counts < np.clip(rows / 100, 5, np.clip(counts.mean(), 10, 30))  # type: ignore[no-any-return]
+    return counts < np.clip(rows / 100, 5, 30)  # type: ignore[no-any-return]
 
 
 def _quantile_edges(values: Values, rows: Array | None, bins: int) -> list[float]:

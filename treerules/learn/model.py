@@ -6,6 +6,7 @@ import numpy as np
 
 from treerules.compiler.lowering import lower
 from treerules.ir.tree import Tree
+from treerules.learn.features import Feature
 from treerules.learn.fitting import Fitter
 from treerules.learn.leaks import root_gives_outcome_away
 from treerules.learn.nodes import LEAF, Nodes
@@ -48,6 +49,10 @@ class Model:
     @property
     def has_rules(self) -> bool:
         return len(self.lean_nodes) > 1
+
+    @property
+    def used_features(self) -> list[Feature]:
+        return [self.features[column] for column in np.unique(self.lean_nodes.columns) if column != LEAF]
 
     @property
     def suspected_leak(self) -> str | None:

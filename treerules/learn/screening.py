@@ -14,6 +14,7 @@ from treerules.tables.table import Array, Values
 FEWEST_ROWS = 10
 MOSTLY = 0.9
 SAMPLE = 1000
+FEWEST_PEOPLE = 20
 
 _NUMBERED = (
     "acc|account|acct|agreement|app|applicant|application|borrower|card|case|cif|client|contract|cust|customer|emp"
@@ -24,7 +25,15 @@ _ID_NAME = re.compile(
     rf"|^id[\W_]|({_NUMBERED})[\W_]?(id|key|no|nr|nbr|num|number)\W*$)"
     r"|[a-z\u4e00-\u9fff]I[Dd]$|(号|号码|编码|订单)$"
 )
-_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|dt|time|timestamp|ts)($|[\W_])|_(at|on)$)|[a-z](Date|Time)$|日期|时间|日$")
+# These name a person or a loan, however many rows each has, as in a monthly panel.
+_PERSON_NAME = re.compile(
+    r"(?i)^(acc(oun)?t|applicant|borrower|client|contract|cust(omer)?|loan|member|user)[\W_]?(id|no|nr|number|name)$"
+    r"|^((full|first|last)[\W_]?)?name$|姓名|^(客户|借款人|用户|会员|合同|借据|身份证|手机|账)(id|编号|号码?|名称?)$"
+)
+_DATE_NAME = re.compile(
+    r"(?i:(^|[\W_])(date|dt|(?<!full.)(?<!part.)time|timestamp|ts)($|[\W_])|_(at|on)$)|[a-z](Date|Time)$|日期|时间|日$"
+)
+_MONTH_NAME = re.compile(r"(?i)(month|mon|yymm|月|月份)$")
 # Days as spreadsheets and SAS count them, and seconds or milliseconds since 1970.
 _DATE_COUNTS = ((10_000, 60_000), (3e8, 3e9), (3e11, 3e12))
 _AMOUNT = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
@@ -36,6 +45,7 @@ _YEAR = r"(19|20)\d\d"
 _QUARTER = r"(?i:q[1-4]|[1-4]q)"
 _DATE_FORMS = (
     rf"{_YEAR}[-/.年]\d\d?([-/.月](\d\d?日?)?)?",  # 2024-01-31, 2024年1月
+    r"\d\d([-/](0[1-9]|1[0-2])|年\d\d?月(\d\d?日)?)",  # 24-01, 24年1月
     r"\d\d?[-/.]\d\d?[-/.](19|20)?\d\d",  # 31/01/24
     rf"\d\d?[-/]{_YEAR}",  # 01/2024
     rf"(\d\d?[-/ ]?)?{_MONTH}\.?[-/ ]?(\d\d?,? )?(19|20)?\d\d",  # 31JAN2024, Jan-24
@@ -82,6 +92,8 @@ def unfit_columns(
 
 
 def _unfit_because(name: str, values: Values, extent: Callable[[], Extent]) -> str | None:
+    if _PERSON_NAME.search(name) and Extent.of(values).distinct >= FEWEST_PEOPLE:
+        return "it names a person or a loan"
     if values.kind is Kind.TEXT:
         if not (texts := values.texts[:SAMPLE]):
             return None
@@ -99,7 +111,8 @@ def _unfit_because(name: str, values: Values, extent: Callable[[], Extent]) -> s
         return "it holds dates"
     if not (np.isfinite(head) & (head == np.floor(head))).all():
         return None
-    if _are_dates(head) and _are_dates(values.data[~values.missing]):
+    century = 200_000 if _MONTH_NAME.search(name) and 1000 < head.min() <= head.max() < 10_000 else 0  # 2401
+    if _are_dates(head + century) and _are_dates(values.data[~values.missing] + century):
         return "it holds dates"
     share = len(np.unique(head)) / len(head)
     is_named = _ID_NAME.search(name) and (share >= MOSTLY or (share > 0.2 and len(head) >= 10 * FEWEST_ROWS))
