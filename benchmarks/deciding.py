@@ -14,8 +14,8 @@ import treerules
 from benchmarks.editing import EDITS, edited
 from benchmarks.tables import numbers, peer_for, with_texts
 from benchmarks.timing import beside, duration, heading, row, timed
+from treerules.data.frames import Frame
 from treerules.runtime.reference import first_matches
-from treerules.tables.frames import Frame
 
 ROWS = 1_000_000
 FITTED_ROWS = 100_000

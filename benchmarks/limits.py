@@ -12,7 +12,7 @@ import treerules
 from benchmarks.editing import knock_outs
 from benchmarks.timing import heading, row, timed
 from treerules.ir.values import Kind
-from treerules.logs import notices
+from treerules.messages import notices
 
 
 def tree(leaves: int) -> str:

@@ -24,8 +24,8 @@ from sklearn.tree import DecisionTreeClassifier
 import treerules
 from benchmarks.editing import EDITS, edited
 from benchmarks.timing import heading, row, timed
-from treerules.emit.dialects import DIALECTS
-from treerules.tables.databases import Database, connected
+from treerules.backends.sql.dialects import DIALECTS
+from treerules.database.connections import Database, connected
 
 DEPTH = 8
 TRAINING_ROWS = 100_000

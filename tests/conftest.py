@@ -6,8 +6,8 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from treerules.cli import main
-from treerules.review.engines import SQL_RUNNERS
-from treerules.tables.databases import connected
+from treerules.database.connections import connected
+from treerules.verify.runners import SQL_RUNNERS
 
 settings.register_profile(
     "quick",

@@ -14,12 +14,12 @@ from treerules.errors import (
 )
 
 if TYPE_CHECKING:
-    from treerules.building import build
+    from treerules.api.build import build
+    from treerules.api.importing import from_pmml, from_sklearn
+    from treerules.api.train import compare, train
+    from treerules.data.options import TableFile
     from treerules.estimator import TreeClassifier as TreeClassifier  # Needs scikit-learn, so not in `__all__`.
-    from treerules.importing import from_pmml, from_sklearn
-    from treerules.learning import compare, train
     from treerules.ruleset import RuleSet, load, parse
-    from treerules.tables.options import TableFile
 
 __all__ = [
     "DataError",
@@ -45,13 +45,13 @@ _HOMES = {
     "RuleSet": "ruleset",
     "load": "ruleset",
     "parse": "ruleset",
-    "train": "learning",
-    "compare": "learning",
-    "from_sklearn": "importing",
-    "from_pmml": "importing",
-    "build": "building",
+    "train": "api.train",
+    "compare": "api.train",
+    "from_sklearn": "api.importing",
+    "from_pmml": "api.importing",
+    "build": "api.build",
     "TreeClassifier": "estimator",
-    "TableFile": "tables.options",
+    "TableFile": "data.options",
 }
 
 

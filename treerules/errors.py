@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from treerules.text import visible, width
+from treerules.util.text import visible, width
 
 EXCERPT_MARGIN = 60
 _OPTION_MARK = "\ufdd0"  # A noncharacter, which Unicode reserves for a program's own use.

@@ -8,18 +8,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from treerules.data.frames import Frame, plain_cell
+from treerules.data.table import Array, require_columns
 from treerules.errors import DataError
-from treerules.learn.kinds import narrowed
-from treerules.learn.model import Model
-from treerules.learn.nodes import LEAF, Nodes
-from treerules.learn.problem import TableProblem, checked_weights
-from treerules.learn.pruning import collapse_points, impurities
-from treerules.learn.recording import recorded_rules
-from treerules.learn.settings import Settings
-from treerules.learn.task import Task
 from treerules.ruleset import RuleSet
-from treerules.tables.frames import Frame, plain_cell
-from treerules.tables.table import Array, require_columns
+from treerules.training.model import Model, recorded_rules
+from treerules.training.problem import TableProblem, checked_weights
+from treerules.training.settings import Settings
+from treerules.training.task import Task
+from treerules.training.thresholds import narrowed
+from treerules.training.trees.nodes import LEAF, Nodes
+from treerules.training.trees.pruning import collapse_points, impurities
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin

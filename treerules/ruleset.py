@@ -10,39 +10,38 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from treerules.backups import save_rules
+from treerules.backends.diagram.text_tree import to_tree
+from treerules.backends.prose import Wording, to_policy, to_table
+from treerules.backends.python import to_python
+from treerules.backends.sql.statement import to_sql
 from treerules.compiler.plan import Program
-from treerules.decoding import decoded, encoded
-from treerules.emit.notebook import to_table
-from treerules.emit.policy import Wording, to_policy
-from treerules.emit.python import to_python
-from treerules.emit.sql import to_sql
-from treerules.emit.tree import to_tree
 from treerules.errors import OptionError, Source, TreeRulesError
-from treerules.files import StrPath, read_bytes, require_replaceable, suffix_among, write_file
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.ir.tree import Tree
 from treerules.ir.values import Value
 from treerules.language import parser
-from treerules.language.columns import require_no_column_as_text
 from treerules.language.limits import MOST_BYTES
 from treerules.language.printer import print_rules
 from treerules.language.provenance import with_stale_counts_marked
+from treerules.language.resolver import require_no_column_as_text
+from treerules.language.saving import save_rules
+from treerules.util.encoding import decoded, encoded
+from treerules.util.files import StrPath, read_bytes, require_replaceable, suffix_among, write_file
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from treerules.analysis.changes import Change
+    from treerules.analysis.diff import Change
     from treerules.analysis.findings import Finding
-    from treerules.emit.explanation import Explanation
-    from treerules.pictures.outline import Outline
+    from treerules.backends.diagram.outline import Outline
+    from treerules.backends.explanation import Explanation
+    from treerules.data.opening import Data
+    from treerules.data.table import TableSource
+    from treerules.evaluate.evaluation import Evaluation
+    from treerules.evaluate.swaps import Swaps
     from treerules.report.evidence import Evidence, Version
-    from treerules.review.evaluation import Evaluation
-    from treerules.review.swaps import Swaps
-    from treerules.review.verification import Verification
     from treerules.runtime.batch import Batch
-    from treerules.tables.opening import Data
-    from treerules.tables.source import TableSource
+    from treerules.verify.comparison import Verification
 
 
 def parse(text: str) -> RuleSet:
@@ -138,7 +137,7 @@ class RuleSet:
 
     def to_svg(self, data: Data | None = None, *, max_depth: int | None = None, lang: str | None = None) -> str:
         """A picture of the decision logic, with the data's rows on each branch. A large one is cut at some depth."""
-        from treerules.pictures.logic import draw_logic
+        from treerules.backends.diagram.logic import draw_logic
 
         return draw_logic(self._outline(data, max_depth, lang)).to_svg()
 
@@ -154,7 +153,7 @@ class RuleSet:
 
     def save_decisions(self, data: Data, path: StrPath) -> None:
         """Write the table's rows as they were, then decision, rule and reason. It need not fit in memory."""
-        from treerules.runtime.streams import write_decisions
+        from treerules.runtime.decisions import write_decisions
 
         require_replaceable(path, [data, self.file.source.name])
         write_decisions(self._batch, self._open(data), path)
@@ -171,9 +170,9 @@ class RuleSet:
 
         With the URL of a `database`, run the SQL there. With a `table` too, only read that table, and use its rows.
         """
-        from treerules.review.stored import verify_table
-        from treerules.review.verification import emitted_forms, verify, verify_on
-        from treerules.tables.databases import connected
+        from treerules.database.connections import connected
+        from treerules.verify.comparison import emitted_forms, verify, verify_on
+        from treerules.verify.stored import verify_table
 
         if table is not None and (database is None or data is not None):
             raise OptionError("--table goes with --database, and without --data")
@@ -225,10 +224,10 @@ class RuleSet:
         found, complete = changes(self.file, other.file, None if every_region else MOST_CHANGES)
         if not has_rows:
             return Diff(found, complete)
-        from treerules.review.counting import countable
-        from treerules.review.swaps import swaps
-        from treerules.runtime.streams import write_changes
-        from treerules.tables.source import TableSource
+        from treerules.data.table import TableSource
+        from treerules.evaluate.counting import countable
+        from treerules.evaluate.swaps import swaps
+        from treerules.runtime.decisions import write_changes
 
         with countable(self.file, data, database, table) as source:
             if output is not None:
@@ -254,8 +253,8 @@ class RuleSet:
         `data` may be a Spark DataFrame. Or else give a `database`'s URL, and the `table` and any `baseline` there.
         By default the target is the column that the rules were trained on, and the positive class is its rarest.
         """
-        from treerules.review.counting import countable
-        from treerules.review.evaluation import evaluate
+        from treerules.evaluate.counting import countable
+        from treerules.evaluate.evaluation import evaluate
 
         place: tuple[Any, ...] = (baseline,) if database is None else (None, database, baseline)
         with (
@@ -295,7 +294,7 @@ class RuleSet:
         previous: RuleSet | None = None,
     ) -> Evidence:
         """All that `report` says, without the document."""
-        from treerules.report.gathering import gather
+        from treerules.report.evidence import gather
 
         if not isinstance(previous, RuleSet | None):
             raise OptionError(f"previous takes rules, not {type(previous).__name__}; use treerules.load or parse")
@@ -315,9 +314,9 @@ class RuleSet:
         import pandas as pd
 
         from treerules.analysis.explain import explain
-        from treerules.emit.explanation import Explanation
-        from treerules.tables.frames import Frame
-        from treerules.tables.table import require_columns
+        from treerules.backends.explanation import Explanation
+        from treerules.data.frames import Frame
+        from treerules.data.table import require_columns
 
         fixed = [fixed] if isinstance(fixed, str) else fixed
         require_columns(fixed, [*self.file.columns, *map(str, row.keys())], "the row")
@@ -336,18 +335,18 @@ class RuleSet:
         return Version(self.program, name, hashlib.sha256(self.saved or encoded(self.to_text())).hexdigest())
 
     def _open(self, data: Data) -> TableSource:
-        from treerules.tables.opening import open_for
+        from treerules.data.opening import open_for
 
         source = open_for(self.file, data)
         require_no_column_as_text(self.file, source.names)
         return source
 
     def _outline(self, data: Data | None, max_depth: int | None, lang: str | None) -> Outline:
-        from treerules.pictures.outline import outline_of
+        from treerules.backends.diagram.outline import outline_of
 
         rows = None
         if data is not None:
-            from treerules.review.counting import count_leaves
+            from treerules.evaluate.counting import count_leaves
             from treerules.runtime.unexpected import UnexpectedCount
 
             unexpected = UnexpectedCount(self.file)
@@ -359,8 +358,7 @@ class RuleSet:
         import numpy as np
         import pandas as pd
 
-        from treerules.runtime.results import spread
-        from treerules.runtime.streams import decided_parts
+        from treerules.runtime.decisions import decided_parts, spread
 
         parts = [verdicts for _, verdicts in decided_parts(self._batch, self._open(data))]
         verdicts = parts[0] if len(parts) == 1 else np.concatenate(parts)

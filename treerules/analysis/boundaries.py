@@ -7,13 +7,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from treerules.analysis.rulelist import RuleList
+from treerules.analysis.queries import RuleList
 from treerules.analysis.solver import TRUE, Box, Claim
 from treerules.compiler.formulas import Formula
 from treerules.compiler.plan import Program
+from treerules.data.table import Table, Values
 from treerules.ir.conditions import Comparison, Condition, Operator, comparisons
 from treerules.ir.values import Kind, Value, above, below, cuts_around
-from treerules.tables.table import Table, Values
 
 Cell = Value | None
 

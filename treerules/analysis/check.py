@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from treerules.analysis.coverage import gaps, reaching_else
+from treerules.analysis.conflicts import conflicts, naming_blanks, never_deciding, slips
 from treerules.analysis.findings import SEVERITIES, Finding, decision_text
-from treerules.analysis.mentions import Mentions
-from treerules.analysis.ordering import conflicts, naming_blanks, never_deciding, slips
-from treerules.analysis.redundancy import idle_conditions, idle_rule
-from treerules.analysis.rulelist import RuleList
-from treerules.compiler.masks import bits_of, mask_of
+from treerules.analysis.gaps import gaps, reaching_else
+from treerules.analysis.queries import RuleList
+from treerules.analysis.redundancy import Mentions, idle_conditions, idle_rule
+from treerules.compiler.bitsets import bits_of, mask_of
 from treerules.compiler.plan import Program
 from treerules.errors import UndecidedError
 from treerules.ir.rules import Expectation

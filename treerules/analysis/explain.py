@@ -1,16 +1,26 @@
 """Why one row gets its decision."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from __future__ import annotations
 
-from treerules.analysis.alternatives import Alternative, alternatives
-from treerules.analysis.rulelist import RuleList
+import math
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import islice
+
+from treerules.analysis.queries import RuleList
+from treerules.analysis.solver import TRUE, Claim
+from treerules.analysis.space import Point, Row, nearest_number
+from treerules.compiler.bitsets import below_bit, bits_of, mask_of
+from treerules.compiler.decompiling import spell_set
 from treerules.compiler.plan import Program
+from treerules.data.table import Table
 from treerules.ir.conditions import Comparison, comparisons, without_not
-from treerules.ir.values import Value
+from treerules.ir.sets import Numbers
+from treerules.ir.values import Kind, Value, above, below, neighbours
 from treerules.runtime.reference import Judge, first_matches
 from treerules.runtime.unexpected import UnexpectedCount
-from treerules.tables.table import Table
 
 MOST_MISSED_RULES = 3
 
@@ -58,3 +68,131 @@ def explain(program: Program, table: Table, fixed: Collection[str] = ()) -> Reas
         shown = sorted(missed, key=lambda each: sum(not fact.holds for fact in each))[:MOST_MISSED_RULES]
     found = alternatives(RuleList.of(program), row, fixed)
     return Reasons(decision, rule, reason, [fact for each in shown for fact in each], found, is_unexpected=False)
+
+
+MOST_SEPARATE_DECISIONS = 5
+MOST_CHANGED_COLUMNS = 20
+TRIED = 12
+KEPT = 3
+
+
+@dataclass(frozen=True)
+class Alternative:
+    decision: Value
+    rule: str
+    changes: Mapping[str, Value]  # The new value of each column that changes.
+    limits: Mapping[str, Comparison]  # For a number that moves, the limit that it has to pass.
+
+
+def alternatives(listed: RuleList, row: Row, fixed: Collection[str]) -> list[Alternative]:
+    """For each other decision, the ways to it that change the fewest columns, nearest first."""
+    search = _Search(listed, row, fixed)
+    others: dict[str, list[int]] = {}
+    for index in bits_of(listed.rivals(listed.first_match(search.start), ~below_bit(listed.file.first_written))):
+        others.setdefault(listed.effects[index][0], []).append(index)
+    goals = list(others.values())
+    if len(goals) > MOST_SEPARATE_DECISIONS:
+        goals = [[index for goal in goals for index in goal]]
+    found = [each for goal in goals for each in sorted(islice(search.ways(goal), TRIED), key=search.effort)[:KEPT]]
+    return sorted(found, key=search.effort)
+
+
+class _Search:
+    """A column keeps its value, or takes one that its declaration expects. It is never blanked."""
+
+    def __init__(self, listed: RuleList, row: Row, fixed: Collection[str]) -> None:
+        self.listed, self.space, self.solver, self.row = listed, listed.space, listed.space.solver, row
+        self.axes = self.space.grid.axes
+        self.start = self.space.point_of(row)
+        self.allowed = {
+            name: cell if name in fixed else cell | self.space.examples[name].usual for name, cell in self.start.items()
+        }
+        self.moved = {name: -self.solver.within(name, self.start[name]) for name in row if name not in fixed}
+
+    def ways(self, goal: list[int]) -> Iterator[Alternative]:
+        claims = [self.listed.deciding.any(mask_of(goal)), *self.space.inside(self.allowed)]
+        if not self.solver.possible(claims):
+            return
+        limits = (-more for more in islice(self._more_moved_than(), MOST_CHANGED_COLUMNS + 1))
+        claims.append(next((limit for limit in limits if self.solver.possible([*claims, limit])), -TRUE))
+        while (point := self.space.find(claims)) is not None:
+            changed = [name for name in self.moved if point[name] != self.start[name]]
+            exactly_these = self.solver.all(self.moved[name] for name in changed)
+            yield self._alternative(self._nearest(point, changed, [*claims, exactly_these]), changed)
+            claims.append(-exactly_these)
+
+    def effort(self, alternative: Alternative) -> tuple[int, float]:
+        """The columns changed, and then how far: a number by its relative change, and anything else by 1."""
+        distance = 0.0
+        for name, new in alternative.changes.items():
+            old = self._number(name)
+            finite = old is not None and math.isfinite(old - float(new))
+            distance += abs(float(new) - old) / max(abs(old), abs(float(new))) if finite and old is not None else 1
+        return len(alternative.changes), distance
+
+    def _more_moved_than(self) -> Iterator[Claim]:
+        """The claims that more than 0, 1, 2… columns moved. Each is counted along the columns from the last."""
+        counts = [TRUE] * (len(self.moved) + 1)
+        while True:
+            following = [-TRUE]
+            for enough, moved in zip(counts, self.moved.values(), strict=False):
+                following.append(self.solver.any([following[-1], self.solver.all([enough, moved])]))
+            counts = following
+            yield counts[-1]
+
+    def _number(self, name: str) -> float | None:
+        value, examples = self.row[name], self.space.examples[name]
+        is_number = examples.column.kind.numeric and not self.start[name] & examples.blank
+        return float(value) if is_number and value is not None else None
+
+    def _nearest(self, point: Point, changed: list[str], claims: list[Claim]) -> Point:
+        """Pull each changed number, in turn, as near to its old value as the goal allows."""
+        for name in changed:
+            if (old := self._number(name)) is None:
+                continue
+            cells = sorted(
+                bits_of(self.allowed[name] & ~self.start[name]),
+                key=lambda cell: abs(float(self._value(name, cell)) - old),
+            )
+
+            def among_nearest(count: int, name: str = name, cells: list[int] = cells) -> Claim:
+                return self.solver.within(name, mask_of(cells[: count + 1]))
+
+            at = bisect_left(
+                range(len(cells)), True, key=lambda count: self.solver.possible([*claims, among_nearest(count)])
+            )
+            claims.append(self.solver.within(name, 1 << cells[at]))
+        return self.space.find(claims) or point
+
+    def _value(self, name: str, cell: int) -> Value:
+        old, column, cuts = self._number(name), self.axes[name].column, self.axes[name].cuts
+        value = self.space.examples[name].value(cell)
+        assert value is not None
+        if old is None or column.known or not math.isfinite(old):
+            return value
+        low, high = above(cuts[cell - 1]) if cell else -math.inf, cuts[cell] if cell < len(cuts) else math.inf
+        # A limit such as 2.5 stands between whole numbers. Any other shows how fine the column's steps are.
+        limit = min(neighbours(below(low) if old < low else high, column.kind), key=_decimals)
+        decimals = (
+            0
+            if column.kind is Kind.INTEGER
+            else max(_decimals(old), 0 if abs(limit) > 1 and limit % 1 == 0.5 else _decimals(limit))
+        )
+        return nearest_number(low, high, from_low=old < low, decimals=decimals)
+
+    def _alternative(self, point: Point, changed: list[str]) -> Alternative:
+        decision, rule, _ = self.listed.verdicts[self.listed.first_match(point)]
+        assert decision is not None and rule is not None
+        limits: dict[str, Comparison] = {}
+        for name in changed:
+            axis, cell, rising = self.axes[name], point[name].bit_length() - 1, point[name] > self.start[name]
+            if self._number(name) is not None and not axis.column.known:
+                limit = spell_set(Numbers((axis.cuts[cell - rising],), lowest=not rising), axis.column)
+                limits |= {name: limit} if isinstance(limit, Comparison) and limit.values else {}
+        return Alternative(
+            decision, rule, {name: self._value(name, point[name].bit_length() - 1) for name in changed}, limits
+        )
+
+
+def _decimals(number: float) -> int:
+    return 0 if number.is_integer() or math.isinf(number) else -int(Decimal(repr(number)).as_tuple().exponent)

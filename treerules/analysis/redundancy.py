@@ -1,17 +1,124 @@
-"""Conditions and rules that change nothing."""
+"""Some inputs, and whether a rule can gain or lose them without harm."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from treerules.analysis.findings import Finding, named
-from treerules.analysis.mentions import Mentions
-from treerules.analysis.rulelist import RuleList
-from treerules.analysis.solver import Claim
-from treerules.analysis.subspace import Subspace, may_gain, may_lose
-from treerules.analysis.unions import Rules
+from treerules.analysis.queries import RuleList, filled
+from treerules.analysis.solver import Box, Claim, Rules
+from treerules.analysis.space import possible_cells
+from treerules.compiler.bitsets import above_bit, below_bit, bits_of
 from treerules.compiler.formulas import Formula, all_of, any_of, negation
-from treerules.compiler.masks import above_bit, below_bit
-from treerules.ir.conditions import And, Comparison, Condition, Not, Or, comparisons, join
+from treerules.ir.conditions import BLANK_TESTS, And, Comparison, Condition, Not, Or, comparisons, join
+from treerules.ir.rules import Column, Expectation, Rule, RuleFile
+from treerules.ir.values import BLANK_WORDS, Kind
 from treerules.language.printer import condition_text
+
+
+@dataclass
+class Subspace:
+    """Every input, or those of the `outer` ones on which a formula holds. The solver hears of them only if it must."""
+
+    listed: RuleList
+    outer: "Subspace | None" = None
+    formula: Formula[int] = field(default_factory=lambda: Formula({}))
+    box: Box = field(default_factory=dict)  # They lie within it.
+    is_box: bool = True  # Whether they plainly fill it.
+    is_void: bool = False  # Whether there are plainly none.
+
+    def where(self, formula: Formula[int]) -> "Subspace":
+        everything = self.listed.space.everything
+        sets = {name: cells & self.box.get(name, everything[name]) for name, cells in formula.sets.items()}
+        is_void = self.is_void or formula.never or not all(sets.values())
+        return Subspace(self.listed, self, formula, {**self.box, **sets}, self.is_box and not formula.choices, is_void)
+
+    @cached_property
+    def near(self) -> Rules:
+        return self.listed.near(self.formula, self.outer.near if self.outer else -1)
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        return [*self.outer.claims, self.listed.space.solver.claim(self.formula)] if self.outer else []
+
+    def exist(self) -> bool:
+        return not self.is_void and (self.is_box or self.listed.space.solver.possible(self.claims))
+
+    def plainly_meet(self, rules: Rules) -> bool:
+        """Whether they are a box that meets the box of one of these rules."""
+        formulas = (self.listed.formulas[each] for each in bits_of(rules & self.near))
+        meeting = (not formula.choices and possible_cells(formula, self.box) for formula in formulas)
+        return self.is_box and not self.is_void and any(meeting)
+
+
+def may_gain(listed: RuleList, index: int, inputs: Subspace) -> bool:
+    """Whether the rule could match these inputs too, changing no decision or reason and making no new conflict."""
+    unmarked = below_bit(index) & ~listed.overriding
+    unmarked |= 0 if listed.file.rules[index].override else below_bit(listed.last) & ~below_bit(index)
+    rivals = listed.rivals(index, filled(inputs.near) & unmarked)
+    if inputs.plainly_meet(rivals) or not may_lose(listed, index, inputs):
+        return False
+    return not (rivals and listed.space.solver.possible([*inputs.claims, listed.matching.any(rivals)]))
+
+
+def may_lose(listed: RuleList, index: int, inputs: Subspace) -> bool:
+    """Whether other rules would give these inputs what this rule does, where they reach it."""
+    earlier, later = inputs.near & below_bit(index), inputs.near & above_bit(index)
+    if not earlier and inputs.plainly_meet(later & -later & ~listed.with_effect(listed.effects[index])):
+        return False
+    return not listed.falls_otherwise(index, [*inputs.claims, *listed.matching.none(filled(earlier))], filled(later))
+
+
+# A column, and what a comparison does for it: "read", "blank", "type", or a word such as NA that it keeps as text.
+Mention = tuple[str, str]
+
+
+class Mentions:
+    """Counts them, so that the last of each kind is kept.
+
+    The guard checks a column only while a rule reads it, and lets a blank in only while a rule tests for one.
+    An undeclared column that EXPECT names exists, and has its type, only through the rules that compare it.
+    """
+
+    def __init__(self, file: RuleFile, rules: Iterable[Rule]) -> None:
+        self._columns = file.columns
+        self.needed: set[Mention] = set()
+        if not file.each(Column):
+            self.needed = {(name, "type") for expectation in file.each(Expectation) for name in expectation.row}
+        elif not file.continues:
+            self.needed = {(each.column, "read") for each in file.violations}
+            self.needed |= {(name, "blank") for name, column in file.columns.items() if not column.optional}
+        for name, column in file.inputs.items():
+            self.needed |= {
+                (name, word) for word in BLANK_WORDS if word in column.compared_with.difference(column.known)
+            }
+        self._left = self.within(And(tuple(rule.condition for rule in rules)))
+
+    def within(self, condition: Condition) -> Counter[Mention]:
+        found: list[Mention] = []
+        for each in comparisons(condition) if self.needed else ():
+            found.append((each.column, "read"))
+            found += [(each.column, word) for word in BLANK_WORDS if word in each.values]
+            if each.operator in BLANK_TESTS:
+                found.append((each.column, "blank"))
+            if each.values or self._columns[each.column].kind is Kind.ANY:
+                found.append((each.column, "type"))
+        return Counter(filter(self.needed.__contains__, found))
+
+    def last_in(self, condition: Condition) -> set[str]:
+        """The columns that would lose a needed mention without this condition."""
+        return {mention[0] for mention, count in self.within(condition).items() if count >= self._left[mention]}
+
+    def release(self, condition: Condition) -> bool:
+        """Count the condition as gone, unless it is needed."""
+        if self.last_in(condition):
+            return False
+        self.forget(condition)
+        return True
+
+    def forget(self, condition: Condition) -> None:
+        self._left.subtract(self.within(condition))
 
 
 def idle_rule(listed: RuleList, index: int, dead: Rules) -> Iterator[Finding]:

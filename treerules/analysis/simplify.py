@@ -3,15 +3,13 @@
 from dataclasses import replace
 from itertools import count
 
+from treerules.analysis.conflicts import covering_rules
 from treerules.analysis.findings import named
-from treerules.analysis.mentions import Mentions
-from treerules.analysis.ordering import covering_rules
-from treerules.analysis.redundancy import shortened
-from treerules.analysis.rulelist import RuleList
-from treerules.analysis.subspace import Subspace, may_gain, may_lose
+from treerules.analysis.queries import RuleList
+from treerules.analysis.redundancy import Mentions, Subspace, may_gain, may_lose, shortened
+from treerules.compiler.bitsets import lowest_bit
 from treerules.compiler.formulas import Formula, never
-from treerules.compiler.masks import lowest_bit
-from treerules.compiler.neighbours import join_neighbours, joins_up
+from treerules.compiler.lowering import join_neighbours, joins_up
 from treerules.compiler.plan import Program
 from treerules.ir.conditions import And, Condition, comparisons, join
 from treerules.ir.rules import Rule, RuleFile, Statement

@@ -12,14 +12,12 @@ from typing import Any
 import click
 
 from treerules.cli.deciding import export, predict, verify
-from treerules.cli.diffing import diff
-from treerules.cli.editing import check, explain, fmt
-from treerules.cli.importing import import_model
-from treerules.cli.learning import build, compare, train
+from treerules.cli.editing import check, diff, explain, fmt
 from treerules.cli.output import print_error, without_passwords
 from treerules.cli.reviewing import evaluate, report
+from treerules.cli.training import build, compare, import_model, train
 from treerules.errors import OptionError, TreeRulesError
-from treerules.logs import notices
+from treerules.messages import notices
 
 
 class _Commands(click.Group):

@@ -7,11 +7,10 @@ from typing import Any
 
 import click
 
+from treerules.backends.sql.dialects import DIALECTS
+from treerules.backends.sql.statement import STYLES
 from treerules.cli import options
-from treerules.cli.output import deliver, print_json, progress
-from treerules.cli.results import print_verification, verification_json
-from treerules.emit.dialects import DIALECTS
-from treerules.emit.sql import STYLES
+from treerules.cli.output import deliver, print_json, print_verification, progress, verification_json
 from treerules.errors import OptionError
 from treerules.ruleset import load
 

@@ -9,10 +9,10 @@ from typing import Any, TypeVar, overload
 
 import click
 
-from treerules.emit.policy import LANGUAGES
+from treerules.backends.prose import LANGUAGES
+from treerules.data.options import TableFile
 from treerules.errors import OptionError
-from treerules.learn.settings import ALGORITHMS, CRITERIA, FALLBACKS, PRUNINGS, algorithm_name
-from treerules.tables.options import TableFile
+from treerules.training.settings import ALGORITHMS, CRITERIA, FALLBACKS, PRUNINGS, algorithm_name
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -7,17 +7,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from treerules.cli import options
-from treerules.cli.output import print_json, progress
-from treerules.cli.results import outcome_json, print_outcome
-from treerules.files import require_replaceable, suffix_among
+from treerules.cli.output import outcome_json, print_json, print_outcome, progress
 from treerules.ruleset import load
-from treerules.terminal import print_table
-from treerules.text import visible
+from treerules.util.files import require_replaceable, suffix_among
+from treerules.util.text import print_table, visible
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from treerules.review.evaluation import Evaluation
+    from treerules.evaluate.evaluation import Evaluation
 
 
 @click.command()
@@ -35,8 +33,7 @@ def evaluate(
     rules: str, data: str | None, baseline: str | None, output: str | None, as_json: bool, **settings: Any
 ) -> None:
     """Give each rule's share, accuracy and bad rate on a table."""
-    from treerules.review.figures import records
-    from treerules.review.spreadsheets import SUFFIXES
+    from treerules.evaluate.output import SUFFIXES, records
 
     options.require_rows(data, settings)
     if output:
@@ -102,7 +99,7 @@ def _print_evaluation(evaluation: Evaluation) -> None:
 
 
 def _print_figures(table: pd.DataFrame) -> None:
-    from treerules.review.figures import LABELS, texts_of
+    from treerules.evaluate.output import LABELS, texts_of
 
     columns, rows = list(table.columns), texts_of(table)
     for row in rows:

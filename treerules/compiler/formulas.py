@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from operator import and_, or_
 from typing import Generic, TypeVar
 
-from treerules.compiler.fractions import fraction_flag
 from treerules.ir.conditions import And, Comparison, Condition, Operator, Or, without_not
 from treerules.ir.rules import Column
 from treerules.ir.sets import Categories, Numbers, ValueSet, fold
@@ -183,3 +182,22 @@ def exactly(values: Iterable[Value], kind: Kind) -> ValueSet:
 
 def blanks(column: Column) -> ValueSet:
     return exactly(column.missing_codes, column.kind).with_missing(True)
+
+
+_MARK = "\ud800"  # A lone surrogate, which no rule file can hold.
+
+
+def fraction_flag(name: str) -> str:
+    """The name of the hidden column that is TRUE where this one holds a fraction."""
+    return _MARK + name
+
+
+def flagged(name: str) -> str | None:
+    """The real column behind a hidden one, or None if this name is a real one."""
+    return name[1:] if name.startswith(_MARK) else None
+
+
+def with_flags(columns: Mapping[str, Column], tested: Iterable[str]) -> dict[str, Column]:
+    """The columns, and then the hidden ones that are among those tested."""
+    flags = {name: Column(name, Kind.BOOLEAN, known={False: None}) for name in tested if flagged(name)}
+    return {**columns, **flags}

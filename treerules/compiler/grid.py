@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import pairwise
 
-from treerules.compiler.formulas import Formula
-from treerules.compiler.fractions import with_flags
-from treerules.compiler.masks import bits_of, lowest_bit, mask_of, runs_of
+from treerules.compiler.bitsets import bits_of, lowest_bit, mask_of, runs_of
+from treerules.compiler.formulas import Formula, with_flags
 from treerules.ir.rules import Column
 from treerules.ir.sets import Categories, Numbers, ValueSet
 

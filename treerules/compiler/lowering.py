@@ -1,20 +1,22 @@
 """A tree to short rules that never overlap and decide as it does on every input."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import zip_longest
 from operator import attrgetter
+from random import Random
+from typing import TypeVar
 
+from treerules.compiler.decompiling import spell, spell_set
 from treerules.compiler.formulas import Formula
-from treerules.compiler.neighbours import join_neighbours, joins_up
-from treerules.compiler.spelling import spell, spell_set
-from treerules.ir.bulk import in_bulk
 from treerules.ir.conditions import And, join
 from treerules.ir.rules import Column, Decision, Otherwise, Rule, RuleFile, Statement, Unexpected
-from treerules.ir.sets import ValueSet
+from treerules.ir.sets import Numbers, ValueSet
 from treerules.ir.tree import Tree
-from treerules.ir.values import Value
+from treerules.ir.values import Value, above
+from treerules.util.bulk import in_bulk
 
 
 @dataclass(slots=True)
@@ -101,3 +103,46 @@ def _absorb(keeper: Segment, other: Segment, column: str) -> bool:
     keeper.counts = tuple(map(sum, zip_longest(keeper.counts, other.counts, fillvalue=0)))
     keeper.rows += other.rows
     return True
+
+
+T = TypeVar("T")
+
+
+def join_neighbours(
+    rules: Iterable[T],
+    kind_of: Callable[[T], Hashable],
+    sets_of: Callable[[T], Mapping[str, Hashable]],
+    absorb: Callable[[T, T, str], bool],
+) -> list[T]:
+    """The rules that are left after one pass.
+
+    Each is offered to `absorb` after the latest earlier one of its kind that differs from it in one column alone.
+    """
+    # With a random number for each test, the sum of a rule's tests less one stands for all the others.
+    marks: dict[tuple[str, Hashable], int] = defaultdict(partial(Random(0).getrandbits, 60))
+    latest: dict[Hashable, dict[tuple[str, int], T]] = defaultdict(dict)
+    kept = []
+    for rule in rules:
+        sets, alike = sets_of(rule), latest[kind_of(rule)]
+        own = [marks[test] for test in sets.items()]
+        total = sum(own)
+        keys = [(name, total - mark) for name, mark in zip(sets, own, strict=True)]
+        for key in filter(alike.__contains__, reversed(keys)):
+            keeper, name = alike[key], key[0]
+            if {**sets_of(keeper), name: sets[name]} == sets and name in sets_of(keeper) and absorb(keeper, rule, name):
+                break
+        else:
+            alike.update(dict.fromkeys(keys, rule))
+            kept.append(rule)
+    return kept
+
+
+def joins_up(first: ValueSet, second: ValueSet) -> bool:
+    """Whether their union has no more separate ranges than one of them."""
+    if not (isinstance(first, Numbers) and isinstance(second, Numbers)):
+        return True
+    return _ranges(first | second) <= max(_ranges(first), _ranges(second), 1)
+
+
+def _ranges(numbers: Numbers) -> int:
+    return sum(low is None or above(low) != high for low, high in numbers.intervals())

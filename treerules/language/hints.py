@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from treerules.errors import Diagnostic
 from treerules.language.syntax import Failure
 from treerules.language.tokens import CONSTANTS, WORDS, Token, place_of, text_of
-from treerules.text import nearest
+from treerules.util.text import nearest
 
 _LONGEST_MISSPELLING = 100
 _MOST_SPELLINGS = 5000

@@ -9,7 +9,7 @@ from treerules.errors import Diagnostic, Place
 from treerules.language.limits import Errors
 from treerules.language.syntax import grammar
 from treerules.language.tokens import Token, place_of, quote, text_of
-from treerules.text import is_invisible
+from treerules.util.text import is_invisible
 
 _BARE = frozenset({"WORD", "NUMBER", "NUMBERISH"})
 _DIRECTION_MARKS = frozenset("\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")

@@ -3,13 +3,13 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from treerules.ir.bulk import in_bulk
 from treerules.ir.conditions import And, Comparison, Condition, Not, Operator, Or
 from treerules.ir.rules import Column, Declaration, Expectation, Meta, Otherwise, Rule, RuleFile, Statement, Unexpected
 from treerules.ir.values import Kind, Value, number_text
 from treerules.language.limits import MOST_BRACKETS
 from treerules.language.tokens import MEANT_AS_BLANK, glued_keyword, is_continue, is_plain, quote
-from treerules.text import width
+from treerules.util.bulk import in_bulk
+from treerules.util.text import width
 
 LINE_WIDTH = 100
 INDENT = "    "

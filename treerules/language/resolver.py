@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar
 
-from treerules.errors import Diagnostic
+from treerules.errors import Diagnostic, RuleFileError
 from treerules.ir.conditions import ORDERINGS, And, Comparison, Condition, Not, Operator, Or, join
 from treerules.ir.rules import (
     Column,
@@ -15,6 +15,7 @@ from treerules.ir.rules import (
     Meta,
     Otherwise,
     Rule,
+    RuleFile,
     Statement,
     Unexpected,
     has_format_1_record,
@@ -309,3 +310,18 @@ def _named(traits: Sequence[Any], name: str) -> list[Syntax]:
 
 def _has_words(constants: Sequence[Token]) -> bool:
     return any(token.type != "NUMBER" for token in constants)
+
+
+def require_no_column_as_text(rules: RuleFile, names: Iterable[str]) -> None:
+    """In `city!=home_city`, the bare word is text. Beside a column of that name, it was likely meant as the column."""
+    mistakes = [
+        Diagnostic(
+            rules.bare_texts[name],
+            f"{name} is a column of the table, and a column cannot be compared with another column",
+            f"if you mean the text, write {quote(name)}, or declare the column on the left with its values",
+        )
+        for name in names
+        if name in rules.bare_texts and name not in rules.columns
+    ]
+    if mistakes:
+        raise RuleFileError(rules.source, mistakes)

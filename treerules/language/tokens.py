@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 
 from treerules.errors import Place
-from treerules.text import is_invisible
+from treerules.util.text import is_invisible
 
 GRAMMAR = files("treerules.grammar").joinpath("rules.lark").read_text(encoding="utf-8")
 

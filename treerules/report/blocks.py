@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from treerules.emit.policy import Item
-from treerules.pictures.drawing import Drawing
+from treerules.backends.diagram.drawing import Drawing
+from treerules.backends.prose import Item
 
 PAGE_WIDTH = 660  # Of the text on A4, in CSS pixels.
 PAGE_HEIGHT = 860  # What a picture may take, with room for its heading and caption.

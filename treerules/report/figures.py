@@ -5,20 +5,19 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
-from treerules.emit.policy import plain
+from treerules.backends.diagram.charts import Series, draw_bars
+from treerules.backends.diagram.logic import draw_logic
+from treerules.backends.diagram.outline import colours_of, outline_of
+from treerules.backends.prose import plain
+from treerules.data.table import find_class
 from treerules.errors import OptionError
+from treerules.evaluate.evaluation import Evaluation
+from treerules.evaluate.output import Row, records
 from treerules.ir.values import Kind, Value
-from treerules.pictures.charts import Series, draw_bars
-from treerules.pictures.colours import colours_of
-from treerules.pictures.logic import draw_logic
-from treerules.pictures.outline import outline_of
 from treerules.report.blocks import PAGE_WIDTH, Block, Heading, Paragraph, Picture
 from treerules.report.opening import SUMMARY_DECISIONS, decisions, rules_by_column
 from treerules.report.writer import Writer, texts
-from treerules.review.evaluation import Evaluation
-from treerules.review.figures import Row, records
-from treerules.tables.table import find_class
-from treerules.text import width
+from treerules.util.text import width
 
 PICTURE_LEAVES, PICTURE_DEPTH = 22, 4
 CHART_BARS = 21  # Two such charts fit on a page.

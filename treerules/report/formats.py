@@ -1,9 +1,37 @@
-"""The formats of a report, by the ending of its name."""
+"""A document as one HTML page, or as Markdown."""
 
+import re
 from collections.abc import Callable
 
-from treerules.report.blocks import Document
-from treerules.report.pages import to_html, to_markdown
+from treerules.backends.diagram import drawing as fonts
+from treerules.backends.rendering import template
+from treerules.report.blocks import PAGE_HEIGHT, Block, Document
+
+# What some flavour of Markdown reads as markup anywhere, as a link, or as the start of a list or a rule.
+_MARKUP = re.compile(r"[\\`*_\[\]<>|#&~$^{}@]|:(?=//|\w+:)|(?<=www)\.|^[-+=]|^\d+[.)](?= |$)", re.IGNORECASE)
+
+
+def to_html(document: Document) -> str:
+    body = template("report.body.html").render(document=document, kind=_kind, tallest=PAGE_HEIGHT)
+    font_face = fonts.font_face(body + "•◦–")
+    return template("report.html").render(document=document, body=body, family=fonts.FAMILY, font_face=font_face)
+
+
+def to_markdown(document: Document) -> str:
+    return template("report.md").render(document=document, kind=_kind, text=_markdown_text, fence=_fence)
+
+
+def _kind(block: Block) -> str:
+    return type(block).__name__
+
+
+def _markdown_text(text: str) -> str:
+    escaped = _MARKUP.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", text)
+    return re.sub("^ |(?<= ) | $", "&nbsp;", escaped)
+
+
+def _fence(lines: list[str]) -> str:
+    return "`" * max(3, 1 + max(map(len, re.findall("`*", "\n".join(lines)))))
 
 
 def _to_word(document: Document) -> bytes:

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from treerules.analysis.changes import Change
-from treerules.emit.policy import Item, Wording, plain
+from treerules.analysis.diff import Change
+from treerules.backends.prose import Item, Wording, plain
+from treerules.evaluate.swaps import Swaps
 from treerules.ir.conditions import And
 from treerules.ir.rules import RuleFile, Verdict
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement
 from treerules.report.writer import Writer, texts
-from treerules.review.swaps import Swaps
 
 SHOWN_CHANGES = 30
 SHOWN_SWAPS = 40

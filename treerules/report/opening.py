@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from treerules.emit.policy import plain
+from treerules.backends.prose import plain
+from treerules.evaluate.output import records
+from treerules.evaluate.training_record import training_rows
 from treerules.ir.conditions import comparisons
 from treerules.ir.rules import FORMAT, Column, RuleFile
 from treerules.ir.values import Value
 from treerules.language.provenance import HASH_KEYS, ORIGIN_KEYS
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Table
 from treerules.report.writer import Writer, texts
-from treerules.review.figures import records
-from treerules.review.origins import training_rows
 
 IDENTITY_KEYS = ("title", "purpose", "owner", "version")
 SUMMARY_DECISIONS = 6

@@ -13,7 +13,7 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Emu, Mm, Pt, RGBColor
 
-from treerules.emit.policy import Item
+from treerules.backends.prose import Item
 from treerules.report.blocks import (
     PAGE_HEIGHT,
     PAGE_WIDTH,

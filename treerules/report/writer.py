@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from treerules.emit.policy import Wording, plain
-from treerules.emit.rendering import phrases
+from treerules.backends.prose import Wording, plain
+from treerules.backends.rendering import phrases
+from treerules.evaluate.output import Row, figure_text
 from treerules.ir.rules import Declaration
 from treerules.ir.values import Value
 from treerules.language.provenance import is_edited
 from treerules.report.blocks import Cell, Table
 from treerules.report.evidence import Evidence
-from treerules.review.figures import Row, figure_text
 
 
 class Writer:

@@ -5,12 +5,11 @@ from itertools import groupby
 
 import numpy as np
 
-from treerules.compiler.formulas import Formula
-from treerules.compiler.fractions import flagged
+from treerules.compiler.formulas import Formula, flagged
 from treerules.compiler.plan import Arm, Plan
+from treerules.data.table import Array, Table
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.runtime.walker import TEST, Walker, code_reader, fraction_reader, number_reader
-from treerules.tables.table import Array, Table
 
 Case = tuple[ValueSet, int]
 

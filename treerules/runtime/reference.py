@@ -10,10 +10,10 @@ from functools import cache, lru_cache, reduce
 
 import numpy as np
 
+from treerules.data.table import Array, Table
 from treerules.ir.conditions import And, Comparison, Condition, Not, Operator
 from treerules.ir.rules import Column, RuleFile
 from treerules.ir.values import Kind, Value
-from treerules.tables.table import Array, Table
 
 CHUNK_ROWS = 32_768
 KEPT_COMPARISONS = 1024  # Neighbouring rules share most of theirs.

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Self
 
+from treerules.data.table import Table
 from treerules.ir.conditions import Comparison, Operator
 from treerules.ir.rules import RuleFile
 from treerules.ir.values import Value
 from treerules.language.printer import name_text, value_text
-from treerules.logs import notices
+from treerules.messages import notices
 from treerules.runtime.reference import Judge
-from treerules.tables.table import Table
-from treerules.text import counted
+from treerules.util.text import counted
 
 SHOWN_VALUES = 3
 CAUSES = {Operator.NOT_IN: "not listed", Operator.FRACTION: "not whole", Operator.MISSING: "blank"}

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from treerules.kernels import kernel
-from treerules.tables.table import Array
-from treerules.threads import in_parallel
+from treerules.data.table import Array
+from treerules.util.kernels import kernel
+from treerules.util.threads import in_parallel
 
 CHUNK_ROWS = 32_768
 ABREAST = 256

@@ -1,0 +1,1 @@
+"""The public functions that make rules: `train`, `compare`, `build` and the importers."""

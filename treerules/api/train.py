@@ -1,0 +1,149 @@
+"""`train` and `compare`: from a table to rules."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from treerules.backends.diagram import SUFFIXES as PICTURE_SUFFIXES
+from treerules.backends.prose import Wording
+from treerules.data.opening import Data, open_table
+from treerules.database.stored_table import is_spark_frame, link_to
+from treerules.errors import DataError, OptionError, option
+from treerules.messages import notices
+from treerules.ruleset import RuleSet
+from treerules.training.comparison import contend
+from treerules.training.curve import PruningCurve, pruning_curve
+from treerules.training.in_database.preparing import prepare_stored
+from treerules.training.model import Model, recorded_rules
+from treerules.training.preparing import prepare
+from treerules.training.problem import Problem
+from treerules.training.rare_classes import by_rate
+from treerules.training.settings import ALGORITHMS, Settings
+from treerules.training.summary import Summary, summarise
+from treerules.training.trace import Step, print_step, trace
+from treerules.training.trees.fitting import FOLDS, Fitter
+from treerules.util.files import StrPath, suffix_among
+
+
+class TrainedRules(RuleSet):
+    """Rules that still know their training."""
+
+    def __init__(self, problem: Problem, test: Problem | None = None) -> None:
+        model = Model(problem)
+        if rated := by_rate(model, problem):
+            model, problem, test = rated, problem.with_task(rated.task), test and test.with_task(rated.task)
+            notices.warning(f"deciding by the rate of {model.settings.positive}, which is rare; the summary says how")
+        for name in (each.column.name for each in model.used_features if each.others):
+            notices.warning(f"the rare categories of {name} go together as any other value, which new values will join")
+        self._problem, self._test, self._model = problem, test, model
+        super().__init__(recorded_rules(model), model.tree)
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Accuracy and recall, on the training rows and on unseen ones, and the columns' importances."""
+        with closing(self._problem):
+            return summarise(self._model, self._problem, self._test)
+
+    @cached_property
+    def pruning_curve(self) -> PruningCurve:
+        """The training and held-out loss of each subtree along the pruning path, and which one was chosen."""
+        return pruning_curve(Fitter(self._model.settings, self._model.goal), self._model.fit)
+
+    def plot(self, path: StrPath, lang: str | None = None) -> None:
+        """Draw the pruning curve and the columns' importances, as .svg or .png."""
+        from treerules.backends.diagram.charts import draw_training
+
+        curve, importances = self.pruning_curve, self._model.importances(self._model.lean_nodes)
+        draw_training(Wording(self.file, lang), curve.points, curve.chosen, curve.loss, importances).save(path)
+
+    def trace(self) -> list[Step]:
+        """What each column offered at each of the first nodes, in the table's order."""
+        task = self._problem.task
+        classes = task.classes if task.positive is None else ["others", task.classes[task.positive]]
+        with closing(self._problem) as problem:
+            dataset = problem.dataset()
+            return trace(dataset, Fitter(task.settings, task.goal()).growth_settings(dataset), classes, problem.names)
+
+    def print_trace(self) -> None:
+        """`trace` as tables, on standard error."""
+        for step in self.trace():
+            print_step(step)
+
+
+def train(
+    data: Data | Any = None,
+    target: str | None = None,
+    *,
+    database: str | None = None,
+    table: StrPath | None = None,
+    sample_weight: object = None,
+    trace: bool = False,
+    plot: StrPath | None = None,
+    **options: Any,
+) -> TrainedRules:
+    """Learn a tree, and lower it to rules. `Settings` lists the options.
+
+    `data` is a pandas or Spark DataFrame, or a table's path. Or else give a `database`'s URL and a `table` there.
+    """
+    if target is None:
+        raise OptionError(f"name the column to decide with {option('target')}")
+    if plot is not None:
+        suffix_among(plot, PICTURE_SUFFIXES)
+    settings, link = Settings.of(options), link_to(data, database, table)
+    if link is None:
+        source = open_table(data, [str(target)], settings.missing)
+        rules = _trained(prepare(source, str(target), settings, sample_weight))
+    else:
+        with closing(link):
+            rules = _trained(prepare_stored(link, str(target), settings, sample_weight))
+    if trace:
+        rules.print_trace()
+    if plot is not None:
+        rules.plot(plot)
+    return rules
+
+
+def _trained(problem: Problem) -> TrainedRules:
+    if (share := problem.task.settings.test_size) is None:
+        return TrainedRules(problem)
+    training, test = problem.holdout(share)
+    if not len(training) or not len(test):
+        raise DataError(f"{len(problem)} rows are too few to hold out a share of {share}")
+    return TrainedRules(training, test)
+
+
+def compare(
+    data: Data,
+    target: str,
+    *,
+    algorithms: Iterable[str] = ALGORITHMS,
+    folds: int = FOLDS,
+    sample_weight: object = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Cross-validate the algorithms on the same folds: one row for each. Takes the options of `train`."""
+    if not isinstance(folds, int) or folds < 2:
+        raise OptionError(f"{option('folds')} must be a whole number of at least 2, not {folds!r}")
+    if {"algorithm", "test_size"} & options.keys():
+        raise OptionError("compare takes algorithms and folds, in place of algorithm and test_size")
+    if is_spark_frame(data) or {"database", "table"} & options.keys():
+        raise OptionError("compare needs its rows in memory; give it a sample of the stored table")
+    given = [algorithms] if isinstance(algorithms, str) else algorithms
+    names = [Settings(algorithm=each).algorithm for each in given]
+    shared = Settings.of(options | {"algorithm": "id3"})
+    if (shared.bins or shared.n_bins) and "id3" not in names:
+        raise OptionError("only id3 bins numbers")
+    problem = prepare(open_table(data, [str(target)], shared.missing), str(target), shared, sample_weight)
+    if len(problem) < 2:
+        raise DataError("cross-validation needs at least 2 rows")
+    rows = {}
+    for name in names:
+        settings = shared if name == "id3" else replace(shared, algorithm=name, bins=None, n_bins=None)
+        result = asdict(contend(problem, settings, folds))
+        rows[name] = result.pop("figures") | {key.replace("_", " "): value for key, value in result.items()}
+        rows[name] |= {} if sample_weight is None else {"weighted": True}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("algorithm")

@@ -1,0 +1,94 @@
+"""The plan as a tree for people to read."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from treerules.backends.rendering import template
+from treerules.compiler.decompiling import spell
+from treerules.compiler.formulas import Formula, all_of, any_of
+from treerules.compiler.plan import Plan
+from treerules.ir.rules import RuleFile
+from treerules.ir.sets import ValueSet
+from treerules.language.printer import condition_text, outcome_text
+
+MOST_COMPARED = 100  # More branches than this are left in their order, which is always right.
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    test: Formula[ValueSet]
+    first_verdict: int  # Its own if it is a leaf, and otherwise the earliest below it.
+    rows: int = 0
+    branches: Sequence["Branch"] = ()
+    in_order: bool = False  # Whether its branches overlap, so that the first to fit is taken.
+    is_guard: bool = False  # Whether it takes the unexpected rows, before any other branch.
+
+
+def to_tree(plan: Plan) -> str:
+    return template("tree.txt").render(lines=_lines(plan))
+
+
+def with_numbered_leaves(plan: Plan) -> Plan:
+    """A plan that gives each row's leaf in place of its verdict, since one rule may have several."""
+    numbers = iter(range(sum(map(len, plan.steps))))
+    steps = [[arm._replace(target=next(numbers)) if arm.final else arm for arm in arms] for arms in plan.steps]
+    return Plan(plan.rules, steps)
+
+
+def tree_of(plan: Plan, rows_by_leaf: Sequence[int] | None = None) -> Branch:
+    """Arms that give no decision are left out, and successive splits of one column become one with more branches."""
+    forks: dict[int, Branch] = {}
+    for index, numbered in reversed(list(enumerate(with_numbered_leaves(plan).steps))):
+        every = [
+            Branch(arm.test, arm.target, rows_by_leaf[leaf.target] if rows_by_leaf else 0)
+            if arm.final
+            else replace(forks.pop(arm.target), test=arm.test)
+            for arm, leaf in zip(plan.steps[index], numbered, strict=True)
+        ]
+        guards = [each for each in every if each.first_verdict < plan.rules.first_written]
+        branches = [
+            each for each in every[len(guards) :] if each.branches or plan.rules.verdicts[each.first_verdict].rule
+        ]
+        tests = [each.test for each in branches if not each.test.always]
+        in_order = len(tests) > MOST_COMPARED or any(not all_of(pair).never for pair in combinations(tests, 2))
+        if not in_order:
+            branches = [each for branch in branches for each in _spread(branch)]
+            branches.sort(key=lambda each: (each.test.always, each.first_verdict))
+        if guards and plan.rules.verdicts[0].decision is not None:
+            unexpected = any_of(each.test for each in guards)
+            branches.insert(0, Branch(unexpected, 0, sum(each.rows for each in guards), is_guard=True))
+        first = min(each.first_verdict for each in every)
+        forks[index] = Branch(Formula({}), first, sum(each.rows for each in every), branches, in_order)
+    return forks[0]
+
+
+def _spread(branch: Branch) -> Sequence[Branch]:
+    inner, columns = branch.branches, branch.test.sets.keys()
+    if not inner or branch.in_order or any(each.test.choices or each.test.sets.keys() != columns for each in inner):
+        return [branch]
+    return [replace(each, test=all_of([branch.test, each.test])) for each in inner]
+
+
+def _test_text(branch: Branch, rules: RuleFile) -> str | None:
+    if branch.is_guard:
+        return "an unexpected value"
+    return None if branch.test.always else condition_text(spell(branch.test, rules.columns))
+
+
+def _lines(plan: Plan) -> Iterator[dict[str, object]]:
+    rules, root = plan.rules, tree_of(plan)
+    stack = [(root, each, "") for each in reversed(root.branches)]
+    while stack:
+        parent, branch, margin = stack.pop()
+        decision, rule, _ = (None, None, None) if branch.branches else rules.verdicts[branch.first_verdict]
+        last = branch is parent.branches[-1]
+        yield {
+            "margin": margin,
+            "last": last,
+            "after_overlap": parent.in_order and branch is not parent.branches[0],
+            "test": _test_text(branch, rules),
+            "decision": None if decision is None else outcome_text(decision),
+            "rule": rule,
+        }
+        stack += [(branch, each, margin + ("   " if last else "│  ")) for each in reversed(branch.branches)]

@@ -1,0 +1,210 @@
+"""The rules as sentences for a reader who does not program."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from treerules.backends.rendering import phrases, template
+from treerules.errors import OptionError
+from treerules.ir.conditions import BLANK_TESTS, ORDERINGS, And, Comparison, Condition, Operator, Or, without_not
+from treerules.ir.rules import Declaration, Rule, RuleFile
+from treerules.ir.values import Kind, Value, number_text
+from treerules.language.printer import condition_text, outcome_text
+from treerules.language.provenance import RECORD_KEYS
+from treerules.util.text import is_invisible, visible
+
+LANGUAGES = ("zh", "en")
+MOST_INLINE_CONDITIONS = 3
+
+
+@dataclass(frozen=True)
+class Item:
+    """A sentence, and the list that belongs under it."""
+
+    text: str
+    items: Sequence["Item"] = ()
+
+
+def to_policy(rules: RuleFile, lang: str | None = None) -> str:
+    wording = Wording(rules, lang)
+    return template("policy.txt").render(
+        words=wording.words,
+        wording=wording,
+        title=plain(rules.meta.get("title", "")),
+        details={plain(key): plain(text) for key, text in rules.meta.items() if key not in {"title", *RECORD_KEYS}},
+        rules=[wording.rule(number, rule) for number, rule in enumerate(rules.written, 1)],
+        unexpected=wording.unexpected(),
+    )
+
+
+def language_of(rules: RuleFile) -> str:
+    """Chinese where a column that the rules read has a Chinese name."""
+    named: list[Declaration] = list(rules.inputs.values()) or list(filter(None, [rules.decision]))
+    return "zh" if any(re.search("[\u3400-\u9fff]", each.label or each.name) for each in named) else "en"
+
+
+def plain(text: str) -> str:
+    """The text on one line, with invisible characters spelt out in a way that no text can imitate."""
+    return "".join(f"⟨U+{ord(each):04X}⟩" if is_invisible(each) or each in "⟨\ufffe\uffff" else each for each in text)
+
+
+class Wording:
+    """Builds sentences from the phrases of one language's template."""
+
+    def __init__(self, rules: RuleFile, lang: str | None = None) -> None:
+        self.lang = lang or language_of(rules)
+        if self.lang not in LANGUAGES:
+            raise OptionError(f"there is no language {lang!r}; use zh or en")
+        self.rules = rules
+        self.words = phrases(f"words.{self.lang}")
+        self._titles = Counter(column.label or name for name, column in rules.inputs.items())
+
+    def subject(self) -> str | None:
+        """What is decided, unless its name says nothing."""
+        decision = self.rules.decision
+        return self.field(decision) if decision and (decision.label or decision.name != "decision") else None
+
+    def order(self) -> str:
+        return str(self.words.order(self.subject()))
+
+    def rule(self, number: int, rule: Rule) -> Item:
+        assert rule.outcome is not None
+        every, parts = _parts_of(rule.condition)
+        heading = {"number": number, "id": rule.id, **self.result(rule.outcome, rule.reason)}
+        simple = all(isinstance(part, Comparison) and len(part.values) < 2 for part in parts)
+        if len(parts) == 1 or (simple and len(parts) <= MOST_INLINE_CONDITIONS):
+            clauses = [item.text for item in self.items(parts)]
+            return Item(self.words.short_rule(clauses=clauses, every=every, **heading))
+        return Item(self.words.long_rule(every=every, **heading), list(self.items(parts)))
+
+    def unexpected(self) -> Item | None:
+        """The check that comes before the rules."""
+        if (guard := self.rules.guard) is None:
+            return None
+        result = {} if guard.outcome is None else self.result(guard.outcome, guard.reason)
+        assert isinstance(guard.condition, Or)
+        return Item(self.words.unexpected(**result), list(self.items(guard.condition.parts)))
+
+    def otherwise(self) -> str:
+        last = self.rules.otherwise
+        return str(self.words.otherwise(**self.result(last.outcome, last.reason)) if last else self.words.NO_DECISION)
+
+    def blanks(self) -> list[str]:
+        codes = (
+            self.words.codes(self.field(column), [self.value(code, column) for code in codes])
+            for column in self.rules.inputs.values()
+            if (codes := (*column.missing_codes, *column.blank_words))
+        )
+        return [self.words.BLANKS, *codes]
+
+    def readings(self) -> list[str]:
+        """What a reader must know of the fields, to compare them as the rules do."""
+        words, inputs = self.words, self.rules.inputs.values()
+        return [
+            *[words.EXACT_TEXT] * any(each.kind is Kind.TEXT for each in inputs),
+            *(
+                words.labels(self.field(each), [self.value(value, each) for value in each.known])
+                for each in inputs
+                if any(each.known.values())
+            ),
+            *(words.rounded(self.field(each)) for each in inputs if each.kind is Kind.FLOAT32),
+            *(words.percent(self.field(each), each.percent_of) for each in inputs if each.percent_of),
+            *(words.renamed(self.field(each), self.quoted(each.name)) for each in inputs if each.label),
+        ]
+
+    def in_one_line(self, condition: Condition, inner: bool = False) -> str:
+        every, parts = _parts_of(condition)
+        texts = [self._clause_of(part) or self.in_one_line(part, inner=True) for part in parts]
+        return str(self.words.joined(texts, every, inner))
+
+    def result(self, outcome: Value, reason: str | None) -> dict[str, str | None]:
+        return {
+            "decision": self.value(outcome, self.rules.decision),
+            "reason": reason and self.quoted(reason),
+        }
+
+    def clause(self, comparison: Comparison, or_blank: bool = False) -> str:
+        column = self.rules.columns[comparison.column]
+        # "At least good" would read as a rank, which may run against the numbers.
+        values = [
+            self.value(value, None if comparison.operator in ORDERINGS else column) for value in comparison.values
+        ]
+        return str(self.words.clause(self.field(column), comparison.operator.name, values, or_blank))
+
+    def field(self, declaration: Declaration) -> str:
+        return str(self.words.field(self.title(declaration)))
+
+    def title(self, declaration: Declaration) -> str:
+        title = declaration.label or declaration.name
+        return plain(f"{title} ({declaration.name})" if declaration.label and self._titles[title] > 1 else title)
+
+    def value(self, value: Value, owner: Declaration | None) -> str:
+        text = self.quoted(value) if isinstance(value, str) else self.brief(value)
+        label = owner and owner.known.get(value)
+        return str(self.words.labelled(self.quoted(label), text) if label else text)
+
+    def brief(self, value: Value | None, owner: Declaration | None = None) -> str:
+        """For a table or a picture, where a value needs no quotes. None is no decision."""
+        if value is None:
+            return str(self.words.UNDECIDED_LABEL)
+        value = (owner and owner.known.get(value)) or value
+        if isinstance(value, str):
+            return plain(value)
+        if isinstance(value, bool):
+            return str(self.words.truth(value))
+        text = number_text(float(value))
+        return f"{Decimal(text):f}" if 1e-20 < abs(value) < 1e20 else text
+
+    def outcome(self, value: Value | None, owner: Declaration | None) -> str:
+        """As `brief`, but a long score is rounded, and says so."""
+        if isinstance(value, float) and (short := float(f"{value:.4g}")) != value and abs(value) < 1:
+            return f"≈{self.brief(short)}"
+        return self.brief(value, owner)
+
+    def quoted(self, text: str) -> str:
+        return "“" + plain(text).replace("”", "””") + "”"
+
+    def items(self, parts: Sequence[Condition]) -> Iterator[Item]:
+        for part in parts:
+            if clause := self._clause_of(part):
+                yield Item(clause)
+            else:
+                every, inner = _parts_of(part)
+                yield Item(self.words.group(every), list(self.items(inner)))
+
+    def _clause_of(self, condition: Condition) -> str | None:
+        match condition:
+            case Comparison():
+                return self.clause(condition)
+            case Or((Comparison() as first, Comparison(column, Operator.MISSING))) if (
+                first.column == column and first.operator not in BLANK_TESTS
+            ):
+                return self.clause(first, or_blank=True)
+        return None
+
+
+def _parts_of(condition: Condition) -> tuple[bool, Sequence[Condition]]:
+    """Whether every part must hold, and the parts."""
+    condition = without_not(condition)
+    return not isinstance(condition, Or), condition.parts if isinstance(condition, And | Or) else (condition,)
+
+
+SHOWN_RULES = 200
+
+
+def to_table(file: RuleFile) -> str:
+    conditions = [
+        "a value breaks its column's declaration" if rule is file.guard else condition_text(rule.condition)
+        for rule in file.rules[:SHOWN_RULES]
+    ]
+    hidden = len(file.rules) - len(conditions)
+    verdicts = [*file.verdicts[: len(conditions)], file.verdicts[-1]]
+    rows = [
+        [rule or "", condition, "no decision" if decision is None else outcome_text(decision), visible(reason or "")]
+        for (decision, rule, reason), condition in zip(verdicts, [*conditions, "no rule matches"], strict=True)
+    ]
+    if hidden:
+        rows.insert(-1, ["…", f"{hidden:,} more rules", "", ""])
+    return template("rules.html").render(rows=rows)

@@ -1,0 +1,1 @@
+"""SQL, in each engine's dialect."""

@@ -1,0 +1,1 @@
+"""Tables whose cells arrive as text: delimited files, and the sheets of workbooks."""

@@ -1,0 +1,147 @@
+"""Where the table is among a file's first rows, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from operator import eq
+
+from treerules.data.options import TableFile
+from treerules.data.text.cells import BLANK_NUMBERS, is_number
+from treerules.data.text.records import Record, TextGrid, head_of
+from treerules.data.text.totals import is_note
+from treerules.errors import DataError, OptionError
+from treerules.messages import notices
+
+ALL_ROWS = "delete that row, or keep it with --all-rows"
+_NO_HEADER = "name the columns with --names, or use --no-header"
+
+
+@dataclass(frozen=True)
+class Layout:
+    after: int  # The number of the last row above the data.
+    header: list[str]  # A name for every column, or "".
+    hint: str = ""  # For when a column is not found.
+
+
+def find_layout(grid: TextGrid, file: TableFile, wanted: Collection[str], words: Collection[str]) -> Layout:
+    """`words` may stand among numbers."""
+    head = head_of(grid.records())
+    if not head:
+        raise DataError(f"{grid.name}: the file is empty")
+    if re.match(r"(?i)<(!doctype|html|table|\?xml)", head[0][1][0]):
+        raise DataError(
+            f"{grid.name}: this is a web page or XML; open it in a spreadsheet, and save it as .xlsx or .csv"
+        )
+    is_named = file.header if file.header is not None else not file.names or list(file.names) == head[0][1]
+    top = top_row(head, wanted if is_named and not file.names else ())
+    while is_named and top + 1 < len(head) and head[top + 1][0] == head[top][0] + 1 in grid.merged_rows:
+        top += 1  # The lowest row of a merged heading has the names.
+    if top and not is_named:
+        raise DataError(f"{grid.name}, row {head[0][0]}: is this row a title or data? Delete it, or fill it in")
+    (number, first), below = head[top], [cells for _, cells in head[top + 1 :] if cells != head[top][1]]
+    while below and is_note(below[-1]):
+        below.pop()
+    first, where = _as_wide_as(first, below), f"{grid.name}, row {number}"
+    header = _header(where, first, file, is_named)
+    columns = [column[is_named:] for column in zip_longest(first, *below, fillvalue="")][: len(first)]
+    if is_named and file.header is None and _looks_like_data(first, columns, wanted):
+        raise DataError(f"{where}: this looks like data; {_NO_HEADER}; --header insists that these are names")
+    codes = {code for text in (*words, *file.missing) for code in (text, text.rpartition("=")[2])}
+    if not file.all_rows and (word := _heading(header, columns, codes)):
+        fix = f"{ALL_ROWS}; if it means a blank, name it with --missing" if is_named else "--header skips it"
+        raise DataError(
+            f"{grid.name}, row {head[top + is_named][0]}: {word} looks like a row of units or of names; {fix}"
+        )
+    if top:
+        notices.warning(f"{grid.name}: the column names are in row {number}; the rows above are a title")
+    hint = f"; if row {number} is data, {_NO_HEADER}" if is_named and any(map(is_number, first)) else ""
+    return Layout(number - (not is_named), header, hint)
+
+
+def top_row(head: Sequence[Record], wanted: Collection[str] = ()) -> int:
+    """The first row that is mostly filled, unless another has the wanted names. Rows above it are a title."""
+    filled = [sum(map(bool, cells)) for _, cells in head]
+    usual = sorted(filled)[len(filled) // 2]
+    first = next(at for at, count in enumerate(filled) if 2 * count > usual)
+    found = [len(set(wanted).intersection(cells)) for _, cells in head]
+    # One name alone may be a value in the data, so its row must also be fuller than all above it.
+    rows = [
+        at
+        for at, count in enumerate(found)
+        if count == max(found) > 0 and (count > 1 or filled[at] > max(filled[:at], default=0))
+    ]
+    return next((at for at in rows if 2 * filled[at] > usual), first)
+
+
+def _header(where: str, first: Sequence[str], file: TableFile, is_named: bool) -> list[str]:
+    header = list(first) if is_named else [f"x{position}" for position in range(len(first))]
+    if file.names:
+        if not len(_as_wide_as(first, [])) <= len(file.names) <= len(first):
+            raise OptionError(f"--names has {len(file.names)} names, but {where} has {len(first)} columns")
+        if file.header is None and not is_named and any(map(eq, file.names, first)):
+            raise DataError(f"{where}: these look like names; --header replaces them, and --no-header keeps the row")
+        header = [*file.names, *[""] * (len(first) - len(file.names))]
+    for name, count in Counter(filter(None, header)).items():
+        if count > 1:
+            places = " and ".join(str(at) for at, each in enumerate(header, 1) if each == name)
+            raise DataError(f"{where}: two columns are called {name!r} (columns {places}); rename one")
+    return header
+
+
+def _as_wide_as(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """With as many empty cells at its end as the other rows call for. Some programs end each row with a delimiter."""
+    used = max(position for position, cell in enumerate(cells, 1) if cell)
+    width = min((len(row) for row in rows if len(row) >= used), default=used)
+    if len(rows) == 1:  # One row alone could have a stray delimiter.
+        width = min(width, len(cells))
+    is_padding = not any(any(row[len(cells) :]) for row in rows)
+    return [*cells, *[""] * width][:width] if is_padding else list(cells)
+
+
+def _holds_numbers(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell.lower() not in BLANK_NUMBERS]
+    return bool(filled) and all(map(_is_numeral, filled))
+
+
+def _is_numeral(cell: str) -> bool:
+    return is_number(cell) or bool(re.fullmatch(r"[-+]?\d[\d.,]*\s?[%％]?", cell))
+
+
+def _looks_like_data(names: Sequence[str], columns: Sequence[Sequence[str]], wanted: Collection[str]) -> bool:
+    """Names differ from their columns: as words above numbers, or as words that never come again."""
+    if len(wanted) > 1 and set(wanted) <= set(names):
+        return False
+    pairs = [(name, cells) for name, cells in zip(names, columns, strict=True) if name.lower() not in BLANK_NUMBERS]
+    above_numbers = [name for name, cells in pairs if _holds_numbers(cells)]
+    recurring = [name in cells for name, cells in pairs if not _holds_numbers(cells)]
+    if not all(map(_is_numeral, above_numbers)) or above_numbers == list(map(str, range(max(len(above_numbers), 2)))):
+        return False  # The second is how pandas names columns that have none.
+    return any(recurring) or not recurring if above_numbers else sum(recurring) > max(len(recurring) // 2, 1)
+
+
+def _heading(names: Sequence[str], columns: Sequence[Sequence[str]], blanks: Collection[str]) -> str | None:
+    """A cell which shows that the first row of data is another heading."""
+    if len(columns) < 3 or len(columns[0]) < 10 or any(_holds_numbers(cells[1:]) for cells in columns):
+        return _word_above_numbers(names, columns, blanks)
+    # Among categories, each of its cells is the only one that never comes again.
+    lone = ([cell for cell, rows in Counter(cells).items() if rows == 1] for cells in columns)
+    is_apart = all(each == [cells[0]] for each, cells in zip(lone, columns, strict=True))
+    return f"{columns[0][0]!r} in column {names[0]!r}" if is_apart else None
+
+
+def _word_above_numbers(names: Sequence[str], columns: Sequence[Sequence[str]], blanks: Collection[str]) -> str | None:
+    """A word at the top of a column of numbers, where that row has no number, and is not all usual categories."""
+    recurring = [cells[0] in cells[1:] for cells in columns if cells and cells[0] and not _holds_numbers(cells[1:])]
+    if len(recurring) > 1 and all(recurring):
+        return None
+    tops = [
+        (name, cells[0])
+        for name, cells in zip(names, columns, strict=True)
+        if _holds_numbers(cells[1:]) and len(cells) > 2
+    ]
+    if any(is_number(cell) or re.search(r"^[-+(]?\W?\d", cell) for _, cell in tops):
+        return None
+    words = ((name, cell) for name, cell in tops if cell.lower() not in BLANK_NUMBERS and cell not in blanks)
+    return next((f"{cell!r} in column {name!r}" for name, cell in words), None)

@@ -1,0 +1,103 @@
+"""Rows of text cells, before it is known which of them are the table."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from treerules.data.storage import Storage
+from treerules.data.table import PART_CELLS
+from treerules.data.text.cells import bare
+from treerules.data.text.totals import is_note
+from treerules.errors import DataError
+from treerules.messages import notices
+from treerules.util.text import counted
+
+HEAD_ROWS = 60
+
+# A row's number, as a spreadsheet shows it, and its cells.
+Record = tuple[int, Sequence[str]]
+
+
+def is_filled(cells: Iterable[str]) -> bool:
+    return any(cell.strip() not in ("", "\x1a") for cell in cells)  # Old programs end a file with Ctrl-Z.
+
+
+def head_of(records: Iterable[Record]) -> list[Record]:
+    """The first rows that are not empty, without the spaces around their cells."""
+    filled = islice((each for each in records if is_filled(each[1])), HEAD_ROWS)
+    return [(number, list(map(bare, cells))) for number, cells in filled]
+
+
+class TextGrid(ABC):
+    name: str
+    storage: Storage
+    delimiter = ","
+    merged_rows: Collection[int] = ()  # The numbers of those that carry on a cell of the row above.
+    skips_notes = True
+    _has_skipped = False
+
+    @abstractmethod
+    def records(self) -> Iterator[Record]:
+        """Every row. This is the slow way, for the first rows and for finding a fault."""
+
+    def pointed_texts(self, column: int) -> Sequence[str] | None:
+        """In a format that also holds numbers, the cells such as 12.000 that were saved as text."""
+        return None
+
+    def fits(self, cells: Sequence[str], width: int) -> bool:
+        return len(cells) >= width and not is_filled(cells[width:])
+
+    def body(self, after: int, width: int) -> Iterator[Record]:
+        """The rows below that one, without any notes of another width at the end.
+
+        In a table of one column, an empty row before the last is a blank.
+        """
+        waiting: list[Record] = []
+        note: Record | None = None
+        last = after
+        for number, cells in islice(self.records(), after, None):
+            if not is_filled(cells):
+                if len(cells) < width:
+                    waiting += [(number, [""])] if width == 1 else []
+                    continue
+            elif self.fits(cells, width):
+                if note:
+                    raise self._uneven(*note, width)
+                last = number
+            elif self.skips_notes and (
+                (note and len(cells) < width) or is_note(list(map(bare, cells)), is_apart=number > last + 1)
+            ):
+                note = note or (number, cells)
+                continue
+            else:
+                raise self._uneven(number, cells, width)
+            yield from waiting
+            yield number, cells[:width]
+            waiting.clear()
+        if note and not self._has_skipped:
+            self._has_skipped = True
+            first = next(filter(None, map(bare, note[1])))
+            notices.warning(f"{self.name}: skipped the notes below the table, from row {note[0]}: {first[:60]!r}")
+
+    def _uneven(self, number: int, cells: Sequence[str], width: int) -> DataError:
+        fix = (
+            f"a cell that holds {self.delimiter!r} needs quotes"
+            if len(cells) > width
+            else "every row needs them all, and a note among the rows must be deleted"
+        )
+        return DataError(
+            f"{self.name}, row {number}: {counted(len(cells), 'cell')} under {counted(width, 'column name')}; {fix}"
+        )
+
+    def batches(self, after: int, width: int) -> Iterator[Any]:
+        """The same rows, as Arrow tables."""
+        rows = (cells for _, cells in self.body(after, width))
+        while batch := list(islice(rows, PART_CELLS // width + 1)):
+            yield text_table(zip(*batch, strict=True))
+
+
+def text_table(columns: Iterable[Sequence[str]]) -> Any:
+    return pa.table({str(position): pa.array(cells, pa.string()) for position, cells in enumerate(columns)})

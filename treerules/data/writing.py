@@ -1,0 +1,242 @@
+"""Writing a table's rows back as they were, with more columns, a part at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from treerules.data.arrow import ArrowFile
+from treerules.data.excel.writing import write_workbook
+from treerules.data.table import Array, TableSource, missing_in
+from treerules.data.text.cells import FORMULA, TextColumn, cell_text
+from treerules.data.text.delimited import Delimited
+from treerules.data.text.numbers import NUMBER, PERCENT_SIGN, UnclearMarkError, holds_any, matching
+from treerules.data.text.text_table import Sheet
+from treerules.errors import DataError, OptionError
+from treerules.ir.rules import Column, unused_prefix
+from treerules.ir.values import BLANK_WORDS, EXACT_INTEGERS, Kind, Value
+from treerules.util.files import StrPath, writing
+from treerules.util.threads import ahead, map_in_parallel
+
+# Names that promise some other format than delimited text.
+_UNWRITTEN = (
+    *(".xls", ".xlsm", ".xlsb", ".ods", ".gz", ".bz2", ".zst", ".zip", ".json", ".jsonl", ".html", ".docx", ".pdf"),
+    *(".sas7bdat", ".xpt", ".sav", ".zsav", ".dta", ".arff", ".feather", ".arrow", ".orc", ".rds", ".pkl"),
+)
+
+# A column to add: its possible values, and each row's position among them.
+Added = Mapping[str, tuple[Sequence[Value | None], Array]]
+Rows = tuple[Any, Added]  # With the table's own cells, in Arrow.
+
+
+def write_rows(source: TableSource, columns: Mapping[str, Column], parts: Iterable[Rows], path: StrPath) -> None:
+    """As Parquet, a workbook or delimited text, by the name. "-" is standard output. `columns` are the rules'."""
+    suffix = Path(path).suffix.lower()
+    if suffix in _UNWRITTEN:
+        raise OptionError(f"{path}: tables are written as .csv, .tsv, .xlsx or .parquet")
+    if suffix != ".parquet":
+        parts = ((_readable(source, cells), added) for cells, added in parts)
+    elif isinstance(source, Sheet):
+        retyped = retyper(source, columns)
+        parts = ((retyped(cells), added) for cells, added in parts)
+    tables = ahead(_joined(*rows) for rows in parts)
+    first = next(tables)  # Most faults show here, before anything is written.
+    tables = chain([first], tables)
+    with writing(path) as file:
+        if suffix == ".parquet":
+            _write_parquet(first.schema, tables, file)
+        elif suffix == ".xlsx":
+            write_workbook(first.column_names, tables, file, source)
+        else:
+            _write_text(source, first.column_names, tables, file, suffix)
+
+
+def _readable(source: TableSource, cells: Any) -> Any:
+    """A month or an interval of pandas is stored as numbers, and a single-precision number has false digits."""
+    cells = source.decoded(cells, errors="backslashreplace") if isinstance(source, ArrowFile) else cells
+    for position, field in enumerate(cells.schema):
+        if isinstance(field.type, pa.BaseExtensionType):
+            series = cells.select([position]).to_pandas(ignore_metadata=True).iloc[:, 0]
+            cells = cells.set_column(
+                position, field.name, pa.array(series.astype(str).where(series.notna()), pa.string(), from_pandas=True)
+            )
+        elif field.type == pa.float32():
+            cells = cells.set_column(position, field.name, cells[position].cast(pa.string()).cast(pa.float64()))
+    return cells
+
+
+def _joined(cells: Any, added: Added) -> Any:
+    """The added columns take names that the table does not have."""
+    prefix = unused_prefix(cells.column_names, added)
+    for name, (values, positions) in added.items():
+        choices = pa.array(values, None if any(each is not None for each in values) else pa.string())
+        cells = cells.append_column(prefix + name, pa.DictionaryArray.from_arrays(positions, choices))
+    return cells
+
+
+def _write_parquet(schema: Any, tables: Iterator[Any], file: BinaryIO) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    plain = pa.schema(
+        field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field for field in schema
+    )
+    repeating = [field.name for field in plain if not pa.types.is_floating(field.type)]  # Trying doubles is slow.
+    with ParquetWriter(file, plain, use_dictionary=repeating) as writer:
+        for table in tables:
+            writer.write_table(table.cast(plain))
+
+
+def _write_text(source: TableSource, names: Sequence[str], tables: Iterator[Any], file: BinaryIO, suffix: str) -> None:
+    """A delimited file keeps its delimiter and its cells. Text from elsewhere is kept from becoming a formula."""
+    grid = source.grid if isinstance(source, Sheet) and isinstance(source.grid, Delimited) else None
+    delimiter = grid.delimiter if grid else ","
+    delimiter = "\t" if suffix == ".tsv" else "," if (suffix, delimiter) == (".csv", "\t") else delimiter
+    guard: Callable[[Any], Any] = (lambda cells: cells) if grid else _guarded
+    if suffix and isinstance(source, Sheet) and not (grid and grid.is_plain_utf8):
+        file.write("\ufeff".encode())  # The file is likely from Excel, which needs the mark to read UTF-8.
+    decimal = source.spelling.decimal if isinstance(source, Sheet) else None
+    header = pa.table({str(at): [name] for at, name in enumerate(names)})
+    for table in chain([header], tables):
+        columns = [
+            _texts(name, cells.combine_chunks(), guard, delimiter, decimal)
+            for name, cells in zip(names, table.columns, strict=True)
+        ]
+        columns[-1] = pc.binary_join_element_wise(columns[-1], "", "\n")
+        lines = pc.binary_join_element_wise(*columns, delimiter)
+        file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()] if len(lines) else b"")
+
+
+def _texts(name: str, cells: Any, guard: Callable[[Any], Any], delimiter: str, decimal: str | None) -> Any:
+    if pa.types.is_dictionary(cells.type):
+        texts = pa.array(map(cell_text, cells.dictionary.to_pylist()), pa.string())
+        if decimal and pa.types.is_floating(cells.type.value_type):
+            texts = pc.replace_substring(texts, ".", decimal)
+        return _quoted(texts, delimiter).take(cells.indices).fill_null("")
+    try:
+        texts = cells.cast(pa.string()).fill_null("")
+    except pa.ArrowException as error:
+        raise DataError(f"column {name!r} holds {cells.type}, which text cannot; write .parquet instead") from error
+    is_number_type = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
+    return texts if is_number_type else _quoted(guard(texts), delimiter)
+
+
+def _guarded(cells: Any) -> Any:
+    if not holds_any(cells, "-+=@"):
+        return cells
+    suspects = pc.and_not(pc.match_substring_regex(cells, FORMULA), pc.match_substring_regex(cells, NUMBER))
+    return pc.if_else(suspects, pc.binary_join_element_wise("'", cells, ""), cells)
+
+
+def _quoted(cells: Any, delimiter: str) -> Any:
+    special = f'{delimiter}"\r\n'
+    if not holds_any(cells, special):
+        return cells
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(cells, f"[{special}]"), quoted, cells)
+
+
+_TYPES = {Kind.INTEGER: pa.int64(), Kind.NUMBER: pa.float64(), Kind.BOOLEAN: pa.bool_()}
+_TRUTHS = ("TRUE", "FALSE", "True", "False", "true", "false")
+
+
+def retyper(sheet: Sheet, columns: Mapping[str, Column]) -> Callable[[Any], Any]:
+    """Reads the whole file once, since any of its cells could make a column text. `columns` are the rules'.
+
+    A column that they read is written as they read it. Any other gets a type only if that changes no cell.
+    """
+    read = {sheet.spelt(name): column for name, column in columns.items()}
+    kinds = {name: _settled(read.get(name), seen) for name, seen in _kinds_seen(sheet, read).items()}
+
+    def retyped(name: str, texts: Any) -> Any:
+        column, kind = read.get(name), kinds.get(name, Kind.TEXT)
+        if column is not None:
+            spelling = sheet.spelling._replace(blanks=missing_in(name, sheet.missing, sheet.names))
+            values = TextColumn(name, texts, str, spelling).read_as(column)
+            if column.kind is Kind.TEXT:
+                return pa.array(values.texts, pa.string()).take(pa.array(values.data, mask=values.missing))
+            if column.kind.ordered and kind in _TYPES:
+                return pa.array(values.data, from_pandas=True).cast(_TYPES[kind])
+            texts = pc.if_else(values.missing, None, texts)
+        return _plain(texts, sheet.spelling.decimal).cast(_TYPES[kind]) if kind in _TYPES else texts
+
+    return lambda cells: pa.table(list(map(retyped, cells.column_names, cells.columns)), cells.column_names)
+
+
+def _kinds_seen(sheet: Sheet, read: Mapping[str, Column]) -> dict[str, set[Kind]]:
+    """For each column, the kinds that the cells of each part need."""
+    seen = {name: {Kind.TEXT} if name in read and read[name].kind is Kind.TEXT else set() for name in sheet.names}
+
+    def kinds(named: tuple[str, Any]) -> set[Kind]:
+        name, texts = named
+        if name not in read or read[name].kind is Kind.ANY:
+            found = _kinds(_plain(texts, sheet.spelling.decimal))
+            return {Kind.TEXT} if found == {Kind.NUMBER} and _may_group_thousands(sheet, name, texts) else found
+        if read[name].percent_of and matching(pc.utf8_trim_whitespace(texts), PERCENT_SIGN).any():
+            return {Kind.TEXT}  # As a bare number, 65% could be 65 or 0.65.
+        blanks = (*read[name].blank_words, *missing_in(name, sheet.missing, sheet.names))
+        return {Kind.INTEGER if _are_whole(_plain(texts, None, blanks)) else Kind.NUMBER}
+
+    for part in sheet.parts():
+        cells = [(name, part.table[sheet.positions[name]]) for name in seen if Kind.TEXT not in seen[name]]
+        for (name, _), found in zip(cells, map_in_parallel(kinds, cells, len(cells) * len(part.table)), strict=True):
+            seen[name] |= found
+    return seen
+
+
+def _may_group_thousands(sheet: Sheet, name: str, texts: Any) -> bool:
+    """1.234 prints the same as a fraction, but beside decimal commas it is no fraction."""
+    try:
+        return sheet.formats[name].decimal_mark(texts, sheet.spelling.doubt_points) != (sheet.spelling.decimal or ".")
+    except UnclearMarkError:
+        return True
+
+
+def _settled(column: Column | None, seen: set[Kind]) -> Kind:
+    if column and column.kind is Kind.BOOLEAN:
+        return Kind.BOOLEAN
+    if seen == {Kind.INTEGER, Kind.NUMBER}:
+        return Kind.NUMBER
+    return seen.pop() if len(seen) == 1 else Kind.TEXT
+
+
+def _plain(texts: Any, decimal: str | None, blanks: tuple[str, ...] = ()) -> Any:
+    """With nulls for blanks, and a point as the decimal mark."""
+    texts = pc.if_else(pc.is_in(texts, pa.array(["", *BLANK_WORDS, *blanks])), None, texts)
+    return pc.replace_substring(pc.replace_substring(texts, ".", "·"), ",", ".") if decimal == "," else texts
+
+
+def _kinds(cells: Any) -> set[Kind]:
+    """The type whose values print as these cells, or none if all are blank."""
+    if not len(cells := cells.drop_null()):
+        return set()
+    if cells[0].as_py() in _TRUTHS:
+        return {Kind.BOOLEAN if pc.all(pc.is_in(cells, pa.array(_TRUTHS))).as_py() else Kind.TEXT}
+    if _are_whole(cells):
+        return {Kind.INTEGER}
+    try:
+        numbers = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return {Kind.TEXT}
+    odd = cells.filter(pc.or_(pc.not_equal(cells, numbers.cast(pa.string())), pc.equal(cells, "-0"))).unique()
+    # Programs differ in how they print a few numbers: 5 or 5.0, and 0.00001 or 1e-05.
+    prints_so = all(repr(float(cell)) in (cell, f"{cell}.0") and cell != "-0" for cell in odd.to_pylist())
+    return {Kind.NUMBER if prints_so and _are_exact(numbers) else Kind.TEXT}
+
+
+def _are_whole(cells: Any) -> bool:
+    """And written as they print, unlike 007 or +86."""
+    if holds_any(cells, "."):
+        return False
+    try:
+        numbers = cells.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return False
+    return _are_exact(numbers) and pc.all(pc.equal(cells, numbers.cast(pa.string())), min_count=0).as_py()
+
+
+def _are_exact(numbers: Any) -> bool:
+    """Larger ones are ids, which most programs would round."""
+    return all(abs(each or 0) < EXACT_INTEGERS for each in pc.min_max(numbers).as_py().values())

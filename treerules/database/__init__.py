@@ -1,0 +1,1 @@
+"""Connections to databases, and the tables that stay in them."""

@@ -1,0 +1,189 @@
+"""A table that stays in its engine: one in a database, Parquet files read by DuckDB, or a Spark DataFrame."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from treerules.backends.sql.dialects import DIALECTS, Dialect
+from treerules.backends.sql.statement import quoted_table, table_parts
+from treerules.data.table import Array, require_columns
+from treerules.database.aggregation import ENGINES
+from treerules.database.connections import BorrowedSpark, Database, connected
+from treerules.database.urls import Address
+from treerules.errors import DataError, OptionError
+from treerules.ir.rules import Column
+from treerules.ir.values import Kind
+from treerules.util.files import StrPath
+
+# The starts of the names that engines give their types.
+_TYPE_NAMES = {
+    Kind.BOOLEAN: "bool",
+    Kind.TEXT: "n?(var)?char|(ci|n|tiny|medium|long)?text|(fixed)?string|enum|n?clob",
+    Kind.INTEGER: r"u?(tiny|small|medium|big|huge)?int(eger)?\d*\b",
+    Kind.FLOAT32: r"(real|(binary_)?float|float(4|32))\b",
+    Kind.NUMBER: "(binary_)?(float|double)|decimal|numeric|number",
+}
+_PARQUET = re.compile(r"\.(parquet|parq|pq)\Z|/[^`]*\*[^`]*\Z", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class StoredTable:
+    database: Database
+    name: str  # As `to_sql` takes it. Files and frames have a temporary view.
+    quoted: str
+    title: str  # What its user calls it.
+    types: Mapping[str, str]  # Each column's type, in the engine's words.
+
+    @classmethod
+    def of(cls, database: Database, name: str, title: str | None = None) -> Self:
+        quoted = quoted_table(name, DIALECTS[database.dialect])
+        return cls(database, name, quoted, title or name, database.columns(table_parts(name), quoted))
+
+    @property
+    def dialect(self) -> Dialect:
+        return DIALECTS[self.database.dialect]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.types)
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind | None]:
+        """None for dates, lists and the like, and where only the values could tell."""
+        return {name: _kind_of(each) for name, each in self.types.items()}
+
+    def require(self, columns: Mapping[str, Column]) -> dict[str, str]:
+        """The stored type of each of these columns. Raises `DataError` where one is absent or of the wrong type."""
+        fold = self.dialect.naming.fold
+        spelt = {fold(name): name for name in columns}
+        found = {spelt.get(fold(name), name): each for name, each in self.types.items()}
+        require_columns(columns, found, self.title)
+        wrong = [
+            f"column {name!r} should hold {column.kind.noun}, but its type is {found[name]}"
+            for name, column in columns.items()
+            if not self._fits(column, _kind_of(found[name]))
+        ]
+        if wrong:
+            raise DataError(f"{self.title}: {'; '.join(wrong)}")
+        return {name: found[name] for name in columns}
+
+    def is_coded_boolean(self, column: Column) -> bool:
+        """Whether the engine holds it as 0 and 1."""
+        return column.kind is Kind.BOOLEAN and not self.dialect.has_booleans
+
+    def _fits(self, column: Column, kind: Kind | None) -> bool:
+        if kind is None or column.kind is Kind.ANY:
+            return True
+        return kind.noun == column.kind.noun or (kind.numeric and self.is_coded_boolean(column))
+
+
+def is_spark_frame(data: object) -> bool:
+    """Classic or Connect, without importing pyspark."""
+    return any(
+        each.__name__ == "DataFrame" and each.__module__.startswith("pyspark.sql") for each in type(data).__mro__
+    )
+
+
+@contextmanager
+def open_stored(source: Any, table: StrPath | None) -> Iterator[StoredTable]:
+    """`source` is a database's URL, or a Spark DataFrame with no `table`. Leaves nothing behind."""
+    if is_spark_frame(source):
+        if table is not None:
+            raise OptionError("a Spark DataFrame is the table: leave out table")
+        spark = BorrowedSpark(source.sparkSession)
+        with spark.naming(source) as name:
+            yield StoredTable.of(spark, name, "the DataFrame")
+        return
+    if not isinstance(table, str | os.PathLike):
+        raise OptionError("name the database's table with --table")
+    table = os.fspath(table)
+    with connected(source, read_only=True) as database:
+        is_files = database.dialect == "duckdb" and _PARQUET.search(table)
+        yield StoredTable.of(database, _parquet_view(database, table) if is_files else table, table)
+
+
+def _parquet_view(database: Database, pattern: str) -> str:
+    """Files may differ in a column's type, as between whole numbers and doubles, but none may lack a column."""
+    files, name = (
+        DIALECTS["duckdb"].result(glob.escape(pattern) if Path(pattern).is_file() else pattern),
+        "treerules_files",
+    )
+    # A file's least and greatest values leave NaN out, and DuckDB would settle comparisons by them.
+    read = f"read_parquet({files}, union_by_name = true, can_have_nan = true, hive_partitioning = false)"
+    database.execute(
+        f"CREATE TEMPORARY VIEW {name} AS SELECT COLUMNS(lambda c: c NOT LIKE '__index_level_%') FROM {read}"
+    )
+    columns = f"SELECT file_name, list_sort(list(name)) AS names FROM parquet_schema({files}) WHERE type IS NOT NULL"
+    unlike = database.rows(f"SELECT min(file_name) FROM ({columns} GROUP BY file_name) GROUP BY names ORDER BY 1")
+    alike = (
+        f"SELECT min(name), max(name) FROM parquet_schema({files}) GROUP BY lower(name) HAVING min(name) <> max(name)"
+    )
+    for first, second in database.rows(alike):
+        raise DataError(f"{pattern}: DuckDB takes the columns {first!r} and {second!r} for one; rename one of them")
+    if len(unlike) > 1:
+        raise DataError(f"{unlike[0][0]} and {unlike[1][0]} do not have the same columns")
+    return name
+
+
+def _kind_of(type_name: str) -> Kind | None:
+    bare = re.sub(r"^((Nullable|LowCardinality)\()+", "", type_name)
+    if bare.endswith("]"):  # A list, in DuckDB.
+        return None
+    return next((kind for kind, names in _TYPE_NAMES.items() if re.match(names, bare, re.IGNORECASE)), None)
+
+
+def link_to(data: object, database: str | None, table: StrPath | None) -> "Link | None":
+    """None for data that is not stored in an engine."""
+    if data is not None and database is not None:
+        raise OptionError("give either the data, or --database and --table")
+    if database is None and table is not None:
+        raise OptionError("--table goes with --database")
+    if database is None and not is_spark_frame(data):
+        return None
+    return Link(data if database is None else database, table)
+
+
+class Link:
+    def __init__(self, source: Any, table: StrPath | None) -> None:
+        """`source` is a database's URL, or a Spark DataFrame."""
+        dialect = "spark" if is_spark_frame(source) else Address(source).scheme.dialect
+        if dialect not in ENGINES:
+            raise OptionError(f"{dialect} cannot count its rows for treerules; that takes DuckDB, PostgreSQL or Spark")
+        self.engine = ENGINES[dialect]
+        self._source, self.path = source, table  # DuckDB's table may be a file, or a glob.
+        self._table: StoredTable | None = None
+        self._held = ExitStack()
+
+    @property
+    def table(self) -> StoredTable:
+        if self._table is None:
+            self._table = self._held.enter_context(open_stored(self._source, self.path))
+            for name, value in self.engine.settings.items():
+                self._held.enter_context(self._table.database.setting(name, value))
+        return self._table
+
+    @property
+    def name(self) -> str:
+        return self.table.title
+
+    @property
+    def names(self) -> list[str]:
+        return self.table.names
+
+    def columns(self, query: str) -> list[Array]:
+        """A query's result. No two of its columns may have one name."""
+        return [column.to_numpy() for column in self.table.database.arrow(query).columns]
+
+    def keep(self, rows: str) -> str:
+        """What to put after FROM to read a subquery's rows many times, until the link is closed."""
+        return self._held.enter_context(self.table.database.keeping(f"SELECT * FROM {rows} t"))
+
+    def close(self) -> None:
+        self._table = None
+        self._held.close()

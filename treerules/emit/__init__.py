@@ -1,1 +1,0 @@
-"""Rules and plans to text, through templates."""

@@ -1,0 +1,1 @@
+"""PMML trees and rule sets."""

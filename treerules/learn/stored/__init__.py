@@ -1,1 +1,0 @@
-"""Learning from a table that stays in its engine, which does the counting."""

@@ -1,0 +1,134 @@
+"""What fitting asks of labelled rows, whether they are in memory or in a database."""
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from treerules.data.table import Array
+from treerules.training.features import Feature
+from treerules.training.settings import Settings
+from treerules.training.trees.grower import Observer, RowGrower
+from treerules.training.trees.nodes import Nodes
+
+
+class Rows(ABC):
+    features: Sequence[Feature]
+    class_weights: Array
+
+    @property
+    def classes(self) -> int:
+        return len(self.class_weights)
+
+    def tally(self, nodes: Nodes, weighted: bool = True) -> Array:
+        """As `ends`, for the rows that pass each node on their one path."""
+        return nodes.summed_upwards(self.ends(nodes, weighted))
+
+    @property
+    @abstractmethod
+    def is_weighted(self) -> bool:
+        """Whether there are sample weights."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def ends(self, nodes: Nodes, weighted: bool = True) -> Array:
+        """By node and class, the sample weight of the rows that end there, or their number."""
+
+    @abstractmethod
+    def grow(self, settings: Settings, observer: Observer | None = None) -> Nodes: ...
+
+    @abstractmethod
+    def has_distinct(self, count: int) -> bool:
+        """Whether at least this many rows differ from each other."""
+
+    @abstractmethod
+    def folds(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple[Self, Self]]:
+        """Rows to train on and rows held out, where each repeat holds every row out once."""
+
+    @abstractmethod
+    def holdout(self, share: float, seed: int) -> tuple[Self, Self]:
+        """The rest of the rows, and this share of them."""
+
+
+@dataclass(frozen=True)
+class Dataset(Rows):
+    features: Sequence[Feature]
+    labels: Array
+    class_weights: Array
+    sample_weights: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.sample_weights is not None
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """Each row's sample weight times its class's, or None where all are 1."""
+        if (self.class_weights == 1).all():
+            return self.sample_weights
+        return self.class_weights[self.labels] * (1 if self.sample_weights is None else self.sample_weights)
+
+    def take(self, rows: Array) -> "Dataset":
+        weights = None if self.sample_weights is None else self.sample_weights[rows]
+        return Dataset([each.take(rows) for each in self.features], self.labels[rows], self.class_weights, weights)
+
+    def ends(self, nodes: Nodes, weighted: bool = True) -> Array:
+        cells = nodes.stops(self.features, len(self)).astype(np.int64) * self.classes + self.labels
+        counts = np.bincount(cells, self.sample_weights if weighted else None, len(nodes) * self.classes)
+        return counts.reshape(len(nodes), -1) * 1.0
+
+    def grow(self, settings: Settings, observer: Observer | None = None) -> Nodes:
+        return RowGrower(self.features, self.labels, self.weights, self.classes, settings, observer).grow()
+
+    def has_distinct(self, count: int) -> bool:
+        return any(len(np.unique(hashes)) >= count for hashes in (self.fingerprints[: 10 * count], self.fingerprints))
+
+    def folds(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple["Dataset", "Dataset"]]:
+        return ((self.take(rest), self.take(held)) for rest, held in self.fold_rows(count, seed, repeats))
+
+    def holdout(self, share: float, seed: int) -> tuple["Dataset", "Dataset"]:
+        rest, held = self.holdout_rows(share, seed)
+        return self.take(rest), self.take(held)
+
+    @cached_property
+    def fingerprints(self) -> Array:
+        """A hash of each row, which does not depend on the order of the rows or the columns."""
+        hashes = self.labels.astype(np.uint64)
+        for feature in self.features:
+            salt = np.uint64(zlib.crc32(feature.column.name.encode()))
+            bits = np.where(feature.data == feature.data, feature.data + 0.0, -np.inf).view(np.uint64)
+            for _ in range(2):
+                bits = (bits ^ bits >> np.uint64(32) ^ salt) * np.uint64(0x9E3779B97F4A7C15)
+            hashes += bits
+        return hashes
+
+    def shuffles(self, seed: int) -> Iterator[Array]:
+        """Random orders of the rows, class by class. Dealing rows out in such an order is stratified."""
+        random, canonical = np.random.default_rng(seed), self.fingerprints.argsort()
+        while True:
+            order = random.permutation(canonical)
+            yield order[self.labels[order].argsort(kind="stable")]
+
+    def fold_rows(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple[Array, Array]]:
+        count = min(count, len(self))
+        for _, order in zip(range(repeats), self.shuffles(seed), strict=False):
+            for fold in range(count):
+                yield self._parted(order[fold::count])
+
+    def holdout_rows(self, share: float, seed: int) -> tuple[Array, Array]:
+        picks = np.diff(np.floor(np.arange(len(self) + 1) * share + 0.5)) > 0
+        return self._parted(next(self.shuffles(seed))[picks])
+
+    def _parted(self, held: Array) -> tuple[Array, Array]:
+        is_held = np.zeros(len(self), bool)
+        is_held[held] = True
+        return np.flatnonzero(~is_held), np.flatnonzero(is_held)

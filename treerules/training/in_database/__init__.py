@@ -1,0 +1,1 @@
+"""Training on a table that stays in its database, which does the counting."""

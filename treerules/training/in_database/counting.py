@@ -1,0 +1,155 @@
+"""Counting some of the coded rows in the engine."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from random import Random
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from treerules.backends.sql.statement import to_sql
+from treerules.compiler.formulas import exactly
+from treerules.compiler.lowering import lower
+from treerules.compiler.plan import Program
+from treerules.data.table import Array
+from treerules.ir.rules import Column, Decision
+from treerules.ir.sets import Numbers, ValueSet
+from treerules.ir.tree import Node, Tree
+from treerules.ir.values import Kind
+from treerules.training.features import Feature
+from treerules.training.in_database.binning import DRAWS, Coded
+from treerules.training.trees.grower import starts_of
+from treerules.training.trees.nodes import LEAF, STOP, Nodes
+
+UNCOUNTED = -1
+
+
+class Counts(NamedTuple):
+    """The rows that have each place and cell. A cell is a code of the target, or that and one of a column."""
+
+    places: Array
+    cells: Array
+    rows: Array
+    weights: Array
+
+
+@dataclass(frozen=True)
+class Part:
+    """The rows that pass some tests."""
+
+    coded: Coded
+    labels: Array  # The learned class of each code of the target.
+    draws: tuple[str, ...] = ()  # Tests of a row's draw.
+    left_out: tuple[int, ...] = ()  # Codes of the target.
+    _answers: dict[str, Counts] = field(default_factory=dict, init=False)
+
+    @property
+    def offsets(self) -> Array:
+        """Where each column's codes start, when those of all the columns are numbered in one run."""
+        return starts_of(np.array([len(each.data) for each in self.coded.features], np.int64))
+
+    def by_class(self, nodes: Nodes | None = None) -> Counts:
+        """For each leaf, or for all the rows as place 0. Kept, so that asking again needs no engine."""
+        place = "0" if nodes is None else node_case(self.coded, nodes, range(len(nodes)))
+        if place not in self._answers:
+            self._answers[place] = self._counts(place, "y", len(self.labels))
+        return self._answers[place]
+
+    def by_value(self, nodes: Nodes, places: Sequence[int]) -> Counts:
+        """In one scan, for each leaf whose place is not UNCOUNTED. A cell's low digit is the target's code."""
+        engine, classes, offsets = self.coded.link.engine, len(self.labels), self.offsets.tolist()
+        codes = engine.array_of(f"{name} + {at}" for name, at in zip(self.coded.names, offsets, strict=False))
+        place = node_case(self.coded, nodes, places)
+        return self._counts(
+            place,
+            f"CAST(code AS BIGINT) * {classes} + y",
+            offsets[-1] * classes,
+            f"{engine.spread.format(codes)} AS code",
+        )
+
+    def folds(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple[Self, Self]]:
+        for repeat in range(repeats):
+            for fold in range(count):
+                rest, held = self._parted(fold / count, (fold + 1) / count, f"{seed} {repeat}")
+                if len(rest):
+                    yield rest, held
+
+    def holdout(self, share: float, seed: int) -> tuple[Self, Self]:
+        return self._parted(0, share, str(seed))
+
+    def has_distinct(self, count: int) -> bool:
+        for limit in (f" LIMIT {50 * count}", ""):  # The first rows usually settle it.
+            rows = f"(SELECT {', '.join([*self.coded.names, 'y'])} FROM {self._rows()} t{limit})"
+            [found] = self.coded.link.columns(
+                f"SELECT COUNT(*) AS n FROM (SELECT DISTINCT * FROM {rows} t LIMIT {count}) t"
+            )
+            if found[0] == count:
+                return True
+        return False
+
+    def __len__(self) -> int:
+        return int(self.by_class().rows.sum())
+
+    def _parted(self, low: float, high: float, seed: str) -> tuple[Self, Self]:
+        """A part of a part shuffles the draws in a way of its own."""
+        factor = Random(f"{seed} {len(self.draws)}").randrange(1, DRAWS)
+        test = f"draw * {factor} % {DRAWS} BETWEEN {round(low * DRAWS)} AND {round(high * DRAWS) - 1}"
+        return replace(self, draws=(*self.draws, f"NOT ({test})")), replace(self, draws=(*self.draws, test))
+
+    def _rows(self) -> str:
+        table, tests = self.coded.table(bool(self.draws)), [*self.draws, *(f"y <> {code}" for code in self.left_out)]
+        return f"(SELECT * FROM {table} t WHERE {' AND '.join(tests)})" if tests else table
+
+    def _counts(self, place: str, cell: str, cells: int, spread: str | None = None) -> Counts:
+        """Engines group fastest by a single number, so place and cell are packed into one."""
+        engine, weights = self.coded.link.engine, self.coded.weights
+        rows = engine.select([f"{place} AS place", *self.coded.names, "y", *weights], self._rows())
+        if spread:
+            rows = engine.select(["place", spread, "y", *weights], rows, f"place <> {UNCOUNTED}")
+        keys, counts, *sums = self.coded.link.columns(
+            f"SELECT CAST(place AS BIGINT) * {cells} + {cell} AS k, COUNT(*) AS n{', SUM(w) AS w' * len(weights)}"
+            f" FROM {rows} t GROUP BY 1"
+        )
+        order = keys.argsort()  # Sums of weights must not depend on the engine's order.
+        places, found = np.divmod(keys[order].astype(np.int64), cells)
+        return Counts(places, found, *(each[order].astype(np.float64) for each in (counts, *(sums or [counts]))))
+
+
+# With more rules than about this, Spark must compile the CASE apart, or the counting beside it would be slow too.
+MOST_INLINED_RULES = 40
+
+
+def node_case(coded: Coded, nodes: Nodes, numbers: Sequence[int]) -> str:
+    """Gives each row the number of its leaf. The features know every value in the table, so no row stops short."""
+    built = tuple(
+        Node(number)
+        if column == LEAF
+        else Node(number, column=coded.names[column], branches=tuple(_branches(nodes, node, coded.features)))
+        for node, (column, number) in enumerate(zip(nodes.columns.tolist(), numbers, strict=True))
+    )
+    columns = {name: Column(name, Kind.NUMBER) for name in coded.names}
+    dialect = coded.link.engine.dialect
+    rules = lower(Tree(built, columns, Decision("node", Kind.INTEGER)))
+    case = to_sql(Program(rules), dialect.name, "nested")
+    opener = dialect.long_case_opener
+    if opener and opener not in case and len(rules.rules) > MOST_INLINED_RULES:
+        return f"CASE WHEN {opener} THEN NULL ELSE {case} END"
+    return case
+
+
+def _branches(nodes: Nodes, node: int, features: Sequence[Feature]) -> Iterator[tuple[ValueSet, int]]:
+    """Each child's codes. The last takes all that is left, so it needs no test."""
+    feature, edges = features[nodes.columns[node]], nodes.edges_of(node, features)
+    data, blank = feature.data[:-1], len(feature.data) - 1
+    *children, last = np.unique(edges[edges != STOP]).tolist()
+    taken: ValueSet = Numbers()
+    for child in children:
+        if feature.levels:
+            codes = exactly(np.flatnonzero(edges[2 + data] == child).tolist(), Kind.NUMBER)
+        else:
+            codes = Numbers((float((data <= nodes.cuts[node]).sum() - 1),), lowest=True)
+        if edges[0] == child:
+            codes |= exactly([blank], Kind.NUMBER)
+        taken |= codes
+        yield codes, child
+    yield ~taken, last

@@ -1,0 +1,188 @@
+"""Growing on counts: the rows of a node that have one value and one class are a single sample."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from treerules.data.table import Array
+from treerules.errors import DataError, OptionError, option
+from treerules.training.dataset import Rows
+from treerules.training.features import Feature
+from treerules.training.in_database.counting import UNCOUNTED, Counts, Part
+from treerules.training.problem import Problem
+from treerules.training.settings import Settings
+from treerules.training.task import Task
+from treerules.training.trees.grower import Division, Grower, Level, Observer, starts_of
+from treerules.training.trees.nodes import LEAF, Nodes
+from treerules.training.trees.partitioner import MISSING_RANK, Samples
+
+# A tree with more leaves than this is not grown further. Its CASE would strain the engine, and its counts our memory.
+MOST_LEAVES = 2000
+
+
+class CountGrower(Grower):
+    def __init__(
+        self, part: Part, totals: Array, class_weights: Array, settings: Settings, observer: Observer | None
+    ) -> None:
+        super().__init__(part.coded.features, len(part), totals * class_weights, settings, observer)
+        self.part, self.class_weights, self.offsets = part, class_weights, part.offsets
+        self.found: Counts  # Of the latest level, where a place is a position in it.
+
+    def _open(self, counts: Array, sizes: Array, depth: int) -> Array:
+        is_open = super()._open(counts, sizes, depth)
+        if not is_open.any() or ((nodes := self._nodes()).reached & (nodes.columns == LEAF)).sum() <= MOST_LEAVES:
+            return is_open
+        if self.settings.holds_rows_out:
+            return np.zeros_like(is_open)
+        raise OptionError(
+            f"the tree has passed {MOST_LEAVES:,} leaves, the most that can be split further in a database; "
+            f"give a {option('max_depth')} of at most {depth}, or a larger {option('min_samples_leaf')}"
+        )
+
+    def _root_samples(self) -> tuple[Array, Samples, Array]:
+        self.found = self.part.by_value(self._nodes(), [0])
+        return self._samples(1)
+
+    def _open_samples(self, level: Level, division: Division) -> tuple[Array, Samples, Array]:
+        """A node's largest child is not counted: it has what its siblings leave. Weights would not subtract exactly."""
+        nodes, firsts, children, is_open, _ = division
+        parents = np.repeat(np.arange(len(level.nodes)), np.diff(firsts))
+        heirs = np.full(len(level.nodes), UNCOUNTED)
+        if self.part.coded.source.weight is None:
+            largest = np.lexsort((children["size"], parents))[np.unique(firsts)[1:] - 1]
+            heirs[parents[largest]] = np.where(is_open[largest], largest, UNCOUNTED)
+        counted = np.setdiff1d(np.flatnonzero(is_open | (heirs[parents] != UNCOUNTED)), heirs)
+        places = np.full(self.size, UNCOUNTED)
+        places[nodes[counted]] = counted
+        found = self.part.by_value(self._nodes(), places.tolist())
+
+        opened = np.append(np.where(is_open, np.cumsum(is_open) - 1, UNCOUNTED), UNCOUNTED)
+        self.found = _summed(
+            (found, opened[found.places], 1),
+            (self.found, opened[heirs[self.found.places]], 1),
+            (found, opened[heirs[parents[found.places]]], -1),
+        )
+        return self._samples(int(is_open.sum()))
+
+    def _samples(self, nodes: int) -> tuple[Array, Samples, Array]:
+        """The kernels want as many entries of every column, so the shorter ones start with a sample of no weight."""
+        found, width = self.found, len(self.features)
+        cells, classes = np.divmod(found.cells, len(self.part.labels))
+        columns = self.offsets.searchsorted(cells, "right") - 1
+        labels = self.part.labels[classes]
+        samples = Samples(
+            np.append(cells - self.offsets[columns], 0).astype(np.uint32),
+            np.append(labels, 0).astype(np.uint16),
+            np.append(found.weights * self.class_weights[labels], 0),
+            np.append(found.rows, 0),
+        )
+        ranks, runs = self._ranks()[cells], found.places * width + columns
+        order = (runs << 32 | ranks).argsort(kind="stable")
+        bounds = starts_of(np.bincount(runs, minlength=nodes * width))
+        lengths = np.diff(bounds).reshape(nodes, width).max(axis=1)
+        padding = ranks[order[bounds[:-1]]] << 32 | len(order)
+        starts, entries = starts_of(lengths), np.repeat(padding.reshape(nodes, width).T, lengths, axis=1)
+        positions = starts[found.places + 1] - bounds[runs + 1] + np.arange(len(order))
+        entries[columns, positions] = ranks[order] << 32 | order
+        return starts, samples, np.ascontiguousarray(entries)
+
+    def _ranks(self) -> Array:
+        """For each code of each column."""
+        ranks = np.concatenate([each.data if each.levels else np.arange(len(each.data)) for each in self.features])
+        ranks[self.offsets[1:] - 1] = MISSING_RANK
+        return ranks.astype(np.int64)
+
+
+def _summed(*terms: tuple[Counts, Array, int]) -> Counts:
+    """Each term has counts, their new places, and a sign. The sum is in order of place and cell, without zeros."""
+    parts = []
+    for counts, places, sign in terms:
+        kept = places != UNCOUNTED
+        parts.append((places[kept], counts.cells[kept], sign * counts.rows[kept], sign * counts.weights[kept]))
+    places, cells, rows, weights = map(np.concatenate, zip(*parts, strict=True))
+    width = cells.max() + 1
+    keys, groups = np.unique(places * width + cells, return_inverse=True)
+    rows, weights = np.bincount(groups, rows), np.bincount(groups, weights)
+    return Counts(keys[rows > 0] // width, keys[rows > 0] % width, rows[rows > 0], weights[rows > 0])
+
+
+@dataclass(frozen=True)
+class StoredRows(Rows):
+    part: Part
+    features: Sequence[Feature]
+    class_weights: Array
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.part.coded.source.weight is not None
+
+    def __len__(self) -> int:
+        return len(self.part)
+
+    def totals(self) -> Array:
+        """The sample weight of each class."""
+        counts = self.part.by_class()
+        return np.bincount(self.part.labels[counts.cells], counts.weights, self.classes)
+
+    def ends(self, nodes: Nodes, weighted: bool = True) -> Array:
+        counts, ends = self.part.by_class(nodes), np.zeros((len(nodes), self.classes))
+        np.add.at(ends, (counts.places, self.part.labels[counts.cells]), counts.weights if weighted else counts.rows)
+        return ends
+
+    def grow(self, settings: Settings, observer: Observer | None = None) -> Nodes:
+        return CountGrower(self.part, self.totals(), self.class_weights, settings, observer).grow()
+
+    def has_distinct(self, count: int) -> bool:
+        return self.part.has_distinct(count)
+
+    def folds(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple[Self, Self]]:
+        for rest, held in self.part.folds(count, seed, repeats):
+            yield replace(self, part=rest), replace(self, part=held)
+
+    def holdout(self, share: float, seed: int) -> tuple[Self, Self]:
+        rest, held = self.part.holdout(share, seed)
+        return replace(self, part=rest), replace(self, part=held)
+
+
+@dataclass(frozen=True)
+class StoredProblem(Problem):
+    """Every part of the table has the features of the whole."""
+
+    task: Task
+    part: Part
+    labels: Array  # The class of each code of the target.
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.part.coded.link.table.names
+
+    def __len__(self) -> int:
+        return len(self.part)
+
+    def with_task(self, task: Task) -> Self:
+        return replace(self, task=task, part=replace(self.part, labels=task.learned(self.labels)))
+
+    def dataset(self) -> StoredRows:
+        rows = self.read_as(self.part.coded.features)
+        weights = self.task.class_weights(rows.totals)
+        left_out = tuple(np.flatnonzero(weights[self.part.labels] == 0).tolist())
+        part = replace(self.part, left_out=left_out) if left_out else self.part
+        if not len(part):
+            raise DataError("every row has a weight of zero")
+        return replace(rows, part=part, class_weights=weights)
+
+    def read_as(self, features: Sequence[Feature]) -> StoredRows:
+        return StoredRows(self.part, features, np.ones(self.task.learned_classes))
+
+    def folds(self, count: int) -> Iterator[tuple[Self, Self]]:
+        for rest, held in self.part.folds(count, self.task.settings.random_state):
+            yield replace(self, part=rest), replace(self, part=held)
+
+    def holdout(self, share: float) -> tuple[Self, Self]:
+        rest, held = self.part.holdout(share, self.task.settings.random_state)
+        return replace(self, part=rest), replace(self, part=held)
+
+    def close(self) -> None:
+        self.part.coded.link.close()

@@ -1,0 +1,1 @@
+"""Running every form, and comparing it with the reference evaluator."""

@@ -1,1 +1,0 @@
-"""Tables that stay in their engine, and the SQL that reads their cells."""
