@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-servers test-viewers engines lint wheel benchmark benchmark-sql
+.PHONY: demo messages test test-servers test-viewers engines lint wheel benchmark benchmark-sql
 
 demo: .venv/installed
 	$(BIN)/treerules build examples/credit.csv --target 结果 -o out
@@ -27,6 +27,12 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# After a message is added or changed: run this, translate what it adds to the .po file, and run it again.
+messages: .venv/installed-dev
+	$(BIN)/pybabel -q extract -k N_ --no-location --sort-output treerules -o .venv/messages.pot
+	$(BIN)/pybabel -q update -D treerules -d treerules/locale -i .venv/messages.pot -N --ignore-obsolete --ignore-pot-creation-date --no-wrap
+	$(BIN)/pybabel -q compile -D treerules -d treerules/locale
 
 # Installs a built wheel away from the checkout, and runs the main job with it.
 wheel: .venv/installed-dev

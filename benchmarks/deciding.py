@@ -42,8 +42,8 @@ def batches() -> None:
         peers = [model.predict, *[with_onnx(model, whole) for _ in range(name == "20 numbers")]]
         for X in (whole[:100], whole):
             assert all((peer(X) == rules.predict(X)).all() for peer in peers)
-            verdicts = first_matches(changed.file, Frame(X).typed(changed.file.inputs))
-            assert changed.predict(X).tolist() == [changed.file.verdicts[each].decision for each in verdicts]
+            verdicts = first_matches(changed.policy.main, Frame(X).typed(changed.policy.main.inputs))
+            assert changed.predict(X).tolist() == [changed.policy.main.verdicts[each].decision for each in verdicts]
             theirs = [timed(partial(peer, X))[0] for peer in peers]
             own, after = (timed(partial(each.predict, X))[0] for each in (rules, changed))
             cells = [*map(duration, theirs), ""][:2]

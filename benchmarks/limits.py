@@ -49,7 +49,7 @@ SHAPES: dict[str, tuple[int, Callable[[int], str]]] = {
 
 
 def any_row(rules: treerules.RuleSet) -> dict:
-    return {name: "a" if column.kind is Kind.TEXT else 2.0 for name, column in rules.file.inputs.items()}
+    return {name: "a" if column.kind is Kind.TEXT else 2.0 for name, column in rules.policy.main.inputs.items()}
 
 
 def edited(rules: treerules.RuleSet) -> treerules.RuleSet:
@@ -71,9 +71,9 @@ OPERATIONS: dict[str, Callable[[treerules.RuleSet], object]] = {
 
 def cost(operation: Callable[[treerules.RuleSet], object], rules: treerules.RuleSet) -> tuple[float, float]:
     """Seconds, and the peak of Python's megabytes, with nothing compiled beforehand."""
-    seconds, _ = timed(lambda: operation(treerules.RuleSet(rules.file)), patience=1)
+    seconds, _ = timed(lambda: operation(treerules.RuleSet(rules.document)), patience=1)
     tracemalloc.start()
-    operation(treerules.RuleSet(rules.file))
+    operation(treerules.RuleSet(rules.document))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return seconds, peak / 1e6

@@ -44,7 +44,7 @@ def with_treerules(folder: Path, depth: int, bins: int, rows: int, **place: Any)
     start = time.perf_counter()
     rules = treerules.train(target="y", max_depth=depth, max_bins=bins, prune="none", **place)
     seconds, test = time.perf_counter() - start, pd.read_parquet(folder / "test.parquet")
-    assert rules.file.meta["training_rows"] == str(rows)
+    assert rules.policy.meta["training_rows"] == str(rows)
     return seconds, float((rules.predict(test) == test["y"]).mean())
 
 

@@ -20,6 +20,8 @@ settings.register_profile(
 settings.register_profile("thorough", settings.get_profile("quick"), max_examples=700, derandomize=False)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
+os.environ["TREERULES_LANG"] = "en"  # Tests of Chinese ask for it.
+
 ROOT = Path(__file__).parent.parent
 SERVERS = ["postgres", "mysql", "mariadb", "spark", "clickhouse"]
 

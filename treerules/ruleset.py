@@ -8,15 +8,16 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from treerules.backends.diagram.text_tree import to_tree
-from treerules.backends.prose import Wording, to_policy, to_table
-from treerules.backends.python import to_python
-from treerules.backends.sql.statement import to_sql
+from treerules.backends.prose import to_table
 from treerules.compiler.plan import Program
-from treerules.errors import OptionError, Source, TreeRulesError
-from treerules.ir.rules import RuleFile, Verdict
+from treerules.errors import OptionError, TreeRulesError
+from treerules.forms import BACKENDS
+from treerules.ir.diagnostics import Source
+from treerules.ir.document import Document
+from treerules.ir.policy import Policy, Verdict
 from treerules.ir.tree import Tree
 from treerules.ir.values import Value
 from treerules.language import parser
@@ -32,13 +33,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from treerules.analysis.diff import Change
-    from treerules.analysis.findings import Finding
-    from treerules.backends.diagram.outline import Outline
     from treerules.backends.explanation import Explanation
     from treerules.data.opening import Data
     from treerules.data.table import TableSource
     from treerules.evaluate.evaluation import Evaluation
     from treerules.evaluate.swaps import Swaps
+    from treerules.ir.diagnostics import Diagnostic
     from treerules.report.evidence import Evidence, Version
     from treerules.runtime.batch import Batch
     from treerules.verify.comparison import Verification
@@ -69,14 +69,15 @@ class Diff:
 class RuleSet:
     """An ordered list of rules, where the first that matches decides."""
 
-    def __init__(self, file: RuleFile, tree: Tree | None = None, saved: bytes | None = None) -> None:
-        self.file = file
-        self.program = Program(file)
+    def __init__(self, document: Document, tree: Tree | None = None, saved: bytes | None = None) -> None:
+        self.document = document
+        self.policy = Policy.of(document)
+        self.program = Program(self.policy)
         self.tree = tree  # What the rules were lowered from, while they are still in memory.
         self.saved = saved  # The file that they were read from.
 
     def __len__(self) -> int:
-        return len(self.file.written)
+        return len(self.policy.main.written)
 
     def __bool__(self) -> bool:
         return True
@@ -91,22 +92,28 @@ class RuleSet:
         return self.to_text()
 
     def __repr__(self) -> str:
-        return f"<RuleSet: {len(self)} rules on {len(self.file.inputs)} columns>"
+        return f"<RuleSet: {len(self)} rules on {len(self.policy.inputs)} columns>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return parse, (self.to_text(),)
 
     def to_text(self) -> str:
-        was_text = bool(self.file.source.lines)  # Rules fresh from training have had no edit.
-        return print_rules(with_stale_counts_marked(self.file) if was_text else self.file)
+        was_text = bool(self.document.source.lines)  # Rules fresh from training have had no edit.
+        return print_rules(with_stale_counts_marked(self.document) if was_text else self.document)
 
     def save(self, path: StrPath) -> None:
         """A file that is there, and may hold somebody's edits, is first copied to NAME.1.bak."""
         save_rules(path, self.to_text())
 
+    def export(self, form: str, **options: Any) -> str:
+        """Any form that `treerules export --to` writes. The methods below describe each."""
+        if options.get("data") is not None:
+            options["data"] = self._rows_by_leaf(options["data"])
+        return str(resolve_name(BACKENDS[form].writer)(self.program, **options))
+
     def to_python(self) -> str:
         """A module with `decide(row)` and `explain(row)` that needs only the standard library."""
-        return to_python(self.program.plan())
+        return self.export("python")
 
     def to_sql(
         self,
@@ -122,24 +129,22 @@ class RuleSet:
 
         `view` makes that a CREATE VIEW, `dbt` makes it a dbt model, and `prefix` goes before the three names.
         """
-        return to_sql(self.program, dialect, style, table, view, dbt, prefix)
+        return self.export("sql", dialect=dialect, style=style, table=table, view=view, dbt=dbt, prefix=prefix)
 
     def to_policy(self, lang: str | None = None) -> str:
         """Plain sentences in "zh" or "en"; by default in the language of the column names."""
-        return to_policy(self.file, lang)
+        return self.export("policy", lang=lang)
 
     def to_tree(self) -> str:
-        return to_tree(self.program.plan())
+        return self.export("tree")
 
     def to_dot(self, data: Data | None = None, *, max_depth: int | None = None, lang: str | None = None) -> str:
         """The picture of `to_svg`, for Graphviz."""
-        return self._outline(data, max_depth, lang).to_dot()
+        return self.export("dot", data=data, max_depth=max_depth, lang=lang)
 
     def to_svg(self, data: Data | None = None, *, max_depth: int | None = None, lang: str | None = None) -> str:
         """A picture of the decision logic, with the data's rows on each branch. A large one is cut at some depth."""
-        from treerules.backends.diagram.logic import draw_logic
-
-        return draw_logic(self._outline(data, max_depth, lang)).to_svg()
+        return self.export("svg", data=data, max_depth=max_depth, lang=lang)
 
     def predict(self, data: Data) -> pd.Series[Any]:
         """Each row's decision, on the frame's index, with None where there is none."""
@@ -155,7 +160,7 @@ class RuleSet:
         """Write the table's rows as they were, then decision, rule and reason. It need not fit in memory."""
         from treerules.runtime.decisions import write_decisions
 
-        require_replaceable(path, [data, self.file.source.name])
+        require_replaceable(path, [data, self.document.source.name])
         write_decisions(self._batch, self._open(data), path)
 
     def verify(
@@ -171,32 +176,35 @@ class RuleSet:
         With the URL of a `database`, run the SQL there. With a `table` too, only read that table, and use its rows.
         """
         from treerules.database.connections import connected
-        from treerules.verify.comparison import emitted_forms, verify, verify_on
+        from treerules.verify.comparison import own_forms, verify, verify_on
         from treerules.verify.stored import verify_table
 
         if table is not None and (database is None or data is not None):
             raise OptionError("--table goes with --database, and without --data")
-        rows = None if data is None else self._open(data).typed(self.file.inputs)
+        rows = None if data is None else self._open(data).typed(self.policy.inputs)
         if database is None:
-            return verify(self.program, emitted_forms(self.program, self.tree, style), rows)
+            forms = own_forms(self.program, self.tree)
+            for runner in filter(None, (backend.runner for backend in BACKENDS.values())):
+                forms |= resolve_name(runner)(self.program, style)
+            return verify(self.program, forms, rows)
         with connected(database, read_only=table is not None) as connection:
             if table is None:
                 return verify_on(self.program, connection, rows, style)
             return verify_table(self.program, connection, table, style)
 
-    def check(self, notes: bool = False) -> list[Finding]:
+    def check(self, notes: bool = False) -> list[Diagnostic]:
         """Errors, then warnings. With `notes`, also the expected inputs that reach ELSE."""
         from treerules.analysis.check import check
 
         # Findings point into text, which rules fresh from training or simplifying do not have yet.
-        return check((self if self.file.source.lines else parse(self.to_text())).program, notes)
+        return check((self if self.document.source.lines else parse(self.to_text())).program, notes)
 
     def simplify(self) -> tuple[RuleSet, list[str]]:
         """Fewer and shorter rules with the same decisions and reasons, and a line for each step taken."""
         from treerules.analysis.simplify import simplify
 
-        file, steps = simplify(self.program)
-        return RuleSet(replace(with_stale_counts_marked(file), source=Source())), steps
+        document, steps = simplify(self.document, self.program)
+        return RuleSet(replace(with_stale_counts_marked(document), source=Source())), steps
 
     def diff(
         self,
@@ -221,7 +229,7 @@ class RuleSet:
         has_rows = any(each is not None for each in (data, database, table))
         if not has_rows and any(each is not None for each in (target, positive, output)):
             raise OptionError("--target, --positive and -o need --data")
-        found, complete = changes(self.file, other.file, None if every_region else MOST_CHANGES)
+        found, complete = changes(self.policy.main, other.policy.main, None if every_region else MOST_CHANGES)
         if not has_rows:
             return Diff(found, complete)
         from treerules.data.table import TableSource
@@ -229,11 +237,11 @@ class RuleSet:
         from treerules.evaluate.swaps import swaps
         from treerules.runtime.decisions import write_changes
 
-        with countable(self.file, data, database, table) as source:
+        with countable(self.policy.main, data, database, table) as source:
             if output is not None:
                 if not isinstance(source, TableSource):
                     raise OptionError("a database's rows stay there, so -o cannot write those that change")
-                require_replaceable(output, [data, self.file.source.name, other.file.source.name])
+                require_replaceable(output, [data, self.document.source.name, other.document.source.name])
                 write_changes(self._batch, other._batch, source, output)
             return Diff(found, complete, swaps(self.program, other.program, source, target, positive))
 
@@ -258,8 +266,8 @@ class RuleSet:
 
         place: tuple[Any, ...] = (baseline,) if database is None else (None, database, baseline)
         with (
-            countable(self.file, data, database, table) as source,
-            nullcontext() if baseline is None else countable(self.file, *place) as earlier,
+            countable(self.policy.main, data, database, table) as source,
+            nullcontext() if baseline is None else countable(self.policy.main, *place) as earlier,
         ):
             return evaluate(self.program, source, target, positive, by, earlier)
 
@@ -279,7 +287,7 @@ class RuleSet:
         from treerules.report.formats import FORMATS
 
         write = FORMATS[suffix_among(path, FORMATS)]
-        require_replaceable(path, [data, self.file.source.name])
+        require_replaceable(path, [data, self.document.source.name])
         evidence = self.evidence(data, target=target, positive=positive, protected=protected, previous=previous)
         write_file(path, write(compose(evidence, lang)))
         return evidence
@@ -319,40 +327,36 @@ class RuleSet:
         from treerules.data.table import require_columns
 
         fixed = [fixed] if isinstance(fixed, str) else fixed
-        require_columns(fixed, [*self.file.columns, *map(str, row.keys())], "the row")
-        require_no_column_as_text(self.file, map(str, row.keys()))
-        table = Frame(pd.DataFrame([dict(row)], dtype=object)).typed(self.file.inputs)
-        return Explanation(**vars(explain(self.program, table, fixed)), file=self.file, row=table.row(0))
+        require_columns(fixed, [*self.policy.main.columns, *map(str, row.keys())], "the row")
+        require_no_column_as_text(self.policy, map(str, row.keys()))
+        table = Frame(pd.DataFrame([dict(row)], dtype=object)).typed(self.policy.inputs)
+        return Explanation(**vars(explain(self.program, table, fixed)), file=self.policy.main, row=table.row(0))
 
     def _repr_html_(self) -> str:
-        return to_table(self.file)
+        return to_table(self.policy.main)
 
     def _version(self) -> Version:
         """Rules in memory have the hash of the file that `save` would write."""
         from treerules.report.evidence import Version
 
-        name = None if self.saved is None else Path(self.file.source.name).name
+        name = None if self.saved is None else Path(self.document.source.name).name
         return Version(self.program, name, hashlib.sha256(self.saved or encoded(self.to_text())).hexdigest())
 
     def _open(self, data: Data) -> TableSource:
         from treerules.data.opening import open_for
 
-        source = open_for(self.file, data)
-        require_no_column_as_text(self.file, source.names)
+        source = open_for(self.policy.main, data)
+        require_no_column_as_text(self.policy, source.names)
         return source
 
-    def _outline(self, data: Data | None, max_depth: int | None, lang: str | None) -> Outline:
-        from treerules.backends.diagram.outline import outline_of
+    def _rows_by_leaf(self, data: Data) -> list[int]:
+        from treerules.evaluate.counting import count_leaves
+        from treerules.runtime.unexpected import UnexpectedCount
 
-        rows = None
-        if data is not None:
-            from treerules.evaluate.counting import count_leaves
-            from treerules.runtime.unexpected import UnexpectedCount
-
-            unexpected = UnexpectedCount(self.file)
-            rows = count_leaves(self._open(data), self.program.plan(), unexpected)
-            unexpected.report()
-        return outline_of(self.program.plan(), Wording(self.file, lang), rows, max_depth)
+        unexpected = UnexpectedCount(self.policy.main)
+        rows = count_leaves(self._open(data), self.program, unexpected)
+        unexpected.report()
+        return rows
 
     def _results(self, data: Data, fields: list[str]) -> dict[str, pd.Series[Any]]:
         import numpy as np
@@ -363,11 +367,13 @@ class RuleSet:
         parts = [verdicts for _, verdicts in decided_parts(self._batch, self._open(data))]
         verdicts = parts[0] if len(parts) == 1 else np.concatenate(parts)
         index = data.index if isinstance(data, pd.DataFrame) else None
-        columns = {field: spread([getattr(each, field) for each in self.file.verdicts], verdicts) for field in fields}
+        columns = {
+            field: spread([getattr(each, field) for each in self.policy.main.verdicts], verdicts) for field in fields
+        }
         return {field: pd.Series(cells, index, cells.dtype, field, copy=False) for field, cells in columns.items()}
 
     @cached_property
     def _batch(self) -> Batch:
         from treerules.runtime.batch import Batch
 
-        return Batch(self.program.plan())
+        return Batch(self.policy.main, self.program.plan())

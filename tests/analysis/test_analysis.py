@@ -15,7 +15,7 @@ from treerules.analysis import queries as overlaps
 from treerules.analysis import solver as unions
 from treerules.data.frames import Frame
 from treerules.ir.conditions import Not, Operator, comparisons, without_not
-from treerules.ir.rules import Column, Otherwise, Rule, RuleFile, Unexpected
+from treerules.ir.document import Column, Document, Otherwise, Rule, Unexpected
 from treerules.ir.values import Kind
 from treerules.language.printer import print_rules
 from treerules.runtime.reference import Judge
@@ -65,7 +65,7 @@ def rule_lists(domains):
 
 def assembled(domains, statements):
     columns = {each.column.name: each.column for each in domains}
-    return treerules.parse(print_rules(RuleFile((*columns.values(), *statements), columns, Kind.TEXT)))
+    return treerules.parse(print_rules(Document((*columns.values(), *statements), columns, Kind.TEXT)))
 
 
 rule_sets = declarations().flatmap(lambda domains: rule_lists(domains).map(lambda each: assembled(domains, each)))
@@ -73,7 +73,9 @@ rule_sets = declarations().flatmap(lambda domains: rule_lists(domains).map(lambd
 
 def matching(rules, condition, rows=ROWS):
     """The positions of the rows on which the condition is true."""
-    judge = Judge(rules.file.columns, Frame(FRAME if rows is ROWS else frame_of(rows)).typed(rules.file.columns))
+    judge = Judge(
+        rules.policy.main.columns, Frame(FRAME if rows is ROWS else frame_of(rows)).typed(rules.policy.main.columns)
+    )
     return set(judge.unpack(judge.truth(condition)[0]).nonzero()[0].tolist())
 
 
@@ -85,7 +87,7 @@ def where(rules, text):
         text = text.replace("x IS A FRACTION", "x IN (0.5, 1.5, 2.5)")
     declared = "".join(line for line in rules.to_text().splitlines(True) if line.startswith("COLUMN"))
     described = treerules.parse(f"{declared}IF {text} THEN a")
-    return matching(described, described.file.written[0].condition)
+    return matching(described, described.policy.main.written[0].condition)
 
 
 def effects(rules, rows=ROWS):
@@ -96,12 +98,14 @@ def is_blank(column, value):
     return value is None or value in column.missing_codes
 
 
+def is_usual(column, value):
+    return value in (column.known or [value]) and (column.kind is not Kind.INTEGER or value % 1 == 0)
+
+
 def is_expected(rules, row):
     return all(
-        column.optional
-        if is_blank(column, row[name])
-        else row[name] in (column.known or [row[name]]) and (column.kind is not Kind.INTEGER or row[name] % 1 == 0)
-        for name, column in rules.file.inputs.items()
+        column.optional if is_blank(column, row[name]) else is_usual(column, row[name])
+        for name, column in rules.policy.main.inputs.items()
     )
 
 
@@ -133,7 +137,7 @@ def test_gaps_and_else_regions_are_the_expected_inputs_that_no_rule_matches(rule
 
 @given(rule_sets)
 def test_dead_rules_and_conflicts_are_exact(rules):
-    findings, file = rules.check(), rules.file
+    findings, file = rules.check(), rules.policy.main
     deciders = [rule for _, rule, _ in reference(rules, ROWS)]
     matches = [matching(rules, rule.condition) for rule in file.written]
     unexpected = {at for at, decider in enumerate(deciders) if decider == "UNEXPECTED"}
@@ -162,7 +166,7 @@ def test_dead_rules_and_conflicts_are_exact(rules):
 
 def slips_past(rules, index, rows):
     """The rows that a blank lets past this rule, to one that decides otherwise and does not name that blank."""
-    file, rule = rules.file, rules.file.written[index]
+    file, rule = rules.policy.main, rules.policy.main.written[index]
     unknown = set(range(len(rows))) - matching(rules, rule.condition, rows) - matching(rules, Not(rule.condition), rows)
     for at, (decision, decider, _) in enumerate(reference(rules, rows)):
         if at not in unknown or decision in (None, rule.outcome) or decider == "UNEXPECTED":
@@ -190,18 +194,16 @@ def test_skipped_rules_are_exact(rules):
 
 @given(rule_sets)
 def test_a_redundant_rule_is_one_whose_loss_changes_nothing(rules):
-    file, findings = rules.file, rules.check()
+    file, findings = rules.policy.main, rules.check()
     dead = {*about(findings, "impossible"), *about(findings, "unreachable")}
     idle = {each.rules[0] for each in findings if each.kind == "redundant" and each.example is not None}
     for number, rule in enumerate(file.written, 1):
         gone = [rule, *(each for at, each in enumerate(file.written, 1) if f"#{at}" in dead)]
         rest = [each for each in file.rules if not any(each is other for other in gone)]
-        without = treerules.RuleSet(replace(file, statements=(*rest, *file.each(Otherwise))))
+        without = treerules.RuleSet(replace(rules.document, statements=(*rest, *rules.document.each(Otherwise))))
         can_go = f"#{number}" not in dead and effects(without) == effects(rules)
         # The guard depends on which columns the rules read, and test for blanks.
-        same_guard = (
-            replace(file, statements=tuple(each for each in file.statements if each is not rule)).guard == file.guard
-        )
+        same_guard = replace(file, written=[each for each in file.written if each is not rule]).guard == file.guard
         if f"#{number}" in idle:
             assert can_go and same_guard
         elif not file.guard and file.continues:
@@ -214,7 +216,7 @@ def test_simplifying_changes_no_decision_or_reason(rules):
     saved = treerules.parse(simpler.to_text())
     assert effects(saved) == effects(rules)
     assert len(saved) == len(rules) - sum(step.startswith("merged") for step in steps)
-    assert saved.file.guard == rules.file.guard
+    assert saved.policy.main.guard == rules.policy.main.guard
     assert saved.to_text().count("# note") == rules.to_text().count("# note")
     assert saved.simplify()[1] == []
     assert len(about(saved.check(), "unreachable")) <= len(about(rules.check(), "unreachable"))
@@ -257,7 +259,7 @@ def test_diff_lists_exactly_the_inputs_that_change(pair):
     for change in old.diff(new).changes:
         assert tuple(reference(each, [whole(change.example)])[0] for each in pair) == change.verdicts
         region = {at for at in range(len(ROWS)) if (before[at], after[at]) == change.verdicts}
-        if old.file.columns == new.file.columns:
+        if old.policy.main.columns == new.policy.main.columns:
             guarded = {
                 at
                 for at in range(len(ROWS))
@@ -273,7 +275,7 @@ def test_diff_lists_exactly_the_inputs_that_change(pair):
 
 @given(rule_sets, st.sampled_from(ROWS), st.sampled_from([(), ("x",), ("c", "f")]))
 def test_explain_finds_the_fewest_changes(rules, row, fixed):
-    explanation, inputs = rules.explain(row, fixed), rules.file.inputs
+    explanation, inputs = rules.explain(row, fixed), rules.policy.main.inputs
     assert [(explanation.decision, explanation.rule, explanation.reason)] == reference(rules, [row])
     assert explanation.to_text("zh") != explanation.to_text("en")
     fewest = {}
@@ -281,11 +283,7 @@ def test_explain_finds_the_fewest_changes(rules, row, fixed):
         if "UNEXPECTED" in (rule, explanation.rule):
             continue
         changed = [name for name in inputs if other[name] != row[name]]
-        moves = {name: replace(inputs[name], optional=False) for name in changed}
-        usual = all(
-            is_expected(treerules.RuleSet(replace(rules.file, columns={name: each})), other)
-            for name, each in moves.items()
-        )
+        usual = all(not is_blank(inputs[name], other[name]) and is_usual(inputs[name], other[name]) for name in changed)
         if decision not in (None, explanation.decision) and usual and not set(changed) & set(fixed):
             fewest[decision] = min(fewest.get(decision, 9), len(changed))
     assert {(each.decision, len(each.changes)) for each in explanation.alternatives} == set(fewest.items())

@@ -12,6 +12,7 @@ from strains import bushy_tree
 
 import treerules
 from treerules.analysis import solver
+from treerules.language.printer import comment_beside
 from treerules.training.settings import ALGORITHMS
 
 BANDS = """\
@@ -269,7 +270,7 @@ def test_training_counts_are_marked_as_old_once_a_rule_is_edited(cli, write, exa
     cli("build", "a.rules", "-o", "out", status=1)
     cli("fmt", "a.rules")
     for name in ("a.rules", "out/policy.rules"):
-        comments = [rule.beside for rule in treerules.load(tmp_path / name).file.written]
+        comments = [comment_beside(rule) for rule in treerules.load(tmp_path / name).policy.main.written]
         assert all(each.startswith("# before edits: ") for each in comments)
     cli("fmt", "--check", "a.rules")
 

@@ -20,7 +20,7 @@ from treerules.backends.sql.statement import STYLES
 from treerules.compiler.lowering import lower
 from treerules.database.connections import EngineError, connected
 from treerules.ir.conditions import Comparison, Operator
-from treerules.ir.rules import Column, Rule, RuleFile
+from treerules.ir.document import Column, Document, Rule
 from treerules.ir.values import Kind
 
 
@@ -49,7 +49,7 @@ def assert_agrees(database, rules, cases, styles=STYLES):
             assert [row[-3:] for row in selected] == expected
             bare = sorted(database.rows(f"SELECT row_position, {rules.to_sql(dialect, style=style)} FROM {table}"))
             assert [row[1] for row in bare] == [verdict[0] for verdict in expected]
-            if rules.file.outcome_kind is not Kind.BOOLEAN:
+            if rules.policy.main.outcome_kind is not Kind.BOOLEAN:
                 assert [type(row[1]) for row in bare] == [type(verdict[0]) for verdict in expected]
 
 
@@ -73,7 +73,7 @@ def test_random_rules_and_trees(database):
 
 
 def listing(columns, rules, kind=Kind.TEXT):
-    return RuleSet(RuleFile(tuple(rules), {each.name: each for each in columns}, kind))
+    return RuleSet(Document(tuple(rules), {each.name: each for each in columns}, kind))
 
 
 def test_any_text_stays_text(database):
@@ -230,7 +230,7 @@ def test_session_settings_change_nothing(url, database):
         "clickhouse": "SET transform_null_in = 1",
     }
     rules = treerules.parse('IF x NOT IN ("a\\", 是) THEN "b\\"\nIF y NOT IN (1, 2) THEN c')
-    assert rules.file.verdicts[0].decision == "b\\"
+    assert rules.policy.main.verdicts[0].decision == "b\\"
     with connected(url) as session:
         session.execute(settings[database.dialect])
         assert_agrees(session, rules, [{"x": x, "y": y} for x in ("a\\", "是", "a", None) for y in (1.0, 3.0, None)])

@@ -47,7 +47,7 @@ def test_a_documented_dialect_parses_and_reads_only_the_rules_columns(dialect, d
         assert {table.name for table in view.find_all(exp.Table)} == {"decided", "loans"}
         read = {column.name for column in view.find_all(exp.Column) if column.table == "t"} - {"*"}
         # sqlglot leaves the escapes in BigQuery's names as they are.
-        assert {name for name in read if dialect != "bigquery" or "\\" not in name} <= set(rules.file.inputs)
+        assert {name for name in read if dialect != "bigquery" or "\\" not in name} <= set(rules.policy.main.inputs)
 
 
 @pytest.mark.parametrize("dialect", PARSED)

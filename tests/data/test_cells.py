@@ -9,7 +9,7 @@ from treerules import DataError, TableFile
 from treerules.data.opening import open_table
 from treerules.data.text import delimited
 from treerules.data.text.cells import typed_value
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.values import Kind
 
 NUMBER = Column("x", Kind.NUMBER)
@@ -84,7 +84,7 @@ def test_a_word_for_a_blank_is_one_unless_the_rules_name_it(write, word):
 
 def test_a_blank_target_is_no_class(faults):
     rules = treerules.train(faults / "na-target.csv", "y")
-    assert set(rules.file.outcomes) == {"bad", "ok"}
+    assert set(rules.policy.main.outcomes) == {"bad", "ok"}
     source = open_table(faults / "na-target.csv")
     labels, _ = source.whole().labels("y")
     assert source.classes(labels) == [None, "bad", "ok"]

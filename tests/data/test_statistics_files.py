@@ -42,7 +42,7 @@ READERS = {"o.csv": pd.read_csv, "o.xlsx": partial(pd.read_excel, engine="openpy
 
 
 def learned(path, target="bad", **options):
-    return treerules.train(path, target, **options).file.rules
+    return treerules.train(path, target, **options).policy.main.rules
 
 
 @pytest.mark.parametrize("suffix", WRITERS)

@@ -32,7 +32,10 @@ RULES = treerules.parse("IF 收入>250 AND 城市=北京 THEN 是\nELSE 否")
 def test_an_ordinary_file_reads_as_the_clean_one(write, content):
     path = write("saved.csv", content)
     assert RULES.predict(path).tolist() == ["否", "否", "是", "否"]
-    assert treerules.train(path, "批准").file.rules == treerules.train(write("clean.csv", CLEAN), "批准").file.rules
+    assert (
+        treerules.train(path, "批准").policy.main.rules
+        == treerules.train(write("clean.csv", CLEAN), "批准").policy.main.rules
+    )
 
 
 @pytest.mark.parametrize(
@@ -93,9 +96,9 @@ def test_blank_markers_depend_on_the_column_s_type(write):
 
 def test_codes_stay_text_unless_told(write, caplog):
     path = write("t.csv", "code,card,y\n007,622202123456789012,a\n012,622202123456789012,b\n")
-    assert treerules.train(path, "y").file.columns["code"].known.keys() == {"007", "012"}
+    assert treerules.train(path, "y").policy.main.columns["code"].known.keys() == {"007", "012"}
     assert "007 looks like a code" in caplog.text
-    assert treerules.train(path, "y", numeric=["code"]).file.columns["code"].kind == "INTEGER"
+    assert treerules.train(path, "y", numeric=["code"]).policy.main.columns["code"].kind == "INTEGER"
 
 
 def test_rows_with_no_target_are_counted(caplog):
@@ -167,7 +170,7 @@ def test_totals_and_notes_are_skipped_with_a_notice(write, caplog, content):
 @pytest.mark.parametrize("name", ["footer.csv", "space.data"])
 def test_a_lender_s_layouts(faults, name):
     target = "status" if name == "footer.csv" else "y"
-    assert treerules.train(faults / name, target).file.meta["training_rows"] == "4"
+    assert treerules.train(faults / name, target).policy.meta["training_rows"] == "4"
 
 
 @pytest.mark.parametrize(("delimiter", "option"), [("^", "^"), ("，", "，"), ("\t", "tab"), ("\x01", "\x01")])
@@ -269,13 +272,13 @@ def test_the_public_tables_load(cli, reference_data):
     adult = reference_data / "credit" / "adult.data"
     assert "this looks like data" in cli("train", adult, "--target", "<=50K", status=2).stderr
     rules = treerules.train(treerules.TableFile(adult, header=False), "x14", missing="?", algorithm="id3")
-    assert rules.file.meta["training_rows"] == "32561"
-    assert "?" not in rules.file.columns["x1"].known and rules.file.columns["x1"].missing_codes == ("?",)
+    assert rules.policy.meta["training_rows"] == "32561"
+    assert "?" not in rules.policy.main.columns["x1"].known and rules.policy.main.columns["x1"].missing_codes == ("?",)
     for path in (reference_data / "textbook").iterdir():
         bare, lines = path.name.startswith("loan16"), path.read_text(encoding="utf-8").split()
         target = "x4" if bare else lines[0].split(",")[-1]
         learned = treerules.train(treerules.TableFile(path, header=not bare and None), target)
-        assert int(learned.file.meta["training_rows"]) == len(lines) - (not bare)
+        assert int(learned.policy.meta["training_rows"]) == len(lines) - (not bare)
 
 
 def test_missing_words_are_recorded_so_that_scoring_needs_no_option(cli, write):

@@ -28,8 +28,8 @@ def plain(row):
 def test_every_form_of_hand_written_rules_agrees(drawn, random):
     file, domains = drawn
     rules, cases = treerules.parse(print_rules(file)), rows(domains, random)
-    assert rules.file.statements == file.statements
-    assert rules.file.outcome_kind == file.outcome_kind
+    assert rules.document.statements == file.statements
+    assert rules.policy.main.outcome_kind == file.outcome_kind
     assert reference(rules, cases) == reference(RuleSet(file), cases)
     assert disagreeing(rules, cases) == []
 
@@ -53,7 +53,10 @@ def test_verify_passes_and_its_rows_reach_every_rule_that_random_rows_do(drawn, 
     rules, cases = treerules.parse(print_rules(drawn[0])), rows(drawn[1], random)
     verification = rules.verify(frame_of(cases))
     assert verification.ok, verification
-    reached = {rules.file.verdicts[index].rule for index in first_matches(rules.file, boundary_rows(rules.program))}
+    reached = {
+        rules.policy.main.verdicts[index].rule
+        for index in first_matches(rules.policy.main, boundary_rows(rules.program))
+    }
     assert reached >= {rule for _, rule, _ in reference(rules, cases)}
 
 

@@ -10,8 +10,8 @@ import treerules
 from treerules.analysis.boundaries import boundary_rows
 from treerules.data.frames import Frame
 from treerules.importers.pmml import scoring as pmml_scoring
-from treerules.importers.pmml.document import Document
-from treerules.ir.rules import Column
+from treerules.importers.pmml.document import PmmlDocument
+from treerules.ir.document import Column
 from treerules.ir.values import Kind
 
 pytestmark = pytest.mark.servers
@@ -44,7 +44,7 @@ def jpmml():
 
 def require_agreement(jpmml, path, rows):
     """The walk that `data=` compares with must agree too."""
-    rules, walked = treerules.parse(treerules.from_pmml(path).to_text()), Document(path)
+    rules, walked = treerules.parse(treerules.from_pmml(path).to_text()), PmmlDocument(path)
     rows = [{name: row[name] for name in walked.fields or row} for row in rows]
     expected = jpmml(path, rows, walked.target)
     table = Frame(frame_of(rows)).typed({name: Column(name, each.kind) for name, each in walked.fields.items()})
@@ -54,7 +54,7 @@ def require_agreement(jpmml, path, rows):
         fractions = {name for name, each in walked.fields.items() if each.kind is Kind.INTEGER and (row[name] or 0) % 1}
         if fractions or (walked.model.tag == "RuleSetModel" and at not in scored):
             # These rows are rejected whether or not JPMML would come to read the value at fault.
-            assert decided[at] is None or walked.fields.keys() - rules.file.inputs.keys(), row
+            assert decided[at] is None or walked.fields.keys() - rules.policy.main.inputs.keys(), row
         else:
             assert decided[at] == scored.get(at) == expected[at], row
     return expected
@@ -73,7 +73,7 @@ def test_random_documents(jpmml, tmp_path, text):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_public_files_on_blanks_invalid_values_and_every_cut(jpmml, reference_data, name):
     path = reference_data / "pmml" / name
-    table, unread = boundary_rows(treerules.from_pmml(path).program), dict.fromkeys(Document(path).fields)
+    table, unread = boundary_rows(treerules.from_pmml(path).program), dict.fromkeys(PmmlDocument(path).fields)
     rows = [unread | table.row(at) for at in range(0, table.rows, table.rows // 3000 + 1)]
     # JPMML's integers have 32 bits.
     rows = [row for row in rows if all(abs(each) < 2**31 for each in row.values() if isinstance(each, float))]

@@ -18,8 +18,8 @@ def test_other_tools_results_are_reproduced(cli, reference_data, name):
     model = reference_data / f"pmml/{name}.pmml"
     table = next(each for each in model.parent.glob("*.input.csv") if name.endswith(each.name.split(".")[0]))
     rules = treerules.parse(cli("import", model, "--data", table).stdout)
-    expected = pd.read_csv(model.with_suffix(".expected.csv"), dtype=str)[rules.file.decision.name]
-    convert = type(rules.file.outcomes[0])
+    expected = pd.read_csv(model.with_suffix(".expected.csv"), dtype=str)[rules.policy.main.decision.name]
+    convert = type(rules.policy.main.outcomes[0])
     assert rules.predict(table).tolist() == [None if each != each else convert(each) for each in expected]
     assert rules.verify(table).ok
 
@@ -37,7 +37,7 @@ def test_the_rules_agree_with_the_file_on_their_own_boundaries(reference_data, n
     rules = treerules.parse(treerules.from_pmml(path).to_text())
     table = boundary_rows(rules.program)
     frame = frame_of(
-        [dict.fromkeys(rules.file.columns) | table.row(at) for at in range(0, table.rows, table.rows // 500 + 1)]
+        [dict.fromkeys(rules.policy.main.columns) | table.row(at) for at in range(0, table.rows, table.rows // 500 + 1)]
     )
     assert treerules.from_pmml(path, data=frame) == rules
 

@@ -108,7 +108,7 @@ def test_random_pipelines_in_every_form(income, ratio, home, code, tree, seed):
             [expected] = model.predict(frame)
         except (ValueError, TypeError):
             odd = {name for name in row if row[name] != usual[name]}
-            assert decision is None or odd - set(rules.file.inputs) or {math.inf, -math.inf} & set(row.values())
+            assert decision is None or odd - set(rules.policy.main.inputs) or {math.inf, -math.inf} & set(row.values())
             continue
         assert decision == expected
         compared += 1
@@ -161,7 +161,7 @@ def test_a_row_that_the_model_rejects_gets_no_decision_on_any_path():
     )
     model = make_pipeline(encoder, DecisionTreeClassifier()).fit(X, [0, 0, 1, 2, 0, 0, 3, 3])
     rules = reloaded(model)
-    assert set(rules.file.inputs) == {"x", "h", "k"}
+    assert set(rules.policy.main.inputs) == {"x", "h", "k"}
     for usual in X.to_dict("records"):
         rows = [usual | change for change in ({"h": "c"}, {"h": None}, {"x": None}, {"k": "w"})]
         assert decisions(rules, rows) == [None, None, None, *model.predict(pd.DataFrame(rows[3:]))]
@@ -226,7 +226,7 @@ def test_dummies_and_booleans(options):
     spread = pd.get_dummies(X.drop(columns="Ratio"), columns=["Home", "Code"], **options)
     model = DecisionTreeClassifier(max_depth=5).fit(spread, y)
     rules = reloaded(model, dummies=["Home", "Code"], data=X)
-    assert {name: each.kind for name, each in rules.file.inputs.items()} == {
+    assert {name: each.kind for name, each in rules.policy.main.inputs.items()} == {
         "Income": "FLOAT32",
         "Home": "TEXT",
         "Code": "NUMBER",

@@ -66,7 +66,7 @@ def require_exact(model, rules, dtypes):
     """On fresh rows, and on those with a value moved onto and beside each constant."""
     rules, fresh = treerules.parse(rules.to_text()), table(dtypes, 2, 1500)
     frames = [fresh]
-    tests = [each for rule in rules.file.written for each in comparisons(rule.condition)]
+    tests = [each for rule in rules.policy.main.written for each in comparisons(rule.condition)]
     for name, cut in {(each.column, value) for each in tests for value in each.values}:
         if name != "code" and fresh[name].dtype.kind == "f":
             number = fresh[name].dtype.type
@@ -81,7 +81,7 @@ def require_exact(model, rules, dtypes):
 def test_every_step_is_exact_for_the_data_s_precision(steps, dtypes):
     model, X = fitted(STEPS[steps], dtypes)
     rules = treerules.from_sklearn(model, data=X)
-    assert rules.file.inputs["a"].kind == "FLOAT32"
+    assert rules.policy.main.inputs["a"].kind == "FLOAT32"
     require_exact(model, rules, dtypes)
 
 

@@ -28,7 +28,7 @@ def errors(text):
     ],
 )
 def test_spellings_give_the_same_rules(text):
-    assert treerules.parse(text).file.statements == treerules.parse(PLAIN).file.statements
+    assert treerules.parse(text).document.statements == treerules.parse(PLAIN).document.statements
     assert treerules.parse(text).to_text().replace('"', "") == PLAIN  # Text that no list vouches for keeps its quotes.
 
 
@@ -52,7 +52,7 @@ def test_comments_inside_a_rule_move_above_it():
 
 
 def test_types_follow_from_constants():
-    file = treerules.parse("IF a=007 AND b IN (007, 12) AND c>1 AND d=true AND e IS NULL THEN 1\nELSE 2.5").file
+    file = treerules.parse("IF a=007 AND b IN (007, 12) AND c>1 AND d=true AND e IS NULL THEN 1\nELSE 2.5").policy.main
     assert [each.kind for each in file.columns.values()] == [
         Kind.TEXT,
         Kind.TEXT,
@@ -64,16 +64,16 @@ def test_types_follow_from_constants():
 
 
 def test_a_type_may_be_in_any_case():
-    assert treerules.parse("column x İNTEGER\ndecide d Text\nELSE a").file.columns["x"].kind is Kind.INTEGER
+    assert treerules.parse("column x İNTEGER\ndecide d Text\nELSE a").policy.main.columns["x"].kind is Kind.INTEGER
 
 
 def test_blank_words_are_kept_apart_from_codes_and_count_in_the_hash():
     rules = treerules.parse('COLUMN x NUMBER MISSING ("未知", -9999, "NaN")\nIF x>1 THEN a')
-    column = rules.file.columns["x"]
+    column = rules.policy.main.columns["x"]
     assert (column.missing_codes, column.blank_words) == ((-9999,), ("未知", "NaN"))
     assert rules.to_text().startswith('COLUMN x NUMBER MISSING (-9999, "未知", "NaN")\n')
     plain = "COLUMN x NUMBER MISSING (-9999)\nIF x>1 THEN a\n"
-    assert rules_hash(rules.file) != rules_hash(treerules.parse(plain).file) == sha256(plain.encode()).hexdigest()
+    assert rules_hash(rules.policy) != rules_hash(treerules.parse(plain).policy) == sha256(plain.encode()).hexdigest()
 
 
 def test_a_declared_text_column_keeps_a_constant_as_typed():
@@ -158,15 +158,15 @@ def test_a_declared_text_column_keeps_a_constant_as_typed():
 )
 def test_a_mistake_gives_one_error_at_its_place(text, marked, said):
     [error] = errors(text)
-    line, column, length = error.place
-    assert text.split("\n")[line - 1][column - 1 :][:length] == marked
+    line, column, _, end = error.range
+    assert text.split("\n")[line - 1][column - 1 : end - 1] == marked
     assert said in f"{error.message} {error.hint}"
     assert error.hint
 
 
 def test_every_error_is_reported_in_one_run():
     text = "COLUMN x NUMBER\nCOLUMN y TEXT (a)\nIF x=<1 AND y=b THEN a\nIF x>1,500 AND z=1 AND 1<x THEN a\nIF x>2万 a\n"
-    assert [error.place[:2] for error in errors(text)] == [(3, 5), (3, 15), (4, 6), (4, 16), (4, 24), (5, 6), (5, 9)]
+    assert [error.range[:2] for error in errors(text)] == [(3, 5), (3, 15), (4, 6), (4, 16), (4, 24), (5, 6), (5, 9)]
 
 
 def test_the_caret_lines_up_under_wide_characters():

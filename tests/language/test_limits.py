@@ -17,6 +17,7 @@ from strategies import rule_files
 
 import treerules
 from treerules.analysis.boundaries import boundary_rows
+from treerules.analysis.findings import render
 from treerules.language import limits, parser
 from treerules.language.printer import print_rules
 
@@ -68,7 +69,7 @@ def calls(work):
 def test_reading_stops_after_a_hundred_errors(line):
     with pytest.raises(treerules.RuleFileError) as caught:
         treerules.parse(f"{line}\n" * 5000)
-    assert [each.place.line for each in caught.value.diagnostics] == list(range(1, 102))
+    assert [each.range.line for each in caught.value.diagnostics] == list(range(1, 102))
     assert caught.value.diagnostics[-1].message == "stopped after 100 errors"
     few, many = (calls(lambda lines=lines: treerules.parse(f"{line}\n" * lines)) for lines in (200, 5000))
     assert many < 1.1 * few
@@ -95,7 +96,7 @@ def test_half_of_a_surrogate_pair_is_refused_even_in_a_comment():
 )
 def test_the_deepest_rule_is_printed_so_that_it_reads_back(depth, inner):
     rules = treerules.parse(rule(joined("", "x{0}>0 AND (y{0}>0 OR ", depth) + inner + ")" * depth))
-    assert treerules.parse(rules.to_text()).file == rules.file
+    assert treerules.parse(rules.to_text()).policy.main == rules.policy.main
 
 
 SHAPES = {
@@ -166,8 +167,8 @@ def test_any_text_gives_rules_or_a_clear_error(text):
     except treerules.RuleFileError as error:
         assert str(error).startswith("<rules>:")
     else:
-        assert treerules.parse(rules.to_text()).file.statements == rules.file.statements
-        assert all(finding.render(rules.file.source) for finding in rules.check(notes=True))
+        assert treerules.parse(rules.to_text()).document.statements == rules.document.statements
+        assert all(render(finding, rules.document.source) for finding in rules.check(notes=True))
         python_module(rules.to_python())
 
 

@@ -198,6 +198,6 @@ def test_simplifying_keeps_the_last_mention_of_a_checked_column():
 def test_a_trained_file_continues_until_its_line_is_deleted(cli, examples):
     cli("train", examples / "loans.csv", "--target", "是否批准", "--else", "人工审核", "-o", "a.rules")
     text = Path("a.rules").read_text(encoding="utf-8")
-    rows = [dict.fromkeys(treerules.parse(text).file.inputs)]
+    rows = [dict.fromkeys(treerules.parse(text).policy.main.inputs)]
     assert reference(treerules.parse(text), rows)[0][1] == "ELSE"
     assert reference(treerules.parse(text.replace("UNEXPECTED CONTINUE\n", "")), rows)[0][1] == "UNEXPECTED"

@@ -21,8 +21,8 @@ def frame_of(rows):
 
 
 def reference(rules, rows):
-    table = Frame(frame_of(rows)).typed(rules.file.inputs)
-    return [tuple(rules.file.verdicts[index]) for index in first_matches(rules.file, table)]
+    table = Frame(frame_of(rows)).typed(rules.policy.main.inputs)
+    return [tuple(rules.policy.main.verdicts[index]) for index in first_matches(rules.policy.main, table)]
 
 
 def batch(rules, rows):
@@ -42,7 +42,7 @@ def python(rules, rows):
 
 
 def sqlite(rules, rows, style=None):
-    names = list(rules.file.inputs)
+    names = list(rules.policy.main.inputs)
     with closing(sqlite3.connect(":memory:")) as database:
         columns = "".join(', "' + name.replace('"', '""') + '"' for name in names)
         database.execute(f"CREATE TABLE loans (row_position{columns})")
@@ -57,7 +57,7 @@ def arrow_of(rules, rows):
     types = {Kind.TEXT: pa.string(), Kind.BOOLEAN: pa.bool_(), Kind.ANY: None}
     columns = {
         name: pa.array([row[name] for row in rows], types.get(each.kind, pa.float64()))
-        for name, each in rules.file.inputs.items()
+        for name, each in rules.policy.main.inputs.items()
     }
     columns = {name: each.cast(pa.string()) if each.type == pa.null() else each for name, each in columns.items()}
     return pa.table({"row_position": range(len(rows)), **columns})

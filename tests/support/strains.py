@@ -8,7 +8,7 @@ from strategies import AWKWARD
 
 import treerules
 from treerules.compiler.lowering import lower
-from treerules.ir.rules import Column, Decision
+from treerules.ir.document import Column, Decision
 from treerules.ir.sets import Numbers
 from treerules.ir.tree import Node, Tree
 from treerules.ir.values import Kind

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hypothesis import strategies as st
 
 from treerules.ir.conditions import ORDERINGS, And, Comparison, Not, Operator, Or, join
-from treerules.ir.rules import Column, Decision, Otherwise, Rule, RuleFile, Unexpected
+from treerules.ir.document import Column, Decision, Document, Otherwise, Rule, Unexpected
 from treerules.ir.sets import Categories, Numbers
 from treerules.ir.tree import Node, Tree
 from treerules.ir.values import Kind, single
@@ -195,7 +195,7 @@ def rule_files(draw):
         statements.append(rule)
     if draw(st.booleans()):
         statements.append(Otherwise(draw(outcomes), draw(reasons)))
-    return RuleFile(tuple(statements), {each.column.name: each.column for each in among}, kind), among
+    return Document(tuple(statements), {each.column.name: each.column for each in among}, kind), among
 
 
 @st.composite

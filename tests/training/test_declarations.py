@@ -52,8 +52,8 @@ def test_a_whole_cut_stays_near_the_midpoint(learn, values, cut):
 def test_one_fraction_inside_a_database_s_bin_is_found(learn, odd, kind):
     frame = pd.DataFrame({"x": [odd, *range(200), *range(200)]})
     rules = learn(frame.assign(y=frame["x"] > 99), "database", max_bins=4)
-    assert rules.file.columns["x"].kind is kind
-    assert rules.file.rules[0].condition.values == (99 if kind is Kind.INTEGER else 99.5,)
+    assert rules.policy.main.columns["x"].kind is kind
+    assert rules.policy.main.rules[0].condition.values == (99 if kind is Kind.INTEGER else 99.5,)
 
 
 @pytest.mark.parametrize("place", PLACES)
@@ -62,7 +62,7 @@ def test_singles_are_cut_exactly_even_between_neighbours(learn, place, low):
     singles = np.array([low, np.nextafter(np.float32(low), np.float32(np.inf))] * 2, np.float32)
     frame = pd.DataFrame({"x": singles, "y": ["a", "b"] * 2})
     rules = learn(frame, place)
-    assert rules.file.columns["x"].kind is Kind.FLOAT32
+    assert rules.policy.main.columns["x"].kind is Kind.FLOAT32
     assert rules.predict(frame).tolist() == rules.predict(frame.astype({"x": float})).tolist() == frame["y"].tolist()
     assert rules.verify(frame).ok
 
@@ -132,7 +132,7 @@ def test_tiny_tables_and_j48_name_every_category(learn, place, rows):
     frame = pd.DataFrame({"day": [f"d{each % (rows // 4 + 10)}" for each in range(rows)]})
     frame["y"] = frame["day"].str[1:].astype(int) % 2
     rules = learn(frame, place)
-    assert rules.file.columns["day"].known.keys() == set(frame["day"])
+    assert rules.policy.main.columns["day"].known.keys() == set(frame["day"])
     assert rules.predict(frame).tolist() == frame["y"].tolist()
 
 
@@ -154,7 +154,7 @@ def in_forms_that_take_words(rules, rows):
 def test_words_that_were_read_as_blanks_are_recorded(learn, faults, name):
     path = faults / "null-text.csv"
     rules = learn(path, drop=list({"job", "income"} - {name}))
-    column = rules.file.columns[name]
+    column = rules.policy.main.columns[name]
     assert (*column.missing_codes, *column.blank_words) == ("NULL",)
     frames = [pd.read_csv(path), pd.read_csv(path, keep_default_na=False, usecols=["job"])][: 2 if name == "job" else 1]
     assert all(rules.predict(frame).tolist() == rules.predict(path).tolist() for frame in frames)
@@ -168,7 +168,7 @@ def test_every_word_for_a_blank_can_be_recorded(learn, write, word):
 
 
 def test_na_is_no_class(learn, faults):
-    assert list(learn(faults / "na-target.csv").file.decision.known) == ["bad", "ok"]
+    assert list(learn(faults / "na-target.csv").policy.main.decision.known) == ["bad", "ok"]
 
 
 @pytest.mark.parametrize("place", PLACES)
@@ -176,7 +176,7 @@ def test_na_is_no_class(learn, faults):
 def test_a_code_may_be_for_one_column(learn, faults, place, missing):
     frame = pd.read_csv(faults / "codes.csv")
     frame["y"] |= frame["months_since"] > 30
-    columns = learn(frame, place, missing=missing).file.columns
+    columns = learn(frame, place, missing=missing).policy.main.columns
     assert (columns["months_since"].missing_codes, columns["months_since"].optional) == ((-1,), True)
     assert (columns["pay_status"].missing_codes, columns["pay_status"].optional) == ((), False)
 
@@ -184,8 +184,8 @@ def test_a_code_may_be_for_one_column(learn, faults, place, missing):
 @pytest.mark.parametrize("place", ["cart", "database"])
 def test_a_code_may_be_for_the_target(learn, place):
     rules = learn(pd.DataFrame({"x": [-1, 1, 2, 3], "y": [0, 1, 1, -1]}), place, missing="y=-1")
-    assert (rules.file.meta["training_rows"], list(rules.file.decision.known)) == ("3", [0, 1])
-    assert rules.file.columns["x"].missing_codes == ()
+    assert (rules.policy.meta["training_rows"], list(rules.policy.main.decision.known)) == ("3", [0, 1])
+    assert rules.policy.main.columns["x"].missing_codes == ()
 
 
 @pytest.mark.parametrize("place", ["cart", "database"])

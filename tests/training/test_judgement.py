@@ -22,7 +22,7 @@ def in_duckdb(frame, folder):
 
 
 def rows_of(rule):
-    return int(rule.beside.split()[1].replace(",", ""))
+    return rule.counts.rows
 
 
 @pytest.mark.parametrize(
@@ -51,10 +51,10 @@ def test_with_no_rule_the_summary_names_the_options(cli):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_rare_class_is_decided_by_its_rate(faults, seed):
     rules = treerules.train(faults / "rare.csv", "y", random_state=seed)
-    assert list(rules.file.inputs) == ["score"]
-    assert [(rule.outcome, rows_of(rule) > 300) for rule in rules.file.rules] == [("bad", True), ("ok", True)]
-    assert (rules.file.decision.name, list(rules.file.decision.known)) == ("y", ["bad", "ok"])
-    assert "positive=bad; cutoff=(0.13=bad, 0=ok); the default for a rare class" in rules.file.meta["options"]
+    assert list(rules.policy.main.inputs) == ["score"]
+    assert [(rule.outcome, rows_of(rule) > 300) for rule in rules.policy.main.rules] == [("bad", True), ("ok", True)]
+    assert (rules.policy.main.decision.name, list(rules.policy.main.decision.known)) == ("y", ["bad", "ok"])
+    assert "positive=bad; cutoff=(0.13=bad, 0=ok); the default for a rare class" in rules.policy.meta["options"]
     assert rules.summary.figures["bad: rate of bad"][1] > 0.15
     assert "wherever its rate is at least 13%" in rules.summary.advice[0]
     right = rules.predict(faults / "rare.csv") == pd.read_csv(faults / "rare.csv")["y"]
@@ -65,7 +65,7 @@ def test_a_rare_class_is_decided_by_its_rate(faults, seed):
 def test_a_rare_class_in_a_database(faults, tmp_path, options):
     frame = pd.read_csv(faults / "rare.csv", usecols=["score", "a", "y"])
     rules = treerules.train(target="y", **in_duckdb(frame, tmp_path), max_depth=3, **options)
-    assert list(rules.file.inputs) == ["score"]
+    assert list(rules.policy.main.inputs) == ["score"]
     assert rules.summary.figures["bad: rate of bad"][1] > 0.12
 
 
@@ -90,9 +90,9 @@ def test_the_summary_says_when_textbook_pruning_has_kept_noise(faults):
 def test_lending_club_gets_a_few_large_segments(reference_data):
     rules = treerules.train(reference_data / "credit/lending-club.csv", "loan_status")
     assert 3 <= len(rules) <= 8
-    assert min(map(rows_of, rules.file.rules)) >= 400
-    assert {"term", "revol_util"} <= rules.file.inputs.keys() and "zip_code" not in rules.file.inputs
-    assert rules.file.columns["revol_util"].percent_of == 100
+    assert min(map(rows_of, rules.policy.main.rules)) >= 400
+    assert {"term", "revol_util"} <= rules.policy.main.inputs.keys() and "zip_code" not in rules.policy.main.inputs
+    assert rules.policy.main.columns["revol_util"].percent_of == 100
     assert rules.summary.figures["Charged Off: rate of Charged Off"][1] > 1.7 * 0.143
     assert rules.summary.figures["recall of Charged Off"][1] > 0.25
 
@@ -100,7 +100,7 @@ def test_lending_club_gets_a_few_large_segments(reference_data):
 def test_hmeq_gets_no_tail_of_tiny_rules(reference_data):
     rules = treerules.train(reference_data / "credit/hmeq.csv", "Default")
     assert 3 <= len(rules) <= 12
-    assert min(map(rows_of, rules.file.rules)) >= 10
+    assert min(map(rows_of, rules.policy.main.rules)) >= 10
     assert rules.summary.figures["accuracy"][1] > 0.88
 
 
@@ -109,7 +109,7 @@ def test_a_column_that_gives_the_outcome_away_is_named(cli, faults, algorithm):
     arguments = ["train", faults / "leak.csv", "--target", "y", "--algorithm", algorithm, "-o", "a.rules"]
     assert "recoveries alone gives y away" in cli(*arguments).stderr
     assert json.loads(cli(*arguments, "--json").stdout)["suspected_leak"] == "recoveries"
-    assert treerules.load("a.rules").file.meta["suspected_leak"] == "recoveries"
+    assert treerules.load("a.rules").policy.meta["suspected_leak"] == "recoveries"
 
 
 @pytest.mark.parametrize("options", [{}, {"score": "bad"}])
@@ -124,7 +124,7 @@ def test_a_leak_of_most_bad_rows_is_named_in_a_database_too(tmp_path, options):
 def test_strong_columns_are_no_leaks(reference_data, faults, algorithm):
     for path in [*(reference_data / "tables").glob("*.csv"), faults / "counts.csv"]:
         rules = treerules.train(path, pd.read_csv(path, nrows=0).columns[-1], algorithm=algorithm, max_depth=4)
-        assert "suspected_leak" not in rules.file.meta, path
+        assert "suspected_leak" not in rules.policy.meta, path
 
 
 @pytest.mark.parametrize("name", ["quarter", "yymon", "clientnum"])
@@ -132,7 +132,7 @@ def test_periods_and_client_numbers_are_left_out(faults, tmp_path, caplog, name)
     frame = pd.read_csv(faults / f"{name}.csv")
     for place in ({"data": faults / f"{name}.csv"}, in_duckdb(frame, tmp_path)):
         caplog.clear()
-        assert frame.columns[0] not in treerules.train(target="y", algorithm="c45", **place).file.columns
+        assert frame.columns[0] not in treerules.train(target="y", algorithm="c45", **place).policy.main.columns
         assert f"left out {frame.columns[0]}:" in caplog.text
 
 
@@ -180,5 +180,5 @@ def test_python_takes_the_command_s_options(cli, examples, tmp_path, capsys):
     rules = treerules.train(examples / "loans.csv", "是否批准", algorithm="C4.5", trace=True, plot=tmp_path / "a.svg")
     traced = capsys.readouterr().err
     assert "gain ratio" in traced and printed.startswith(traced)
-    assert rules.file.meta["algorithm"] == "c45"
+    assert rules.policy.meta["algorithm"] == "c45"
     assert "<svg" in (tmp_path / "a.svg").read_text()

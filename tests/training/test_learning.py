@@ -68,10 +68,10 @@ def test_cutoffs_keep_the_segments_and_use_the_data_s_rates(rare, options):
     rules = treerules.train(rare, "y", positive="bad", cutoff=LADDER, **options)
     decided = rules.decide(rare)
     assert (decided["decision"] == rare["grade"].map({"A": "批准", "B": "人工审核", "C": "拒绝"})).mean() > 0.95
-    for rule in rules.file.rules:
+    for rule in rules.policy.main.rules:
         bad = rare["y"][decided["rule"] == rule.id] == "bad"
         assert rule.outcome == next(label for rate, label in LADDER.items() if bad.mean() >= rate)
-        assert rule.beside == f"# {len(bad):,} rows, {bad.mean():.1%} bad"
+        assert rule.counts == (len(bad), f", {bad.mean():.1%} bad", False)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -109,7 +109,7 @@ def test_weights_count_as_repeated_rows_and_class_weights_raise_recall(credit):
 def test_only_the_seed_changes_the_rules(credit):
     drawn = [treerules.train(credit, "结果", max_features=2, random_state=seed) for seed in (1, 1, 2)]
     assert drawn[0] == drawn[1]
-    assert drawn[0].file.rules != drawn[2].file.rules
+    assert drawn[0].policy.main.rules != drawn[2].policy.main.rules
     assert treerules.train(credit.sample(frac=1, random_state=0), "结果") == treerules.train(credit, "结果")
 
 
@@ -131,9 +131,9 @@ def test_ids_and_dates_are_left_out_but_income_is_not(credit, caplog):
     }
     frame = credit.assign(**unfit, income=random.permutation(10**6)[:size], risk_index=random.permutation(9999)[:size])
     rules = treerules.train(frame, "结果", drop="住房", prune="none")
-    assert rules.file.columns.keys() == {*credit, "income", "risk_index"} - {"结果", "住房"}
+    assert rules.policy.main.columns.keys() == {*credit, "income", "risk_index"} - {"结果", "住房"}
     assert set(re.findall(r"left out (\w+)", caplog.text)) == unfit.keys()
-    assert "n" in treerules.train(frame, "结果", keep=["n"], prune="none").file.columns
+    assert "n" in treerules.train(frame, "结果", keep=["n"], prune="none").policy.main.columns
 
 
 def test_rare_categories_share_a_rule():
@@ -162,16 +162,16 @@ def test_the_summary_s_figures_are_those_of_the_rules(credit):
 
 def test_a_test_size_is_stratified_and_never_seen(credit):
     rules = treerules.train(credit, "结果", test_size=0.25)
-    assert (rules.file.meta["training_rows"], rules.summary.unseen_rows) == ("2250", "750 test rows")
+    assert (rules.policy.meta["training_rows"], rules.summary.unseen_rows) == ("2250", "750 test rows")
     assert rules.tree.nodes[0].counts == pytest.approx(credit["结果"].value_counts().to_numpy() * 0.75, abs=1)
 
 
 def test_a_trained_file_records_how_it_was_made(credit):
     text = treerules.train(credit, "结果", max_depth=3).to_text()
-    file = treerules.parse(text).file
+    file = treerules.parse(text).policy
     assert (file.meta["algorithm"], file.meta["options"]) == ("cart", "max_depth=3")
-    assert rules_hash(treerules.parse(f"# note\n{text}").file) == file.meta["rules_sha256"]
-    assert rules_hash(treerules.parse(text.replace("<=1 ", "<=2 ", 1)).file) != file.meta["rules_sha256"]
+    assert rules_hash(treerules.parse(f"# note\n{text}").policy) == file.meta["rules_sha256"]
+    assert rules_hash(treerules.parse(text.replace("<=1 ", "<=2 ", 1)).policy) != file.meta["rules_sha256"]
 
 
 @pytest.mark.parametrize("command", ["train -o out/policy.rules", "build -o out"])
@@ -223,19 +223,19 @@ def test_bad_options_are_refused_by_name(credit, options, said):
 
 def test_a_cutoff_that_only_chance_reaches_gets_no_rule(rare):
     rules = treerules.train(rare[rare["grade"] != "C"], "y", positive="bad", cutoff=LADDER, min_samples_leaf=10)
-    assert {rule.outcome for rule in rules.file.rules} == {"批准", "人工审核"}
+    assert {rule.outcome for rule in rules.policy.main.rules} == {"批准", "人工审核"}
     assert "No rule gives 拒绝" in rules.summary.advice[0]
 
 
 def test_many_categories_do_not_win_by_luck(rare):
     frame = rare.assign(state=np.random.default_rng(0).integers(0, 150, len(rare)).astype(str))
-    assert "state" not in treerules.train(frame, "y", score="bad").file.inputs
+    assert "state" not in treerules.train(frame, "y", score="bad").policy.main.inputs
 
 
 def test_sizes_may_be_shares(credit):
     assert (
-        treerules.train(credit, "结果", prune="none", min_samples_leaf=0.05).file.rules
-        == treerules.train(credit, "结果", prune="none", min_samples_leaf=150).file.rules
+        treerules.train(credit, "结果", prune="none", min_samples_leaf=0.05).policy.main.rules
+        == treerules.train(credit, "结果", prune="none", min_samples_leaf=150).policy.main.rules
     )
 
 
@@ -257,9 +257,9 @@ def test_the_order_of_columns_does_not_change_the_rules(credit, options):
 
 def test_j48_and_the_estimator_give_a_tie_to_the_earlier_column():
     frame = pd.DataFrame({"b": [1, 2, 3, 7, 8, 9], "a": [1, 2, 3, 7, 8, 9], "y": list("nnnyyy")})
-    assert list(treerules.train(frame, "y").file.inputs) == ["a"]
-    assert list(treerules.train(frame, "y", algorithm="j48").file.inputs) == ["b"]
-    assert list(treerules.TreeClassifier().fit(frame[["b", "a"]], frame["y"]).to_rules().file.inputs) == ["b"]
+    assert list(treerules.train(frame, "y").policy.main.inputs) == ["a"]
+    assert list(treerules.train(frame, "y", algorithm="j48").policy.main.inputs) == ["b"]
+    assert list(treerules.TreeClassifier().fit(frame[["b", "a"]], frame["y"]).to_rules().policy.main.inputs) == ["b"]
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

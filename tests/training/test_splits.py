@@ -14,7 +14,7 @@ from sklearn.datasets import load_breast_cancer, load_wine, make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import treerules
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.values import Kind
 from treerules.training.features import Feature
 from treerules.training.trees import grower as growing

@@ -142,7 +142,7 @@ def test_awkward_names_and_values_are_read_as_in_memory(store, caplog):
     stored = treerules.train(target="结果", **store(frame, caseless="职业 (a.b)"), categorical="v0", **options)
     assert all(f"left out {each}" in caplog.text for each in ("n:", "day:", "the rows with no 结果"))
     memory = treerules.train(frame, "结果", categorical="v0", **options)
-    assert memory.file.inputs.keys() == set(frame.columns[:7])
+    assert memory.policy.main.inputs.keys() == set(frame.columns[:7])
     assert stored.to_text() == memory.to_text()
 
 
@@ -168,12 +168,12 @@ def test_a_large_table_is_sampled_for_quantiles_and_counted_in_full(store, queri
     frame["y"] = ((frame["x"] > 0.5) ^ (frame["k"] > 3) | (frame["c"] == "odd")) ^ (random.random(size) < 0.1)
     rules = treerules.train(target="y", **store(frame), max_depth=3, max_bins=64, prune="none")
     assert max(map(len, queries)) < size / 10
-    assert rules.file.columns.keys() == {"x", "k", "c"}
-    assert rules.file.columns["x"].optional and "rare" in rules.file.columns["c"].known
+    assert rules.policy.main.columns.keys() == {"x", "k", "c"}
+    assert rules.policy.main.columns["x"].optional and "rare" in rules.policy.main.columns["c"].known
     decided = rules.decide(frame)
     assert (decided["decision"] == frame["y"]).mean() > 0.89
-    for rule in rules.file.rules:
-        assert rule.beside.startswith(f"# {(decided['rule'] == rule.id).sum():,} row")
+    for rule in rules.policy.main.rules:
+        assert rule.counts.rows == (decided["rule"] == rule.id).sum()
 
 
 @pytest.mark.parametrize(
@@ -247,7 +247,7 @@ def test_automatic_pruning_holds_rows_out(credit, tmp_path):
 def test_equal_rows_are_held_out_apart(tmp_path):
     frame = pd.DataFrame({"grade": list("AAAB") * 2500, "y": [0, 0, 0, 1, 1, 0, 0, 1] * 1250})
     rules = treerules.train(target="y", **in_duckdb(frame, tmp_path), test_size=0.3)
-    assert int(rules.file.meta["training_rows"]) == pytest.approx(7000, abs=150)
+    assert int(rules.policy.meta["training_rows"]) == pytest.approx(7000, abs=150)
     assert rules.summary.figures["accuracy"] == pytest.approx((0.875, 0.875), abs=0.02)
 
 
@@ -376,7 +376,7 @@ def test_a_large_table_of_few_different_rows_is_screened_as_in_memory(tmp_path):
     frame = pd.DataFrame({"month": [202401, 202402] * 30_000, "limit": [200001, 50, 70] * 20_000})
     frame["y"] = frame["limit"] > 60
     stored = treerules.train(target="y", **in_duckdb(frame, tmp_path), prune="none")
-    assert list(stored.file.columns) == ["limit"]
+    assert list(stored.policy.main.columns) == ["limit"]
     assert stored.to_text() == treerules.train(frame, "y", prune="none").to_text()
 
 

@@ -19,7 +19,7 @@ from treerules.training.settings import ALGORITHMS
 def grown(data, target="y", **options):
     """Unpruned rules, after saving and loading."""
     rules = treerules.train(pd.DataFrame(data) if isinstance(data, dict) else data, target, prune="none", **options)
-    return treerules.RuleSet(treerules.parse(rules.to_text()).file, rules.tree)
+    return treerules.RuleSet(treerules.parse(rules.to_text()).document, rules.tree)
 
 
 def records(frame):
@@ -151,7 +151,7 @@ def test_missing_codes_are_blanks_in_every_form(examples, algorithm):
         for each, codes in ((coded, ["?", -9999.0, "未知"]), (frame, ()))
     )
     assert decisions(rules, records(coded)) == decisions(rules, records(frame)) == decisions(plain, records(frame))
-    codes = {column.kind.noun: column.missing_codes for column in rules.file.columns.values()}
+    codes = {column.kind.noun: column.missing_codes for column in rules.policy.main.columns.values()}
     assert (codes["numbers"], codes["text"]) == ((-9999.0,), ("?", "-9999", "未知"))
     assert rules.verify(coded).ok
 

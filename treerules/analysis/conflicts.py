@@ -4,18 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from treerules.analysis.findings import MOST_NAMED, Finding, decision_text, listing, named
+from treerules.analysis.findings import MOST_NAMED, decision_text, listing, named
 from treerules.analysis.queries import RuleList
-from treerules.analysis.solver import FEW, TRUE, Rules
+from treerules.analysis.solver import FEW, TRUE, RuleMask
 from treerules.analysis.space import possible_cells
 from treerules.compiler.bitsets import below_bit, bits_of, mask_of
 from treerules.compiler.formulas import Formula
 from treerules.ir.conditions import And, Not, Operator, comparisons, join, without_not
-from treerules.ir.rules import RuleFile
+from treerules.ir.diagnostics import Diagnostic
+from treerules.ir.policy import Rules
 from treerules.language.printer import condition_text, name_text
 
 
-def never_deciding(listed: RuleList, index: int) -> Finding:
+def never_deciding(listed: RuleList, index: int) -> Diagnostic:
     """Why a rule decides no input."""
     space, rule, [name] = listed.space, listed.file.rules[index], named(listed.file, [index])
     point = space.find([listed.matches(index)])
@@ -23,18 +24,18 @@ def never_deciding(listed: RuleList, index: int) -> Finding:
         parts = list(rule.condition.parts) if isinstance(rule.condition, And) else [rule.condition]
         parts = [parts[at] for at in space.solver.culprits([space.solver.claim(listed.encode(each)) for each in parts])]
         message = f"{name} can never match: no input has {condition_text(join(And, parts))}"
-        return Finding(
-            "impossible", message, rule.place, None, [name], "mend the condition; was an AND meant as an OR?"
+        return Diagnostic(
+            "impossible", rule.range, message, "mend the condition; was an AND meant as an OR?", rules=[name]
         )
     covering = covering_rules(listed, index, listed.earlier(index))
     names = named(listed.file, covering)
     message = f"{name} never decides: every input that it matches goes to {listing(names)} first"
     is_guarded = max(covering, default=index) < listed.file.first_written
     hint = "its column's declaration expects no such value" if is_guarded else "move it up, or delete it"
-    return Finding("unreachable", message, rule.place, space.row(point), [name, *names], hint)
+    return Diagnostic("unreachable", rule.range, message, hint, example=space.row(point), rules=[name, *names])
 
 
-def covering_rules(listed: RuleList, index: int, others: Rules) -> list[int]:
+def covering_rules(listed: RuleList, index: int, others: RuleMask) -> list[int]:
     """Few of the others that, together, match all that this rule does. Empty if they all do not."""
     solver, matches = listed.space.solver, listed.matches(index)
     for tried in (mask_of(list(islice(bits_of(others), FEW))), others):
@@ -46,7 +47,7 @@ def covering_rules(listed: RuleList, index: int, others: Rules) -> list[int]:
     return []
 
 
-def conflicts(listed: RuleList, index: int) -> Iterator[Finding]:
+def conflicts(listed: RuleList, index: int) -> Iterator[Diagnostic]:
     """Later rules that would decide some of this rule's inputs otherwise: the first few that are found."""
     space, rule = listed.space, listed.file.rules[index]
     rivals = 0 if rule.override else listed.rivals(index, listed.later(index) & below_bit(listed.last))
@@ -63,10 +64,12 @@ def conflicts(listed: RuleList, index: int) -> Iterator[Finding]:
         others = listing([decision_text(listed.verdicts[each]) for each in found])
         message = f"order matters: {decision_text(listed.verdicts[index])} overlaps {others}, and wins"
         hint = "part their conditions, or mark this rule OVERRIDE if it should win"
-        yield Finding("conflict", message, rule.place, example, named(listed.file, [index, *found]), hint)
+        yield Diagnostic(
+            "conflict", rule.range, message, hint, example=example, rules=named(listed.file, [index, *found])
+        )
 
 
-def naming_blanks(rules: RuleFile) -> dict[str, Rules]:
+def naming_blanks(rules: Rules) -> dict[str, RuleMask]:
     """For each column, the rules that ask whether it IS MISSING."""
     naming = defaultdict(list)
     for index, rule in enumerate(rules.rules):
@@ -76,7 +79,7 @@ def naming_blanks(rules: RuleFile) -> dict[str, Rules]:
     return {name: mask_of(indices) for name, indices in naming.items()}
 
 
-def slips(listed: RuleList, index: int, naming: Mapping[str, Rules]) -> Iterator[Finding]:
+def slips(listed: RuleList, index: int, naming: Mapping[str, RuleMask]) -> Iterator[Diagnostic]:
     """A blank that leaves this rule unknown, so that a later one decides otherwise.
 
     A later rule that names the blank is meant to take it. So is ELSE, unless the blank is an expected one.
@@ -105,4 +108,6 @@ def slips(listed: RuleList, index: int, naming: Mapping[str, Rules]) -> Iterator
             f" to {decision_text(listed.verdicts[other])}"
         )
         hint = f"say what a blank gets, with {columns[0]} IS MISSING in this rule or another"
-        yield Finding("skipped", message, tests[0].place, space.row(point), named(listed.file, [index, other]), hint)
+        yield Diagnostic(
+            "skipped", tests[0].range, message, hint, example=space.row(point), rules=named(listed.file, [index, other])
+        )

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from treerules.analysis.queries import RuleList, filled
-from treerules.analysis.solver import TRUE, Box, Rules
+from treerules.analysis.solver import TRUE, Box, RuleMask
 from treerules.analysis.space import Point, Row, Space
 from treerules.compiler.bitsets import below_bit, bits_of, mask_of
 from treerules.compiler.decompiling import raw
@@ -18,7 +18,8 @@ from treerules.compiler.formulas import Formula, all_of, negation
 from treerules.compiler.plan import Program
 from treerules.errors import TreeRulesError
 from treerules.ir.conditions import And, Comparison, Condition, Operator
-from treerules.ir.rules import Column, RuleFile, Verdict
+from treerules.ir.document import Column
+from treerules.ir.policy import Rules, Verdict
 from treerules.ir.values import BLANK_WORDS, Kind
 from treerules.language.printer import condition_text
 
@@ -144,11 +145,11 @@ MOST_CHANGES = 500
 Pair = tuple[int, int, Point]
 
 
-def changes(old: RuleFile, new: RuleFile, most: int | None = MOST_CHANGES) -> tuple[list[Change], bool]:
+def changes(old: Rules, new: Rules, most: int | None = MOST_CHANGES) -> tuple[list[Change], bool]:
     """The changes of reading, then of decision, then of reason, and whether that is all of them."""
     columns = _shared_columns(old.inputs, new.inputs)
     programs = [
-        Program(replace(file, columns={name: _typed(each, columns[name]) for name, each in file.inputs.items()}))
+        Program.of(replace(file, columns={name: _typed(each, columns[name]) for name, each in file.inputs.items()}))
         for file in (old, new)
     ]
     space = Space(columns, programs)
@@ -197,7 +198,7 @@ def _longest_rising(numbers: Sequence[int]) -> set[int]:
     return rising
 
 
-def _pairs(own: RuleList, index: int, other: RuleList, same_decision: bool, done: Rules) -> Iterator[Pair]:
+def _pairs(own: RuleList, index: int, other: RuleList, same_decision: bool, done: RuleMask) -> Iterator[Pair]:
     """The other file's rules that decide some of this rule's inputs with another effect."""
     solver, effect, near = own.space.solver, own.effects[index], filled(other.near(own.formulas[index]))
     agreeing = other.with_decision(effect[0])
@@ -232,7 +233,7 @@ def _shared_columns(old: Mapping[str, Column], new: Mapping[str, Column]) -> dic
     columns = {**old, **new}
     for name in filter(old.__contains__, new):
         first, second = _typed(old[name], new[name]), _typed(new[name], old[name])
-        if first.kind.noun != second.kind.noun:
+        if first.kind.family is not second.kind.family:
             held = f"{name} holds {first.kind.noun} in one and {second.kind.noun} in the other"
             raise TreeRulesError(f"the files cannot decide the same rows: {held}")
         alike = first.missing_codes == second.missing_codes and (first.kind is Kind.FLOAT32) == (

@@ -8,13 +8,14 @@ from math import prod
 from operator import or_
 from typing import NamedTuple
 
-from treerules.analysis.findings import Finding, listing, named
+from treerules.analysis.findings import listing, named
 from treerules.analysis.queries import RuleList
-from treerules.analysis.solver import Box, Rules
+from treerules.analysis.solver import Box, RuleMask
 from treerules.analysis.space import Point, possible_cells
 from treerules.compiler.bitsets import below_bit, bits_of, lowest_bit, runs_of
 from treerules.compiler.formulas import Formula, all_of, any_of, never
 from treerules.ir.conditions import comparisons
+from treerules.ir.diagnostics import Diagnostic
 from treerules.language.printer import condition_text, name_text
 
 MOST_GAPS = 50
@@ -28,28 +29,28 @@ class Region(NamedTuple):
     border: tuple[int, str] | None  # A rule that it touches, and the column along which.
 
 
-def gaps(listed: RuleList) -> Iterator[Finding]:
+def gaps(listed: RuleList) -> Iterator[Diagnostic]:
     for region, where in _described(listed, MOST_GAPS):
         index, column = region.border or (listed.last - 1, None)
         rule = listed.file.rules[index]
         tests = [each for each in comparisons(rule.condition) if each.column == column]
         failed = (each for each in tests if not possible_cells(listed.encode(each), region.example))
-        place = next(failed, tests[0] if tests else rule).place
+        place = next(failed, tests[0] if tests else rule).range
         hint = "widen a rule, add one, or add an ELSE"
         example = listed.space.row(region.example)
-        yield Finding("gap", f"no decision {where}", place, example, named(listed.file, [index]), hint)
+        yield Diagnostic("gap", place, f"no decision {where}", hint, example=example, rules=named(listed.file, [index]))
 
 
-def reaching_else(listed: RuleList) -> Iterator[Finding]:
+def reaching_else(listed: RuleList) -> Iterator[Diagnostic]:
     assert listed.file.otherwise
-    space, place = listed.space, listed.file.otherwise.place
+    space, place = listed.space, listed.file.otherwise.range
     regions = list(_described(listed, MOST_ELSE_REGIONS))
     if sum(len(region.box) for region, _ in regions) > MOST_ELSE_CONDITIONS:
         regions = [(regions[0][0], "the expected inputs that pass every rule, which are too scattered to list")]
     for region, where in regions:
-        yield Finding("else", f"ELSE decides {where}", place, space.row(region.example), ["ELSE"])
+        yield Diagnostic("else", place, f"ELSE decides {where}", example=space.row(region.example), rules=["ELSE"])
     if not regions:
-        yield Finding("else", "no expected input reaches ELSE", place, None, ["ELSE"])
+        yield Diagnostic("else", place, "no expected input reaches ELSE", rules=["ELSE"])
     unmatched = listed.reaches(listed.last)
     blanks = {
         name: [*unmatched, space.solver.within(name, each.blank)]
@@ -59,7 +60,7 @@ def reaching_else(listed: RuleList) -> Iterator[Finding]:
     if names := [name for name, claims in blanks.items() if space.solver.possible(claims)]:
         example = space.row(space.find(blanks[names[0]]) or {})
         message = f"ELSE can also decide a row with an unexpected blank in {listing(list(map(name_text, names)))}"
-        yield Finding("else", message, place, example, ["ELSE"])
+        yield Diagnostic("else", place, message, example=example, rules=["ELSE"])
 
 
 def _described(listed: RuleList, most: int) -> Iterator[tuple[Region, str]]:
@@ -124,7 +125,7 @@ def _blockers(listed: RuleList, box: Box, order: Sequence[str]) -> Iterator[tupl
     """
 
     def along(
-        names: Sequence[str], rules: Rules, formulas: Mapping[int, Formula[int]] | Sequence[Formula[int]]
+        names: Sequence[str], rules: RuleMask, formulas: Mapping[int, Formula[int]] | Sequence[Formula[int]]
     ) -> Iterator[tuple[str, dict[int, int]]]:
         if len(names) == 1:
             [name], expected = names, listed.space.expected

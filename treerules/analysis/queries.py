@@ -8,7 +8,7 @@ from itertools import accumulate, starmap
 from math import ceil, isqrt
 from operator import xor
 
-from treerules.analysis.solver import Box, Claim, Rules, Unions, is_crowded
+from treerules.analysis.solver import Box, Claim, RuleMask, Unions, is_crowded
 from treerules.analysis.space import Point, Space, possible_cells
 from treerules.compiler.bitsets import above_bit, below_bit, bits_of, lowest_bit, mask_of, runs_of
 from treerules.compiler.formulas import Formula
@@ -114,7 +114,7 @@ class RuleList:
         self.overriding = mask_of([index for index, rule in enumerate(self.file.rules) if rule.override])
         self._translator = program.translator
         self._length = lru_cache(None)(self._spelt_length)
-        self._unindexed: Rules = 0
+        self._unindexed: RuleMask = 0
         self._index()
         self._matches: dict[int, Claim] = {}
 
@@ -156,27 +156,27 @@ class RuleList:
     def _index(self) -> None:
         self._overlaps, self._unindexed = Overlaps(self.space.grid, self.formulas), 0
 
-    def near(self, formula: Formula[int], among: Rules = -1) -> Rules:
+    def near(self, formula: Formula[int], among: RuleMask = -1) -> RuleMask:
         """Those that may share an input with the formula."""
         found = self._overlaps.near(formula, among)
         for index in bits_of(self._unindexed & among):
             found |= bool(possible_cells(self.formulas[index], formula.sets)) << index
         return found
 
-    def earlier(self, index: int) -> Rules:
+    def earlier(self, index: int) -> RuleMask:
         """At least the rules before this one that are near it."""
         return filled(self.near(self.formulas[index], below_bit(index)))
 
-    def later(self, index: int) -> Rules:
+    def later(self, index: int) -> RuleMask:
         """At least the rules after this one that are near it, and `last`."""
         return filled(self.near(self.formulas[index], above_bit(index)))
 
-    def rivals(self, index: int, among: Rules) -> Rules:
+    def rivals(self, index: int, among: RuleMask) -> RuleMask:
         """Those that decide otherwise than this rule. Giving no decision is not deciding."""
         deciding = below_bit(self.last + bool(self.file.otherwise))
         return among & deciding & ~self.with_decision(self.effects[index][0])
 
-    def first_match(self, point: Box, among: Rules = -1) -> int:
+    def first_match(self, point: Box, among: RuleMask = -1) -> int:
         near = bits_of(self.near(Formula(point), among))
         return next(each for each in near if possible_cells(self.formulas[each], point))
 
@@ -207,7 +207,7 @@ class RuleList:
         """Whether it is a box that no earlier rule touches, which needs no solver to see."""
         return not self.formulas[index].choices and not self.earlier(index)
 
-    def falls_otherwise(self, index: int, claims: Sequence[Claim], later: Rules) -> bool:
+    def falls_otherwise(self, index: int, claims: Sequence[Claim], later: RuleMask) -> bool:
         """Whether, on some input that meets the claims, the first of `later` to match has another effect."""
         solver, alike = self.space.solver, self.with_effect(self.effects[index])
         passed = 0
@@ -224,12 +224,12 @@ class RuleList:
         return False
 
 
-def filled(rules: Rules) -> Rules:
+def filled(rules: RuleMask) -> RuleMask:
     """Crowded rules with those between them too, since a whole run takes fewer claims."""
     return below_bit(rules.bit_length()) & ~below_bit(lowest_bit(rules)) if is_crowded(rules) else rules
 
 
-def _grouped(keys: Sequence[Hashable]) -> Callable[[Hashable], Rules]:
+def _grouped(keys: Sequence[Hashable]) -> Callable[[Hashable], RuleMask]:
     """A function from a key to the rules that have it."""
     groups = defaultdict(list)
     for index, key in enumerate(keys):

@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from treerules.analysis.findings import Finding, named
+from treerules.analysis.findings import named
 from treerules.analysis.queries import RuleList, filled
-from treerules.analysis.solver import Box, Claim, Rules
+from treerules.analysis.solver import Box, Claim, RuleMask
 from treerules.analysis.space import possible_cells
 from treerules.compiler.bitsets import above_bit, below_bit, bits_of
 from treerules.compiler.formulas import Formula, all_of, any_of, negation
 from treerules.ir.conditions import BLANK_TESTS, And, Comparison, Condition, Not, Or, comparisons, join
-from treerules.ir.rules import Column, Expectation, Rule, RuleFile
+from treerules.ir.diagnostics import Diagnostic
+from treerules.ir.document import Rule
+from treerules.ir.policy import Policy
 from treerules.ir.values import BLANK_WORDS, Kind
 from treerules.language.printer import condition_text
 
@@ -35,7 +37,7 @@ class Subspace:
         return Subspace(self.listed, self, formula, {**self.box, **sets}, self.is_box and not formula.choices, is_void)
 
     @cached_property
-    def near(self) -> Rules:
+    def near(self) -> RuleMask:
         return self.listed.near(self.formula, self.outer.near if self.outer else -1)
 
     @cached_property
@@ -45,7 +47,7 @@ class Subspace:
     def exist(self) -> bool:
         return not self.is_void and (self.is_box or self.listed.space.solver.possible(self.claims))
 
-    def plainly_meet(self, rules: Rules) -> bool:
+    def plainly_meet(self, rules: RuleMask) -> bool:
         """Whether they are a box that meets the box of one of these rules."""
         formulas = (self.listed.formulas[each] for each in bits_of(rules & self.near))
         meeting = (not formula.choices and possible_cells(formula, self.box) for formula in formulas)
@@ -81,11 +83,12 @@ class Mentions:
     An undeclared column that EXPECT names exists, and has its type, only through the rules that compare it.
     """
 
-    def __init__(self, file: RuleFile, rules: Iterable[Rule]) -> None:
+    def __init__(self, policy: Policy, rules: Iterable[Rule]) -> None:
+        file = policy.main
         self._columns = file.columns
         self.needed: set[Mention] = set()
-        if not file.each(Column):
-            self.needed = {(name, "type") for expectation in file.each(Expectation) for name in expectation.row}
+        if not file.is_declared:
+            self.needed = {(name, "type") for expectation in policy.expectations for name in expectation.row}
         elif not file.continues:
             self.needed = {(each.column, "read") for each in file.violations}
             self.needed |= {(name, "blank") for name, column in file.columns.items() if not column.optional}
@@ -121,7 +124,7 @@ class Mentions:
         self._left.subtract(self.within(condition))
 
 
-def idle_rule(listed: RuleList, index: int, dead: Rules) -> Iterator[Finding]:
+def idle_rule(listed: RuleList, index: int, dead: RuleMask) -> Iterator[Diagnostic]:
     """A rule whose inputs would all get the same decision and reason from later ones."""
     later = listed.later(index) & ~dead
     alike = later & listed.with_effect(listed.effects[index])
@@ -130,15 +133,17 @@ def idle_rule(listed: RuleList, index: int, dead: Rules) -> Iterator[Finding]:
         heir = listed.first_match(witness, above_bit(index))
         names = named(listed.file, [index, heir])
         message = f"{names[0]} changes nothing: without it, later rules such as {names[1]} decide the same"
-        yield Finding("redundant", message, listed.file.rules[index].place, listed.space.row(witness), names)
+        yield Diagnostic(
+            "redundant", listed.file.rules[index].range, message, example=listed.space.row(witness), rules=names
+        )
 
 
-def idle_conditions(listed: RuleList, index: int, in_context: bool, mentions: Mentions) -> Iterator[Finding]:
+def idle_conditions(listed: RuleList, index: int, in_context: bool, mentions: Mentions) -> Iterator[Diagnostic]:
     """Parts of a rule that could all be dropped together."""
     names = named(listed.file, [index])
     for part in shortened(listed, index, listed.file.rules[index].condition, in_context, mentions.release)[1]:
         message = f"{condition_text(part)} changes nothing in {names[0]}"
-        yield Finding("redundant", message, next(comparisons(part)).place, None, names)
+        yield Diagnostic("redundant", next(comparisons(part)).range, message, rules=names)
 
 
 def shortened(
@@ -171,7 +176,7 @@ class _Shortener:
         self.listed, self.index, self.in_context, self.release = listed, index, in_context, release
         self.dropped: list[Condition] = []
         self._edited: Claim | None = None  # That the rule matches, once that has changed.
-        self._near_gains: Rules = 0  # The earlier rules that are near what has changed.
+        self._near_gains: RuleMask = 0  # The earlier rules that are near what has changed.
 
     def condition(self, condition: Condition, hanging: Subspace, negated: bool) -> Condition:
         """`hanging` are the inputs on which the rule matches just when this condition, or its NOT, holds."""

@@ -12,27 +12,27 @@ from treerules.compiler.formulas import Formula, never
 from treerules.compiler.lowering import join_neighbours, joins_up
 from treerules.compiler.plan import Program
 from treerules.ir.conditions import And, Condition, comparisons, join
-from treerules.ir.rules import Rule, RuleFile, Statement
-from treerules.language.printer import condition_text
+from treerules.ir.document import Document, Rule, Statement
+from treerules.language.printer import condition_text, counts_comment
 from treerules.language.provenance import is_learned
 
 
-def simplify(program: Program) -> tuple[RuleFile, list[str]]:
+def simplify(document: Document, program: Program) -> tuple[Document, list[str]]:
     """The new file, and a line for each thing that was done. Rules that never decide are left for `check`."""
-    return _Simplifier(program).run()
+    return _Simplifier(program).run(document)
 
 
 class _Simplifier:
     def __init__(self, program: Program) -> None:
-        self.file = program.rules
+        self.policy, self.file = program.policy, program.rules
         self.listed = RuleList.of(program)
         self.rules = dict(enumerate(self.file.written, self.file.first_written))
         self.steps: list[str] = []
         self.dead = {index for index in self.rules if not self.listed.is_live(index)}
-        self.mentions = Mentions(self.file, self.rules.values())
+        self.mentions = Mentions(self.policy, self.rules.values())
         self.widened: dict[int, str] = {}  # The rules whose text is behind their formula, and in which column.
 
-    def run(self) -> tuple[RuleFile, list[str]]:
+    def run(self, document: Document) -> tuple[Document, list[str]]:
         done = -1
         while done < len(self.steps):
             done = len(self.steps)
@@ -42,9 +42,9 @@ class _Simplifier:
             for index in self.rules:
                 self._shorten(index)
         positions = count(self.file.first_written)
-        kept = (self.rules.get(next(positions)) if isinstance(each, Rule) else each for each in self.file.statements)
+        kept = (self.rules.get(next(positions)) if isinstance(each, Rule) else each for each in document.statements)
         statements: tuple[Statement, ...] = tuple(filter(None, kept))
-        return replace(self.file, statements=statements), self.steps
+        return replace(document, statements=statements), self.steps
 
     def _merge_neighbours(self) -> None:
         """Two rules that differ in one column become one. It is spelt once, however many it takes in."""
@@ -60,7 +60,7 @@ class _Simplifier:
             spelt = listed.space.describe(Formula({name: listed.formulas[index].sets[name]}))
             self._rewrite(index, join(And, [*before, spelt, *after]))
         self.widened.clear()
-        self.mentions = Mentions(self.file, self.rules.values())
+        self.mentions = Mentions(self.policy, self.rules.values())
 
     def _merge(self, keeper: int, other: int, name: str) -> bool:
         listed = self.listed
@@ -113,7 +113,7 @@ class _Simplifier:
             return
         self.dead.discard(index)
         rule, [name] = self.rules[index], named(self.file, [index])
-        in_context = not is_learned(rule.id, self.file.meta)
+        in_context = not is_learned(rule.id, self.policy.meta)
         condition, dropped = shortened(self.listed, index, rule.condition, in_context, self.mentions.release)
         if dropped:
             self._rewrite(index, condition)
@@ -126,7 +126,8 @@ class _Simplifier:
     def _remove(self, index: int, heirs: list[int]) -> None:
         gone, heir = self.rules.pop(index), self.rules[heirs[0]]
         self.mentions.forget(gone.condition)
-        comments = filter(None, [*gone.above, gone.beside])
+        old_counts = gone.counts and counts_comment(gone.counts._replace(is_stale=True))
+        comments = filter(None, [*gone.above, gone.beside, old_counts])
         self.rules[heirs[0]] = replace(heir, above=(*heir.above, *comments))
         self.listed.replace(index, never())
         self.steps.append(f"merged {named(self.file, [index])[0]} into {', '.join(named(self.file, heirs))}")

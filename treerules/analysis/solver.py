@@ -1,4 +1,4 @@
-"""Finding an input with given properties, or proving that there is none, with a SAT solver."""
+"""Diagnostic an input with given properties, or proving that there is none, with a SAT solver."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -129,14 +129,14 @@ class Solver:
 
 
 # A set of rules, with a bit for each.
-Rules = int
+RuleMask = int
 
 # Rules are crowded where there are more than FEW, and no more than SPARSEST places for each from first to last.
 FEW = 16
 SPARSEST = 8
 
 
-def is_crowded(rules: Rules) -> bool:
+def is_crowded(rules: RuleMask) -> bool:
     count = rules.bit_count()
     return count > FEW and count * SPARSEST > rules.bit_length() - lowest_bit(rules)
 
@@ -148,13 +148,13 @@ class Unions:
         self._solver = solver
         self._claim_of = claim_of
         self._levels = size.bit_length()
-        self._blocks: dict[tuple[int, int], dict[Rules, Claim]] = defaultdict(dict)
+        self._blocks: dict[tuple[int, int], dict[RuleMask, Claim]] = defaultdict(dict)
 
-    def any(self, rules: Rules) -> Claim:
+    def any(self, rules: RuleMask) -> Claim:
         """That the claim of some one of these rules holds."""
         return self._solver.any(self._parts(rules))
 
-    def none(self, rules: Rules) -> list[Claim]:
+    def none(self, rules: RuleMask) -> list[Claim]:
         return [-claim for claim in self._parts(rules)]
 
     def forget(self, index: int) -> None:
@@ -162,7 +162,7 @@ class Unions:
         for level in range(self._levels + 1):
             self._blocks.pop((level, index >> level), None)
 
-    def _parts(self, rules: Rules) -> list[Claim]:
+    def _parts(self, rules: RuleMask) -> list[Claim]:
         if not is_crowded(rules):
             return list(map(self._claim_of, bits_of(rules)))
         parts, start, stop = [], lowest_bit(rules), rules.bit_length()

@@ -13,7 +13,7 @@ from treerules.compiler.formulas import Formula, blanks, exactly, flagged
 from treerules.compiler.grid import Axis, Grid
 from treerules.compiler.plan import Program
 from treerules.ir.conditions import Condition
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.sets import ValueSet
 from treerules.ir.values import Kind, Value, above
 

@@ -6,20 +6,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from treerules.analysis.findings import Finding
 from treerules.api.importing import import_model, is_model
 from treerules.api.train import TrainedRules, train
 from treerules.data.opening import Data, open_table
-from treerules.errors import OptionError, option
+from treerules.errors import OptionError
+from treerules.forms import BACKENDS
+from treerules.ir.diagnostics import Diagnostic
 from treerules.language.parser import parse
 from treerules.language.saving import save_rules
+from treerules.messages import option
 from treerules.report.contents import compose
 from treerules.report.formats import to_html
 from treerules.ruleset import RuleSet, load
 from treerules.util.encoding import encoded
 from treerules.util.files import StrPath, is_among, read_bytes, require_replaceable, write_file
 from treerules.verify.comparison import Verification
-from treerules.verify.runners import SQL_RUNNERS
 
 RULES_FILE = "policy.rules"
 RECEIPT_FILE = ".policy.rules.sha256"
@@ -30,7 +31,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".sas7bdat", ".xp
 class Build:
     rules: RuleSet
     files: list[Path]
-    findings: list[Finding]
+    findings: list[Diagnostic]
     verification: Verification
     trained: TrainedRules | None
 
@@ -73,13 +74,16 @@ def build(
     else:
         figures = {"target": target, "positive": options.pop("positive", None)}
         rules = _given_rules(source, options)
-    original = None if rules.saved is None else rules.file.source.name  # The file that the rules were loaded from.
+    original = None if rules.saved is None else rules.document.source.name  # The file that the rules were loaded from.
     in_place, rules_text = is_among(rules_file, [original]) and read_bytes(rules_file) == rules.saved, rules.to_text()
     saved = rules.saved if in_place else encoded(rules_text)  # The file in the folder is what the report is of.
-    rules = RuleSet(rules.file, rules.tree, saved)
-    texts = {RULES_FILE: rules_text, "policy.py": rules.to_python(), "policy.txt": rules.to_policy(lang)}
-    for dialect in SQL_RUNNERS:
-        texts[f"policy.{dialect}.sql"] = rules.to_sql(dialect, table=table).rstrip("\n") + "\n"
+    rules = RuleSet(rules.document, rules.tree, saved)
+    texts, shared = {RULES_FILE: rules_text}, {"lang": lang, "table": table}
+    for form, backend in BACKENDS.items():
+        given = {name: value for name, value in shared.items() if name in backend.options}
+        texts |= {
+            name: rules.export(form, **own, **given).removesuffix("\n") + "\n" for name, own in backend.built.items()
+        }
     evidence = rules.evidence(data, **figures)
     evidence = replace(evidence, version=replace(evidence.version, name=RULES_FILE))
     texts["report.html"] = to_html(compose(evidence, lang))

@@ -19,17 +19,18 @@ from treerules.data.frames import Frame
 from treerules.data.opening import Data, open_table
 from treerules.data.table import Array, Table, TableSource
 from treerules.data.text.cells import is_number
-from treerules.errors import DataError, MismatchError, ModelError, OptionError, TreeRulesError, option
+from treerules.errors import DataError, MismatchError, ModelError, OptionError, TreeRulesError
 from treerules.importers.invalid_values import rejecting
 from treerules.importers.pmml import scoring as pmml_scoring
 from treerules.importers.pmml.converter import Converter
-from treerules.importers.pmml.document import Document
+from treerules.importers.pmml.document import PmmlDocument
 from treerules.importers.sklearn.loading import load_model
-from treerules.ir.rules import Column, Decision, RuleFile
+from treerules.ir.document import Column, Decision, TrainingCounts
+from treerules.ir.policy import Policy, Rules
 from treerules.ir.values import Kind, Value, outcome_kind
 from treerules.language.printer import row_text
-from treerules.language.provenance import rows_comment, with_record
-from treerules.messages import notices
+from treerules.language.provenance import with_record
+from treerules.messages import notices, option
 from treerules.ruleset import RuleSet
 from treerules.runtime.reference import first_matches
 from treerules.training.settings import Settings
@@ -85,21 +86,27 @@ def from_sklearn(
     # The model is fed odd values on purpose.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), _refusing_oddities(_FAILS):
         imported = ScikitModel(model, inputs, settings, spread, source.booleans if source else [], _dtypes(source))
-        rules = lower(imported.tree(), lambda segment: rows_comment(segment.rows, ""))
+        rules = lower(imported.tree(), lambda segment: TrainingCounts(segment.rows))
         rules = with_record(rejecting(rules, imported.accepted), {"imported_from": type(imported.estimator).__name__})
         if imported.preprocessing:
-            _require_agreement(rules, imported.decide, boundary_rows(Program(rules)), quietly=True)
+            _require_agreement(
+                Policy.of(rules).main, imported.decide, boundary_rows(Program(Policy.of(rules))), quietly=True
+            )
         if source:
             read = {name: Column(name, imported.kinds[name]) for name in source.names if name in imported.read}
             given = source.frame if isinstance(source, Frame) else None
-            _require_agreement(rules, partial(imported.decide, given=given), _typed(source, read | rules.inputs))
+            _require_agreement(
+                Policy.of(rules).main,
+                partial(imported.decide, given=given),
+                _typed(source, read | Policy.of(rules).inputs),
+            )
     return RuleSet(rules)
 
 
 def from_pmml(path: StrPath, *, data: Data | None = None) -> RuleSet:
     """A TreeModel or a RuleSetModel. With `data`, it is compared with the rules on those rows."""
     with _refusing_oddities(f"{path} is not valid PMML"):
-        document = Document(path)
+        document = PmmlDocument(path)
         converter = Converter(document)
         segments = converter.segments()
     columns = converter.columns(segments)
@@ -107,12 +114,14 @@ def from_pmml(path: StrPath, *, data: Data | None = None) -> RuleSet:
         raise ModelError(f"{path}: the model decides no input")
     decision = Decision(document.target, outcome_kind([each.outcome for each in segments]))
     rules = rules_of(segments, columns, decision)
-    listed = RuleList.of(Program(rules))
+    listed = RuleList.of(Program(Policy.of(rules)))
     live = [each for index, each in enumerate(segments) if index == listed.last or listed.is_live(index)]
     rules = rejecting(rules_of(live or segments, columns, decision), converter.accepted())
     rules = with_record(rules, {"imported_from": f"PMML {document.model.tag}"})
     if data is not None:
-        _require_agreement(rules, lambda table: pmml_scoring.decide(document, table), _typed(open_table(data), columns))
+        _require_agreement(
+            Policy.of(rules).main, lambda table: pmml_scoring.decide(document, table), _typed(open_table(data), columns)
+        )
     return RuleSet(rules)
 
 
@@ -180,7 +189,7 @@ def _dummy_columns(
     return spread
 
 
-def _require_agreement(rules: RuleFile, source: Source, table: Table, quietly: bool = False) -> None:
+def _require_agreement(rules: Rules, source: Source, table: Table, quietly: bool = False) -> None:
     rows, expected = source(table)
     decided = [rules.verdicts[index].decision for index in first_matches(rules, table.take(rows)).tolist()]
     if wrong := [at for at, pair in enumerate(zip(expected, decided, strict=True)) if pair[0] != pair[1]]:

@@ -12,8 +12,8 @@ from treerules.backends.diagram import SUFFIXES as PICTURE_SUFFIXES
 from treerules.backends.prose import Wording
 from treerules.data.opening import Data, open_table
 from treerules.database.stored_table import is_spark_frame, link_to
-from treerules.errors import DataError, OptionError, option
-from treerules.messages import notices
+from treerules.errors import DataError, OptionError
+from treerules.messages import notices, option
 from treerules.ruleset import RuleSet
 from treerules.training.comparison import contend
 from treerules.training.curve import PruningCurve, pruning_curve
@@ -58,7 +58,7 @@ class TrainedRules(RuleSet):
         from treerules.backends.diagram.charts import draw_training
 
         curve, importances = self.pruning_curve, self._model.importances(self._model.lean_nodes)
-        draw_training(Wording(self.file, lang), curve.points, curve.chosen, curve.loss, importances).save(path)
+        draw_training(Wording(self.policy.main, lang), curve.points, curve.chosen, curve.loss, importances).save(path)
 
     def trace(self) -> list[Step]:
         """What each column offered at each of the first nodes, in the table's order."""

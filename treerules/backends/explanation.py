@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from treerules.analysis.explain import Reasons
 from treerules.backends.prose import Wording
 from treerules.backends.rendering import template
-from treerules.ir.rules import RuleFile
+from treerules.ir.policy import Rules
 from treerules.ir.values import Value
 
 
 @dataclass(frozen=True)
 class Explanation(Reasons):
-    file: RuleFile = field(repr=False)
+    file: Rules = field(repr=False)
     row: dict[str, Value | None]
 
     def __str__(self) -> str:

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from treerules.backends.rendering import phrases, template
+from treerules.compiler.plan import Program
 from treerules.errors import OptionError
 from treerules.ir.conditions import BLANK_TESTS, ORDERINGS, And, Comparison, Condition, Operator, Or, without_not
-from treerules.ir.rules import Declaration, Rule, RuleFile
+from treerules.ir.document import Declaration, Rule
+from treerules.ir.policy import Rules
 from treerules.ir.values import Kind, Value, number_text
 from treerules.language.printer import condition_text, outcome_text
 from treerules.language.provenance import RECORD_KEYS
-from treerules.util.text import is_invisible, visible
+from treerules.messages import LANGUAGES, is_invisible, visible
 
-LANGUAGES = ("zh", "en")
 MOST_INLINE_CONDITIONS = 3
 
 
@@ -27,19 +28,20 @@ class Item:
     items: Sequence["Item"] = ()
 
 
-def to_policy(rules: RuleFile, lang: str | None = None) -> str:
+def to_policy(program: Program, lang: str | None = None) -> str:
+    rules, meta = program.rules, program.policy.meta
     wording = Wording(rules, lang)
     return template("policy.txt").render(
         words=wording.words,
         wording=wording,
-        title=plain(rules.meta.get("title", "")),
-        details={plain(key): plain(text) for key, text in rules.meta.items() if key not in {"title", *RECORD_KEYS}},
+        title=plain(meta.get("title", "")),
+        details={plain(key): plain(text) for key, text in meta.items() if key not in {"title", *RECORD_KEYS}},
         rules=[wording.rule(number, rule) for number, rule in enumerate(rules.written, 1)],
         unexpected=wording.unexpected(),
     )
 
 
-def language_of(rules: RuleFile) -> str:
+def language_of(rules: Rules) -> str:
     """Chinese where a column that the rules read has a Chinese name."""
     named: list[Declaration] = list(rules.inputs.values()) or list(filter(None, [rules.decision]))
     return "zh" if any(re.search("[\u3400-\u9fff]", each.label or each.name) for each in named) else "en"
@@ -53,7 +55,7 @@ def plain(text: str) -> str:
 class Wording:
     """Builds sentences from the phrases of one language's template."""
 
-    def __init__(self, rules: RuleFile, lang: str | None = None) -> None:
+    def __init__(self, rules: Rules, lang: str | None = None) -> None:
         self.lang = lang or language_of(rules)
         if self.lang not in LANGUAGES:
             raise OptionError(f"there is no language {lang!r}; use zh or en")
@@ -194,7 +196,7 @@ def _parts_of(condition: Condition) -> tuple[bool, Sequence[Condition]]:
 SHOWN_RULES = 200
 
 
-def to_table(file: RuleFile) -> str:
+def to_table(file: Rules) -> str:
     conditions = [
         "a value breaks its column's declaration" if rule is file.guard else condition_text(rule.condition)
         for rule in file.rules[:SHOWN_RULES]

@@ -20,22 +20,15 @@ from treerules.backends.rendering import (
 )
 from treerules.compiler.decompiling import raw, spell_set
 from treerules.compiler.formulas import flagged
-from treerules.compiler.plan import Plan
+from treerules.compiler.plan import Program
 from treerules.ir.conditions import Comparison, Operator
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.ir.values import Kind, Value, number_text
+from treerules.messages import is_invisible
 from treerules.util.bulk import in_bulk
-from treerules.util.text import is_invisible
 
 _WORDS = Connectives("and", "or", "True", "False")
 _TAKEN = frozenset({"row", "in_full", "isnan", *keyword.kwlist, *dir(builtins)})
-# For each type: the test for a value that cannot be compared as it is, and the helper that mends or refuses it.
-_READERS = {
-    Kind.NUMBER: ("type({0}) is not float and (type({0}) is not int or abs({0}) > 2**53)", "_number"),
-    Kind.TEXT: ("type({0}) is not str or not {0}", "_text"),
-    Kind.BOOLEAN: ("type({0}) is not bool", "_boolean"),
-    Kind.ANY: ('type({0}) not in (float, int, str) or {0} != {0} or {0} == ""', "_plain"),
-}
 _FORMS = {
     Operator.EQ: "{0} == {1}",
     Operator.IN: "{0} in {{{all}}}",
@@ -59,16 +52,16 @@ class _Line(NamedTuple):
 
 
 @in_bulk()
-def to_python(plan: Plan) -> str:
-    writer = _Writer(plan)
+def to_python(program: Program) -> str:
+    writer, inputs = _Writer(program), program.rules.inputs
     readers = {read.reader for read in writer.reads.values()}
-    title = plan.rules.meta.get("title")
+    title = program.policy.meta.get("title")
     blank_words = {
         literal(name): ", ".join(map(literal, column.blank_words))
-        for name, column in plan.rules.inputs.items()
+        for name, column in inputs.items()
         if column.blank_words
     }
-    percent_of = {literal(name): each.percent_of for name, each in plan.rules.inputs.items() if each.percent_of}
+    percent_of = {literal(name): each.percent_of for name, each in inputs.items() if each.percent_of}
     return template("python.py").render(
         lines=writer.lines(),
         readers=readers,
@@ -104,16 +97,16 @@ def _variables(names: Iterable[str]) -> dict[str, str]:
 
 
 class _Writer:
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self.columns = {name: raw(column) for name, column in plan.rules.inputs.items()}
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.columns = {name: raw(column) for name, column in program.rules.inputs.items()}
         self.variables = _variables(self.columns)
         self.reads = {name: self._read(name) for name in self.columns}
         self.test = cache(self._test)
 
     def lines(self) -> Iterator[_Line]:
         read: dict[str, int] = {}  # The columns already read, in order, and at which depth.
-        for depth, test, verdict in outline(self.plan):
+        for depth, test, verdict in outline(self.program.plan(), self.program.rules.verdicts):
             while read and next(reversed(read.values())) > depth:
                 read.popitem()
             tested = [flagged(name) or name for name, _ in test.tests()] if test else []
@@ -127,7 +120,7 @@ class _Writer:
             )
 
     def _read(self, name: str) -> _Read:
-        unusual, reader = _READERS[self.columns[name].kind]
+        unusual, reader = self.columns[name].kind.type.exported_check
         return _Read(self.variables[name], literal(name), unusual.format(self.variables[name]), reader)
 
     def _test(self, name: str, values: ValueSet) -> Expression:

@@ -1,6 +1,6 @@
 """The templates, and what every code back end shares: nested tests as lines, and conditions as expressions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from treerules.compiler.formulas import Formula
 from treerules.compiler.plan import Plan
 from treerules.ir.conditions import And, Comparison, Condition, Not
-from treerules.ir.rules import Verdict
+from treerules.ir.policy import Verdict
 from treerules.ir.sets import ValueSet
 
 # Parsers keep what is left of an open bracket on a small stack, and limit the length of a chain.
@@ -43,7 +43,7 @@ class Line(NamedTuple):
     verdict: Verdict | None
 
 
-def outline(plan: Plan) -> Iterator[Line]:
+def outline(plan: Plan, verdicts: Sequence[Verdict]) -> Iterator[Line]:
     """The plan from top to bottom. The step behind a last arm carries on at the same depth."""
     stack = [(0, 0, 0)]
     while stack:
@@ -53,7 +53,7 @@ def outline(plan: Plan) -> Iterator[Line]:
         if not last:
             stack.append((step, position + 1, depth))
         if arm.final:
-            yield Line(depth, None if last else arm.test, plan.rules.verdicts[arm.target])
+            yield Line(depth, None if last else arm.test, verdicts[arm.target])
         else:
             if not last:
                 yield Line(depth, arm.test, None)

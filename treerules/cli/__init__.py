@@ -16,8 +16,8 @@ from treerules.cli.editing import check, diff, explain, fmt
 from treerules.cli.output import print_error, without_passwords
 from treerules.cli.reviewing import evaluate, report
 from treerules.cli.training import build, compare, import_model, train
-from treerules.errors import OptionError, TreeRulesError
-from treerules.messages import notices
+from treerules.errors import TreeRulesError
+from treerules.messages import flags, notices
 
 
 class _Commands(click.Group):
@@ -31,11 +31,9 @@ class _Commands(click.Group):
         handler, level = logging.StreamHandler(), notices.level
         notices.addHandler(handler)
         notices.setLevel(logging.INFO)
+        flags.update((str(each.name), each.opts[-1]) for command in self.commands.values() for each in command.params)
         try:
             return super().invoke(ctx)
-        except OptionError as error:
-            flags = {each.name: each.opts[-1] for command in self.commands.values() for each in command.params}
-            ctx.exit(print_error(OptionError(error.with_flags(flags))))
         except TreeRulesError as error:
             ctx.exit(print_error(error))
         except BrokenPipeError:  # Its reader has had enough, as `head` does, and click leaves quietly.
@@ -47,6 +45,7 @@ class _Commands(click.Group):
         except click.UsageError as error:
             raise click.UsageError(without_passwords(error.format_message()), error.ctx) from None
         finally:
+            flags.clear()
             notices.removeHandler(handler)
             notices.setLevel(level)
 

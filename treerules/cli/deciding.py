@@ -12,16 +12,8 @@ from treerules.backends.sql.statement import STYLES
 from treerules.cli import options
 from treerules.cli.output import deliver, print_json, print_verification, progress, verification_json
 from treerules.errors import OptionError
+from treerules.forms import BACKENDS
 from treerules.ruleset import load
-
-_EXPORT_OPTIONS: dict[str, set[str]] = {
-    "python": set(),
-    "sql": {"dialect", "style", "table", "view", "dbt", "prefix"},
-    "policy": {"lang"},
-    "tree": set(),
-    "dot": {"data", "max_depth", "lang"},
-    "svg": {"data", "max_depth", "lang"},
-}
 
 _style = click.option("--style", type=click.Choice(STYLES), help="By default the SQL is flat for short files only.")
 
@@ -40,7 +32,7 @@ def predict(rules: str, data: str, output: str | None, **reading: Any) -> None:
 
 @click.command()
 @options.rules_file
-@click.option("--to", "form", type=click.Choice(list(_EXPORT_OPTIONS)), required=True, help="The form to write.")
+@click.option("--to", "form", type=click.Choice(list(BACKENDS)), required=True, help="The form to write.")
 @click.option("--dialect", type=click.Choice(list(DIALECTS)), help="The default is sqlite.")
 @_style
 @options.table
@@ -55,13 +47,13 @@ def predict(rules: str, data: str, output: str | None, **reading: Any) -> None:
 def export(rules: str, form: str, output: str | None, **settings: Any) -> None:
     """Write the rules as Python, SQL, policy text or a picture."""
     ruleset, given = load(rules), options.given(settings)
-    for name in given.keys() - _EXPORT_OPTIONS[form]:
+    for name in given.keys() - BACKENDS[form].options:
         raise OptionError(f"--{name.replace('_', '-')} does not apply to --to {form}")
     if Path(output or "").suffix.lower() in (".png", ".jpg", ".pdf", ".docx", ".xlsx"):
         raise OptionError(f"{output}: --to {form} writes text, so choose another name")
     if table := options.table_file(settings["data"], settings):
         given["data"] = table
-    deliver(getattr(ruleset, f"to_{form}")(**given), output, [rules, settings["data"]])
+    deliver(ruleset.export(form, **given), output, [rules, settings["data"]])
 
 
 @click.command()

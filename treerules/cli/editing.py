@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from treerules.analysis.findings import Finding, decision_text
+from treerules.analysis.findings import decision_text
 from treerules.cli import options
 from treerules.cli.output import finding_json, print_error, print_findings, print_json, progress
 from treerules.errors import OptionError, RuleFileError, TreeRulesError
+from treerules.ir.diagnostics import Diagnostic
 from treerules.language.printer import condition_text, outcome_text, row_text
 from treerules.language.provenance import with_stale_counts_marked
-from treerules.messages import notices
+from treerules.messages import notices, percent
 from treerules.ruleset import load, parse
 from treerules.util.encoding import encoded
 from treerules.util.files import write_file
-from treerules.util.text import percent, print_table
+from treerules.util.terminal import print_table
 
 if TYPE_CHECKING:
     from treerules.analysis.diff import Change
@@ -40,17 +41,17 @@ def check(rules: Sequence[str], strict: bool, show_all: bool, as_json: bool) -> 
         try:
             ruleset = load(path)
         except RuleFileError as error:
-            mistakes = (Finding("syntax", each.message, each.place, hint=each.hint) for each in error.diagnostics)
+            mistakes = (Diagnostic("syntax", each.range, each.message, each.hint) for each in error.diagnostics)
             reports.extend({"file": path, **finding_json(each)} for each in mistakes)
             raise
         except TreeRulesError as error:
-            reports.append({"file": path, **finding_json(Finding("syntax", str(error), None))})
+            reports.append({"file": path, **finding_json(Diagnostic("syntax", None, str(error)))})
             raise
         findings = ruleset.check(notes=True)
         if as_json:
             reports.extend({"file": path, **finding_json(each)} for each in findings)
         else:
-            print_findings(findings, ruleset.file.source, show_all)
+            print_findings(findings, ruleset.document.source, show_all)
         return any(each.severity == "error" or (strict and each.severity == "warning") for each in findings)
 
     status = _each_file(rules, check_one)
@@ -70,7 +71,7 @@ def fmt(rules: Sequence[str], only_check: bool, simplify: bool) -> None:
         ruleset = load(path)
         tidy, steps = ruleset.simplify() if simplify else (ruleset, [])
         text = tidy.to_text()
-        if parse(text).file.statements != with_stale_counts_marked(tidy.file).statements:
+        if parse(text).document.statements != with_stale_counts_marked(tidy.document).statements:
             raise TreeRulesError(f"{path}: left as it was, since its formatted text would not read back the same")
         for step in steps:
             notices.info(f"{path}: {step}")
@@ -96,7 +97,7 @@ def explain(rules: str, cells: Sequence[str], fixed: Sequence[str], lang: str | 
     from treerules.data.text.cells import typed_value
 
     ruleset = load(rules)
-    columns = ruleset.file.columns
+    columns = ruleset.policy.main.columns
     texts: dict[str, str] = {}
     for cell in cells:
         cell = cell if "=" in cell else cell.replace("＝", "=", 1)
@@ -105,11 +106,11 @@ def explain(rules: str, cells: Sequence[str], fixed: Sequence[str], lang: str | 
             raise OptionError(f"cannot read {cell!r}: give each column once, as COL=VALUE, or COL= for a blank")
         texts[name] = cell[len(name) + 1 :]
     require_columns(fixed, {**columns, **texts}, rules)
-    if absent := [name for name in ruleset.file.inputs if name not in texts]:
+    if absent := [name for name in ruleset.policy.main.inputs if name not in texts]:
         require_columns(texts, columns, rules)  # A misspelt name is the likeliest cause.
         raise OptionError(f"give a value for {', '.join(absent)}; write {absent[0]}= for a blank")
     explanation = ruleset.explain(
-        texts | {name: typed_value(texts[name], each) for name, each in ruleset.file.inputs.items()}, fixed
+        texts | {name: typed_value(texts[name], each) for name, each in ruleset.policy.main.inputs.items()}, fixed
     )
     if not as_json:
         click.echo(explanation.to_text(lang), nl=False)

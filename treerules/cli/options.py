@@ -9,9 +9,9 @@ from typing import Any, TypeVar, overload
 
 import click
 
-from treerules.backends.prose import LANGUAGES
 from treerules.data.options import TableFile
 from treerules.errors import OptionError
+from treerules.messages import LANGUAGES
 from treerules.training.settings import ALGORITHMS, CRITERIA, FALLBACKS, PRUNINGS, algorithm_name
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -17,12 +17,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from treerules.analysis.findings import Finding
-from treerules.errors import MismatchError, RuleFileError, Source, TreeRulesError, UndecidedError
+from treerules.analysis.findings import render
+from treerules.errors import MismatchError, RuleFileError, TreeRulesError, UndecidedError
+from treerules.ir.diagnostics import Diagnostic, Source
 from treerules.language.saving import save_rules
-from treerules.messages import steps
+from treerules.messages import counted, steps, visible
 from treerules.util.files import write_file
-from treerules.util.text import counted, print_table, visible
+from treerules.util.terminal import print_table
 
 if TYPE_CHECKING:
     from treerules.api.build import Build
@@ -117,18 +118,18 @@ def print_outcome(files: Sequence[object], outcome: Build | Evidence, source: So
     print_verification(outcome.verification)
 
 
-def finding_json(finding: Finding) -> dict[str, object]:
+def finding_json(finding: Diagnostic) -> dict[str, object]:
     return {
         field: getattr(finding, field) for field in ("kind", "severity", "line", "message", "example", "rules", "hint")
     }
 
 
-def print_findings(findings: Sequence[Finding], source: Source, show_all: bool = False) -> None:
+def print_findings(findings: Sequence[Diagnostic], source: Source, show_all: bool = False) -> None:
     for kind, group in groupby(findings, lambda finding: finding.kind):
         of_kind = list(group)
         shown = of_kind if show_all else of_kind[:SHOWN_OF_A_KIND]
         for finding in shown:
-            click.echo(finding.render(source) + "\n")
+            click.echo(render(finding, source) + "\n")
         if len(shown) < len(of_kind):
             click.echo(f"… and {len(of_kind) - len(shown):,} more of the kind {kind}; check --all lists them.\n")
     counts = Counter(finding.severity for finding in findings)

@@ -8,9 +8,10 @@ import click
 
 from treerules.cli import options
 from treerules.cli.output import outcome_json, print_json, print_outcome, progress
+from treerules.messages import visible
 from treerules.ruleset import load
 from treerules.util.files import require_replaceable, suffix_among
-from treerules.util.text import print_table, visible
+from treerules.util.terminal import print_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,7 +78,7 @@ def report(rules: str, output: str, data: str | None, previous: str | None, as_j
     if as_json:
         print_json(outcome_json([output], evidence))
     else:
-        print_outcome([output], evidence, ruleset.file.source)
+        print_outcome([output], evidence, ruleset.document.source)
     raise SystemExit(int(not evidence.ok))
 
 

@@ -13,9 +13,9 @@ from treerules.backends.diagram import SUFFIXES as PICTURE_SUFFIXES
 from treerules.cli import options
 from treerules.cli.output import deliver_rules, outcome_json, print_json, print_outcome, progress
 from treerules.errors import OptionError
-from treerules.messages import notices
+from treerules.messages import counted, notices, percent, visible
 from treerules.util.files import require_replaceable, suffix_among
-from treerules.util.text import counted, percent, print_table, visible
+from treerules.util.terminal import print_table
 
 if TYPE_CHECKING:
     from treerules.training.summary import Summary
@@ -95,7 +95,7 @@ def build(source: str, output: str, data: str | None, as_json: bool, **settings:
         if summary:
             _print_summary(len(built.rules), summary, err=False)
             click.echo()
-        print_outcome(built.files, built, built.rules.file.source)
+        print_outcome(built.files, built, built.rules.document.source)
     raise SystemExit(int(not built.ok))
 
 
@@ -158,4 +158,4 @@ def import_model(model: str, output: str | None, data: str | None, trust: bool, 
         table = options.table_file(data, settings)
         rules = importing.import_model(model, data=table, trust=trust, **options.given(settings))
     deliver_rules(rules, output, [model, data])
-    notices.info(f"{counted(len(rules), 'rule')} on {counted(len(rules.file.inputs), 'column')}")
+    notices.info(f"{counted(len(rules), 'rule')} on {counted(len(rules.policy.main.inputs), 'column')}")

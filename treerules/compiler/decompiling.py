@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from treerules.compiler.formulas import Formula, exactly, flagged
 from treerules.ir.conditions import And, Comparison, Condition, Operator, Or, join
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.ir.values import Kind, Value, neighbours
 

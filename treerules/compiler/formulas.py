@@ -6,7 +6,7 @@ from operator import and_, or_
 from typing import Generic, TypeVar
 
 from treerules.ir.conditions import And, Comparison, Condition, Operator, Or, without_not
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.sets import Categories, Numbers, ValueSet, fold
 from treerules.ir.values import Kind, Value, cuts_around
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from treerules.compiler.bitsets import bits_of, lowest_bit, mask_of, runs_of
 from treerules.compiler.formulas import Formula, with_flags
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.sets import Categories, Numbers, ValueSet
 
 

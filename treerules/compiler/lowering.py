@@ -12,7 +12,7 @@ from typing import TypeVar
 from treerules.compiler.decompiling import spell, spell_set
 from treerules.compiler.formulas import Formula
 from treerules.ir.conditions import And, join
-from treerules.ir.rules import Column, Decision, Otherwise, Rule, RuleFile, Statement, Unexpected
+from treerules.ir.document import Column, Decision, Document, Otherwise, Rule, Statement, TrainingCounts, Unexpected
 from treerules.ir.sets import Numbers, ValueSet
 from treerules.ir.tree import Tree
 from treerules.ir.values import Value, above
@@ -31,8 +31,8 @@ class Segment:
 
 
 @in_bulk()
-def lower(tree: Tree, comment: Callable[[Segment], str] = lambda _: "") -> RuleFile:
-    return rules_of(merged(list(_leaves(tree))), tree.columns, tree.decision, tree.otherwise, comment)
+def lower(tree: Tree, counts_of: Callable[[Segment], TrainingCounts | None] = lambda segment: None) -> Document:
+    return rules_of(merged(list(_leaves(tree))), tree.columns, tree.decision, tree.otherwise, counts_of)
 
 
 def rules_of(
@@ -40,8 +40,8 @@ def rules_of(
     columns: Mapping[str, Column],
     decision: Decision,
     otherwise: Value | None = None,
-    comment: Callable[[Segment], str] = lambda _: "",
-) -> RuleFile:
+    counts_of: Callable[[Segment], TrainingCounts | None] = lambda segment: None,
+) -> Document:
     """A rule for each segment. A last one with no conditions is the ELSE. Only the columns in use are declared.
 
     The segments already say what an unexpected row gets, so it continues.
@@ -52,7 +52,7 @@ def rules_of(
         parts = [spelt(*test) for test in segment.sets.items()]
         parts += [spell(Formula({}, segment.choices), columns)] if segment.choices else []
         if parts:
-            rules.append(Rule(join(And, parts), segment.outcome, id=f"R{number}", beside=comment(segment)))
+            rules.append(Rule(join(And, parts), segment.outcome, id=f"R{number}", counts=counts_of(segment)))
         else:
             otherwise = segment.outcome
     if otherwise is not None:
@@ -61,7 +61,7 @@ def rules_of(
     read = {name for each in segments for name in each.sets}
     read.update(name for each in segments if each.choices for name, _ in Formula({}, each.choices).tests())
     used = {name: column for name, column in columns.items() if name in read}
-    return RuleFile((*used.values(), decision, *([Unexpected()] if used else []), *rules), used, decision.kind)
+    return Document((*used.values(), decision, *([Unexpected()] if used else []), *rules), used, decision.kind)
 
 
 def _leaves(tree: Tree) -> Iterator[Segment]:

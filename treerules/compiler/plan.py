@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from treerules.compiler.bitsets import below_bit, lowest_bit
 from treerules.compiler.formulas import Formula, Translator, flagged
 from treerules.compiler.grid import Axis, Grid
-from treerules.ir.rules import RuleFile
+from treerules.ir.policy import Policy, Rules
 from treerules.ir.sets import ValueSet
 from treerules.util.bulk import in_bulk
 
@@ -98,17 +98,21 @@ class Plan:
     A row starts at step 0, and arms lead only to later steps.
     """
 
-    rules: RuleFile
     steps: Sequence[Sequence[Arm]]
 
 
 class Program:
-    """A rule file's formulas and plans, each compiled once and only when needed."""
+    """A policy's formulas and plans, each compiled once and only when needed."""
 
-    def __init__(self, rules: RuleFile) -> None:
-        self.rules = rules
-        self.translator = Translator(rules.columns)
+    def __init__(self, policy: Policy) -> None:
+        self.policy, self.rules = policy, policy.main
+        self.translator = Translator(self.rules.columns)
         self._plans: dict[int, Plan] = {}
+
+    @classmethod
+    def of(cls, rules: Rules) -> "Program":
+        """For rules that were derived in memory, and belong to no file."""
+        return cls(Policy([rules]))
 
     @cached_property
     @in_bulk()
@@ -125,14 +129,14 @@ class Program:
         """`max_depth` bounds the nesting, where the step behind a last arm carries on at the same depth."""
         if max_depth not in self._plans:
             first, *rest = _Compiler(self, max_depth).run()
-            self._plans[max_depth] = Plan(self.rules, [[*self._guard_arms(), *first], *rest])
+            self._plans[max_depth] = Plan([[*self._guard_arms(), *first], *rest])
         return self._plans[max_depth]
 
     def flat_plan(self) -> Plan:
         """One arm for each rule."""
         formulas: list[Formula[ValueSet]] = [*self.formulas, Formula({})]
         arms = [Arm(formula, index, True) for index, formula in enumerate(formulas)]
-        return Plan(self.rules, [[*self._guard_arms(), *arms[self.rules.first_written :]]])
+        return Plan([[*self._guard_arms(), *arms[self.rules.first_written :]]])
 
     def _guard_arms(self) -> list[Arm]:
         """The guard comes before any split, with an arm for each column that it checks."""

@@ -28,7 +28,7 @@ def merged(plan: Plan, values: Sequence[Hashable]) -> Plan:
         steps[index] = _shortened([redirected(arm) for arm in _chain(plan, index)], steps)
         shape = tuple((arm.test.key, arm.target, arm.final) for arm in steps[index][:-1]), steps[index][-1].target
         twins[index] = shapes.setdefault(shape, index)
-    return Plan(plan.rules, steps)
+    return Plan(steps)
 
 
 def _chain(plan: Plan, step: int) -> list[Arm]:

@@ -13,7 +13,7 @@ from treerules.data.options import TableFile
 from treerules.data.storage import Format, Storage
 from treerules.data.table import Array, Part, Table, TableSource
 from treerules.errors import DataError
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.values import Kind, Value
 from treerules.util.encoding import decoding
 

@@ -19,7 +19,7 @@ from treerules.data.table import Array, Part, Table, TableSource, Values, codes_
 from treerules.data.text.cells import BLANK_NUMBERS, Spelling, TextColumn
 from treerules.data.text.numbers import SAMPLE
 from treerules.errors import DataError
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double
 from treerules.messages import notices
 
@@ -113,7 +113,7 @@ class Frame(TableSource, Part):
         if column.kind.numeric and _is_text(series) and (column.percent_of or _has_percentages(filled)):
             return self._as_text(series, column.name, codes).read_as(column)
         values = _read(filled, column.name, self.locate, column.kind)
-        if values.kind.noun == column.kind.noun:
+        if values.kind.family is column.kind.family:
             return values.without(codes)
         if values.missing.all():
             return Values.of_cells(column.kind, [None] * len(series))
@@ -243,7 +243,7 @@ def _read_cells(
         votes[Kind.NUMBER] += votes.pop(Kind.INTEGER, 0)
     wanted = Kind.NUMBER if wanted and wanted.numeric else wanted  # An INTEGER column may be given 1.5.
     kind = wanted or next((kind for kind, _ in votes.most_common() if kind), Kind.TEXT)
-    fitting = [cell if each and each.noun == kind.noun else None for each, cell in typed]
+    fitting = [cell if each and each.family is kind.family else None for each, cell in typed]
     wrong = np.array([kept is not cell for kept, (_, cell) in zip(fitting, typed, strict=True)])[codes]
     if wrong.any():
         raise _wrong_type(series, int(wrong.argmax()), name, kind, locate)

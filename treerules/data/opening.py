@@ -15,14 +15,14 @@ from treerules.data.table import TableSource, missing_in, stands_for_blank
 from treerules.data.text.delimited import Delimited
 from treerules.data.text.text_table import Sheet
 from treerules.errors import OptionError
-from treerules.ir.rules import RuleFile
+from treerules.ir.policy import Rules
 from treerules.messages import notices
 from treerules.util.files import StrPath
 
 Data = InMemory | StrPath | TableFile | TableSource
 
 
-def open_for(rules: RuleFile, data: Data) -> TableSource:
+def open_for(rules: Rules, data: Data) -> TableSource:
     if isinstance(data, TableSource):
         return data
     columns = rules.inputs.values()

@@ -15,7 +15,7 @@ from treerules.data.options import TableFile
 from treerules.data.storage import Format, Storage
 from treerules.data.table import Array, Part, Table
 from treerules.errors import DataError, TreeRulesError
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, number_text
 from treerules.util.encoding import decoding, encoding_of
 

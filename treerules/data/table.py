@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.errors import DataError, OptionError
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.values import Kind, Value, number_in
-from treerules.util.text import nearest
+from treerules.messages import nearest
 
 Array = NDArray[Any]
 

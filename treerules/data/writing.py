@@ -16,7 +16,8 @@ from treerules.data.text.delimited import Delimited
 from treerules.data.text.numbers import NUMBER, PERCENT_SIGN, UnclearMarkError, holds_any, matching
 from treerules.data.text.text_table import Sheet
 from treerules.errors import DataError, OptionError
-from treerules.ir.rules import Column, unused_prefix
+from treerules.ir.document import Column
+from treerules.ir.policy import unused_prefix
 from treerules.ir.values import BLANK_WORDS, EXACT_INTEGERS, Kind, Value
 from treerules.util.files import StrPath, writing
 from treerules.util.threads import ahead, map_in_parallel

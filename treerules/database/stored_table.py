@@ -17,18 +17,10 @@ from treerules.database.aggregation import ENGINES
 from treerules.database.connections import BorrowedSpark, Database, connected
 from treerules.database.urls import Address
 from treerules.errors import DataError, OptionError
-from treerules.ir.rules import Column
-from treerules.ir.values import Kind
+from treerules.ir.document import Column
+from treerules.ir.values import COLUMN_TYPES, Kind
 from treerules.util.files import StrPath
 
-# The starts of the names that engines give their types.
-_TYPE_NAMES = {
-    Kind.BOOLEAN: "bool",
-    Kind.TEXT: "n?(var)?char|(ci|n|tiny|medium|long)?text|(fixed)?string|enum|n?clob",
-    Kind.INTEGER: r"u?(tiny|small|medium|big|huge)?int(eger)?\d*\b",
-    Kind.FLOAT32: r"(real|(binary_)?float|float(4|32))\b",
-    Kind.NUMBER: "(binary_)?(float|double)|decimal|numeric|number",
-}
 _PARQUET = re.compile(r"\.(parquet|parq|pq)\Z|/[^`]*\*[^`]*\Z", re.IGNORECASE)
 
 
@@ -80,7 +72,7 @@ class StoredTable:
     def _fits(self, column: Column, kind: Kind | None) -> bool:
         if kind is None or column.kind is Kind.ANY:
             return True
-        return kind.noun == column.kind.noun or (kind.numeric and self.is_coded_boolean(column))
+        return kind.family is column.kind.family or (kind.numeric and self.is_coded_boolean(column))
 
 
 def is_spark_frame(data: object) -> bool:
@@ -135,7 +127,9 @@ def _kind_of(type_name: str) -> Kind | None:
     bare = re.sub(r"^((Nullable|LowCardinality)\()+", "", type_name)
     if bare.endswith("]"):  # A list, in DuckDB.
         return None
-    return next((kind for kind, names in _TYPE_NAMES.items() if re.match(names, bare, re.IGNORECASE)), None)
+    return next(
+        (kind for kind, each in COLUMN_TYPES.items() if each.sql and re.match(each.sql, bare, re.IGNORECASE)), None
+    )
 
 
 def link_to(data: object, database: str | None, table: StrPath | None) -> "Link | None":

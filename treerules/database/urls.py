@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import parse_qsl, unquote, unquote_plus
 
 from treerules.errors import OptionError
-from treerules.util.text import visible
+from treerules.messages import visible
 
 if TYPE_CHECKING:
     from sqlalchemy import URL

@@ -1,7 +1,7 @@
 """A table's rows counted by verdict and by label, which is all that figures about rules need."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import cache, partial
@@ -12,15 +12,16 @@ import pyarrow as pa
 
 from treerules.backends.diagram.text_tree import with_numbered_leaves
 from treerules.backends.sql.statement import to_sql
-from treerules.compiler.plan import Plan, Program
+from treerules.compiler.plan import Program
 from treerules.data.opening import open_for
 from treerules.data.table import TableSource, find_class, require_columns, stands_for_blank, whole_classes
 from treerules.data.text.cells import BLANK_NUMBERS
 from treerules.database.stored_table import Link, link_to
 from treerules.errors import DataError, OptionError
 from treerules.evaluate.training_record import recorded_target
-from treerules.ir.rules import Column, Otherwise, Rule, RuleFile
-from treerules.ir.values import Kind, Value, shortest_single
+from treerules.ir.document import Column, Otherwise, Rule
+from treerules.ir.policy import Rules
+from treerules.ir.values import Kind, Value
 from treerules.language.resolver import require_no_column_as_text
 from treerules.runtime.batch import Batch
 from treerules.runtime.unexpected import UnexpectedCount
@@ -34,7 +35,7 @@ Counts = Counter[tuple[Any, ...]]
 
 
 def countable(
-    rules: RuleFile, data: Any, database: str | None = None, table: StrPath | None = None
+    rules: Rules, data: Any, database: str | None = None, table: StrPath | None = None
 ) -> AbstractContextManager[Countable]:
     link = link_to(data, database, table)
     return nullcontext(open_for(rules, data)) if link is None else closing(link)
@@ -55,14 +56,14 @@ def count_rows(
     names = [name for name in (target, by) if name is not None]
     require_columns(names, source.names, source.name)
     for program in programs:
-        require_no_column_as_text(program.rules, source.names)
+        require_no_column_as_text(program.policy, source.names)
     if isinstance(source, Link):
         counted, classes_of = _count_stored(source, programs, names, most), whole_classes
         if unexpected and unexpected.by_violation:
             _count_stored_violations(source, unexpected)
     else:
         counted, classes_of = _count_parts(source, programs, names, most, unexpected), source.classes
-    recorded = recorded_target(programs[0].rules, target)
+    recorded = recorded_target(programs[0].policy, target)
     found = set() if target is None else {key[len(programs)] for key in counted} - {None}
     labels = [label for label in found if not (recorded and stands_for_blank(str(label), recorded))]
     classes = dict(zip(labels, classes_of(labels), strict=True)) if labels else {}
@@ -89,7 +90,7 @@ def _count_stored(link: Link, programs: Sequence[Program], names: Sequence[str],
     table, engine = link.table, link.engine
     for program in programs:
         table.require(program.rules.inputs)
-    keys = [to_sql(Program(_numbered(program.rules)), table.dialect.name) for program in programs]
+    keys = [to_sql(Program.of(_numbered(program.rules)), table.dialect.name) for program in programs]
     for name in names:
         as_text = f"CAST(t.{table.dialect.quoted(name)} AS {table.dialect.text_type})"
         keys.append(as_text if (kind := table.kinds[name]) is None else engine.cell(name, kind))
@@ -107,29 +108,24 @@ def _count_stored(link: Link, programs: Sequence[Program], names: Sequence[str],
 
 def _count_stored_violations(link: Link, unexpected: UnexpectedCount) -> None:
     table, columns = link.table, unexpected.rules.columns
-    tests = (RuleFile((Rule(each, 1),), columns, Kind.INTEGER) for each in unexpected.by_violation)
-    counts = (f"COUNT({to_sql(Program(test), table.dialect.name)}) AS n{at}" for at, test in enumerate(tests))
+    tests = (Rules([Rule(each, 1)], None, columns, Kind.INTEGER) for each in unexpected.by_violation)
+    counts = (f"COUNT({to_sql(Program.of(test), table.dialect.name)}) AS n{at}" for at, test in enumerate(tests))
     [totals] = table.database.rows(f"SELECT {', '.join(counts)} FROM {table.quoted} t")
     for cells, rows in zip(unexpected.by_violation.values(), totals, strict=True):
         cells.rows += rows
 
 
-def _numbered(file: RuleFile) -> RuleFile:
+def _numbered(file: Rules) -> Rules:
     """Rules that decide the position of their verdict."""
     rules = (replace(rule, outcome=position) for position, rule in enumerate(file.rules))
-    return RuleFile((*rules, Otherwise(len(file.rules))), file.columns, Kind.INTEGER)
+    return Rules(list(rules), Otherwise(len(file.rules)), file.columns, Kind.INTEGER)
 
 
 def _label(cell: Any, kind: Kind | None) -> Value | None:
     """Engines give exact text as bytes, and every number as a double."""
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
-    types: dict[Kind | None, Callable[[Any], Value]] = {
-        Kind.BOOLEAN: bool,
-        Kind.INTEGER: int,
-        Kind.FLOAT32: shortest_single,
-    }
-    label: Value | None = types[kind](cell) if cell is not None and kind in types else cell
+    label: Value | None = cell if cell is None or kind is None else kind.type.python(cell)
     return label
 
 
@@ -140,7 +136,7 @@ def _count_parts(
     most: int,
     unexpected: UnexpectedCount | None,
 ) -> Counts:
-    batches = [Batch(program.plan()) for program in programs]
+    batches = [Batch(program.rules, program.plan()) for program in programs]
     counts: Counts = Counter()
     seen: list[set[Value]] = [set() for _ in names]
     tables = {id(each.rules.columns): each.rules.inputs for each in programs}  # Each reading is made once.
@@ -163,11 +159,12 @@ def _count_parts(
     return counts
 
 
-def count_leaves(source: TableSource, plan: Plan, unexpected: UnexpectedCount | None = None) -> list[int]:
+def count_leaves(source: TableSource, program: Program, unexpected: UnexpectedCount | None = None) -> list[int]:
     """The rows that end at each leaf of the plan. The table is also added to `unexpected`."""
-    batch, counts = Batch(with_numbered_leaves(plan)), np.zeros(sum(map(len, plan.steps)), np.int64)
-    for part in source.parts(plan.rules.inputs):
-        table = part.typed(plan.rules.inputs)
+    plan, inputs = program.plan(), program.rules.inputs
+    batch, counts = Batch(program.rules, with_numbered_leaves(plan)), np.zeros(sum(map(len, plan.steps)), np.int64)
+    for part in source.parts(inputs):
+        table = part.typed(inputs)
         counts += np.bincount(batch.verdicts(table), minlength=len(counts))
         if unexpected:
             unexpected.add(table)

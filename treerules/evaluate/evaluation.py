@@ -26,7 +26,7 @@ from treerules.evaluate.counting import (
 )
 from treerules.evaluate.output import texts_of
 from treerules.evaluate.training_record import are_training_rows, recorded_class, target_of
-from treerules.ir.rules import UNEXPECTED, RuleFile, Verdict
+from treerules.ir.policy import UNEXPECTED, Rules, Verdict
 from treerules.ir.values import Kind, Value, number_in
 from treerules.language.printer import value_text
 from treerules.runtime.unexpected import UnexpectedCount
@@ -80,7 +80,7 @@ def evaluate(
     by: str | None = None,
     baseline: Countable | None = None,
 ) -> Evaluation:
-    target = target_of(program.rules, source.names, target, positive)
+    target = target_of(program.policy, source.names, target, positive)
     evaluation = Figures(program, source, target, positive, by, baseline).evaluation()
     return replace(evaluation, paths=(source.path, baseline.path if baseline else None))
 
@@ -100,10 +100,11 @@ class Figures:
     ) -> None:
         self.file, self.target, self.by = program.rules, target, by
         # A row that matches one rule only has the same first match from either end of the file.
-        programs, self.unexpected = [program, Program(_reversed(self.file))], UnexpectedCount(self.file)
+        self.policy = program.policy
+        programs, self.unexpected = [program, Program.of(_reversed(self.file))], UnexpectedCount(self.file)
         self.counts = require_rows(count_rows(source, programs, target, by, most_segments, self.unexpected), source)
         totals = class_totals(self.counts)
-        self.positive = positive_class(totals, positive, recorded_class(self.file, target))
+        self.positive = positive_class(totals, positive, recorded_class(program.policy, target))
         self.classes = sorted(totals) + ([] if self.positive is None or self.positive in totals else [self.positive])
         declared = self.file.decision.known if self.file.decision else ()
         given = dict.fromkeys(self.file.outcomes)
@@ -125,7 +126,7 @@ class Figures:
         return replace(
             self.of(self.counts, self.baseline.whole if self.baseline else None),
             unexpected=pd.DataFrame(found) if found else None,
-            on_training_rows=are_training_rows(self.file, list(labelled)),
+            on_training_rows=are_training_rows(self.policy, list(labelled)),
             by=self.by,
             by_segment=None if self.by is None else self.stacked(self.segments()),
         )
@@ -233,8 +234,8 @@ class Figures:
         return Evaluation(**{"confusion": None, **tables}, target=self.target, positive=self.positive)  # type: ignore[arg-type]
 
 
-def _reversed(file: RuleFile) -> RuleFile:
-    return replace(file, statements=file.rules[::-1])
+def _reversed(file: Rules) -> Rules:
+    return replace(file, written=file.rules[::-1], otherwise=None, continues=True)
 
 
 def _note(verdict: Verdict, rows: int) -> str | None:
@@ -244,7 +245,7 @@ def _note(verdict: Verdict, rows: int) -> str | None:
 
 
 def _classes_of(
-    file: RuleFile, decisions: list[Value], classes: list[Value], target: str | None
+    file: Rules, decisions: list[Value], classes: list[Value], target: str | None
 ) -> dict[Value | None, int]:
     """The position of the class that each decision names. Scores and limits name none, even if one is 0 or 1."""
     found: dict[Value | None, int] = {}

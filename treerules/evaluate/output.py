@@ -10,8 +10,8 @@ import pandas as pd
 from treerules.data.excel.writing import add_sheet, workbook
 from treerules.data.text.cells import cell_text
 from treerules.ir.values import Value
+from treerules.messages import percent, width
 from treerules.util.files import StrPath, suffix_among, write_file
-from treerules.util.text import percent, width
 
 LABELS = frozenset({"segment", "rule", "decision", "class", "column", "cause"})
 SHARES = frozenset({"share", "baseline_share", "accuracy", "rate", "precision", "recall"})

@@ -34,7 +34,7 @@ class Swaps:
 
 
 def swaps(old: Program, new: Program, source: Countable, target: str | None, positive: Value | None) -> Swaps:
-    target = target_of(new.rules, source.names, target, positive)
+    target = target_of(new.policy, source.names, target, positive)
     classes: defaultdict[tuple[Value | None, Value | None], Counter[Value | None]] = defaultdict(Counter)
     unexpected = UnexpectedCount(new.rules)
     counts, changed = count_rows(source, [old, new], target, unexpected=unexpected), 0
@@ -42,7 +42,7 @@ def swaps(old: Program, new: Program, source: Countable, target: str | None, pos
         before, after = old.rules.verdicts[first], new.rules.verdicts[second]
         classes[before.decision, after.decision][label] += rows
         changed += rows * (before.effect != after.effect)
-    positive = positive_class(class_totals(counts), positive, recorded_class(new.rules, target))
+    positive = positive_class(class_totals(counts), positive, recorded_class(new.policy, target))
     cells = []
     for pair, labels in classes.items():
         positives, known = 0 if positive is None else labels[positive], labels.total() - labels[None]

@@ -6,40 +6,42 @@ from dataclasses import replace
 from treerules.compiler.decompiling import spell_set
 from treerules.compiler.formulas import Translator, blanks, exactly, values_of
 from treerules.ir.conditions import And, Condition, Operator, join
-from treerules.ir.rules import Column, Otherwise, Rule, RuleFile, Statement, Unexpected
+from treerules.ir.document import Column, Document, Otherwise, Rule, Statement, Unexpected
+from treerules.ir.policy import Policy
 from treerules.ir.sets import ValueSet
 
 
-def rejecting(rules: RuleFile, accepted: Mapping[str, ValueSet]) -> RuleFile:
+def rejecting(document: Document, accepted: Mapping[str, ValueSet]) -> Document:
     """`accepted` has the values that the model takes in each column.
 
     Where declarations can say what it rejects, they become the file's contract. Every rule tests for the rest.
     """
-    contract = _with_contract(rules, accepted)
-    rules = contract if contract.violations else rules
-    uncaught = {name: ~accepted[name] for name in rules.inputs}
-    for test in contract.violations:
+    contract = _with_contract(document, accepted)
+    step = Policy.of(contract).main
+    document = contract if step.violations else document
+    uncaught = {name: ~accepted[name] for name in step.inputs}
+    for test in step.violations:
         if test.operator is not Operator.FRACTION:
             uncaught[test.column] -= values_of(test, contract.columns[test.column])
-    return _with_limits(rules, {name: accepted[name] for name, values in uncaught.items() if values})
+    return _with_limits(document, {name: accepted[name] for name, values in uncaught.items() if values})
 
 
-def _with_contract(rules: RuleFile, accepted: Mapping[str, ValueSet]) -> RuleFile:
+def _with_contract(document: Document, accepted: Mapping[str, ValueSet]) -> Document:
     """Without UNEXPECTED CONTINUE, and with declarations that every accepted value meets."""
     columns = {}
-    for name, column in rules.columns.items():
+    for name, column in document.columns.items():
         unlisted = accepted[name] - exactly(column.known, column.kind) - blanks(column)
         columns[name] = replace(column, known={} if unlisted else column.known, optional=accepted[name].missing)
-    kept = (each for each in rules.statements if not isinstance(each, Unexpected))
+    kept = (each for each in document.statements if not isinstance(each, Unexpected))
     statements = tuple(columns[each.name] if isinstance(each, Column) else each for each in kept)
-    return replace(rules, statements=statements, columns=columns)
+    return replace(document, statements=statements, columns=columns)
 
 
-def _with_limits(rules: RuleFile, limits: Mapping[str, ValueSet]) -> RuleFile:
+def _with_limits(document: Document, limits: Mapping[str, ValueSet]) -> Document:
     if not limits:
-        return rules
-    translator = Translator(rules.columns)
-    tests = {name: spell_set(values, rules.columns[name]) for name, values in limits.items()}
+        return document
+    translator = Translator(document.columns)
+    tests = {name: spell_set(values, document.columns[name]) for name, values in limits.items()}
 
     def limited(condition: Condition) -> Condition:
         sets = translator.formula_of(condition).sets
@@ -47,8 +49,8 @@ def _with_limits(rules: RuleFile, limits: Mapping[str, ValueSet]) -> RuleFile:
         return join(And, [condition, *needed])
 
     statements: list[Statement] = []
-    for each in rules.statements:
+    for each in document.statements:
         if isinstance(each, Otherwise):
-            each = Rule(And(()), each.outcome, id=f"R{len(rules.written) + 1}")
+            each = Rule(And(()), each.outcome, id=f"R{len(document.each(Rule)) + 1}")
         statements.append(replace(each, condition=limited(each.condition)) if isinstance(each, Rule) else each)
-    return replace(rules, statements=tuple(statements))
+    return replace(document, statements=tuple(statements))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from treerules.errors import Place
+from treerules.ir.diagnostics import Range
 from treerules.ir.values import Value
 
 
@@ -45,7 +45,7 @@ class Comparison:
     column: str
     operator: Operator
     values: tuple[Value, ...] = ()
-    place: Place | None = field(default=None, compare=False, repr=False)
+    range: Range | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,4 +102,4 @@ def without_not(condition: Condition, negated: bool = False) -> Condition:
             outside = (Operator.LT, low), (Operator.GT, high)
             return Or(tuple(Comparison(column, operator, (end,), place) for operator, end in outside))
         case _:
-            return Comparison(condition.column, OPPOSITE[condition.operator], condition.values, condition.place)
+            return Comparison(condition.column, OPPOSITE[condition.operator], condition.values, condition.range)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from treerules.ir.rules import Column, Decision
+from treerules.ir.document import Column, Decision
 from treerules.ir.sets import ValueSet
 from treerules.ir.values import Value
 

@@ -2,12 +2,14 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 from treerules.errors import OptionError
+from treerules.messages import N_, _
 
 Value = str | float | int | bool
 
@@ -26,17 +28,97 @@ class Kind(StrEnum):
     ANY = "ANY"  # An undeclared column that is only tested for missing.
 
     @property
+    def type(self) -> "ColumnType":
+        return COLUMN_TYPES[self]
+
+    @property
+    def family(self) -> "Kind":
+        return self.type.family
+
+    @property
     def numeric(self) -> bool:
-        return self in (Kind.NUMBER, Kind.INTEGER, Kind.FLOAT32)
+        return self.family is Kind.NUMBER
 
     @property
     def ordered(self) -> bool:
-        """Whether the values lie on the number line, where FALSE is 0 and TRUE is 1."""
-        return self not in (Kind.TEXT, Kind.ANY)
+        return self.type.on_number_line
+
+    @property
+    def is_double(self) -> bool:
+        return self.type.bits == 53
 
     @property
     def noun(self) -> str:
-        return "numbers" if self.numeric else "TRUE or FALSE" if self is Kind.BOOLEAN else "text"
+        return _(self.type.noun)
+
+
+class ColumnType(NamedTuple):
+    """All that the readers and the back ends need to know of a kind of column."""
+
+    family: Kind  # Columns of one family hold the same values, so one may be read as another.
+    noun: str  # As in "the column holds …".
+    on_number_line: bool  # Such a value is held as a double, with FALSE as 0. Any other is a code for a text.
+    python: Callable[[Any], Value]  # Makes a value of the type, from a double or from text.
+    bits: int | None = None  # Of a number's precision.
+    arrow: str = "string"
+    pmml: str | None = None
+    sql: str | None = None  # A pattern for the names of such types in databases.
+    # In exported Python: the test for a value that needs converting, and the helper that converts or refuses it.
+    exported_check: tuple[str, str] = ("", "")
+
+
+COLUMN_TYPES = {
+    Kind.TEXT: ColumnType(
+        Kind.TEXT,
+        N_("text"),
+        False,
+        str,
+        pmml="string",
+        sql="n?(var)?char|(ci|n|tiny|medium|long)?text|(fixed)?string|enum|n?clob",
+        exported_check=("type({0}) is not str or not {0}", "_text"),
+    ),
+    Kind.BOOLEAN: ColumnType(
+        Kind.BOOLEAN,
+        N_("TRUE or FALSE"),
+        True,
+        bool,
+        arrow="bool",
+        pmml="boolean",
+        sql="bool",
+        exported_check=("type({0}) is not bool", "_boolean"),
+    ),
+    Kind.INTEGER: ColumnType(
+        Kind.NUMBER, N_("numbers"), True, int, 53, "int64", "integer", r"u?(tiny|small|medium|big|huge)?int(eger)?\d*\b"
+    ),
+    Kind.FLOAT32: ColumnType(
+        Kind.NUMBER,
+        N_("numbers"),
+        True,
+        lambda number: shortest_single(single(float(number))),
+        24,
+        "float32",
+        "float",
+        r"(real|(binary_)?float|float(4|32))\b",
+    ),
+    Kind.NUMBER: ColumnType(
+        Kind.NUMBER,
+        N_("numbers"),
+        True,
+        float,
+        53,
+        "float64",
+        "double",
+        "(binary_)?(float|double)|decimal|numeric|number",
+        ("type({0}) is not float and (type({0}) is not int or abs({0}) > 2**53)", "_number"),
+    ),
+    Kind.ANY: ColumnType(
+        Kind.TEXT,
+        N_("text"),
+        False,
+        str,
+        exported_check=('type({0}) not in (float, int, str) or {0} != {0} or {0} == ""', "_plain"),
+    ),
+}
 
 
 def kind_of(outcome: object) -> Kind | None:
@@ -83,9 +165,9 @@ def single(number: float) -> float:
 @lru_cache(maxsize=4096)
 def cuts_around(number: float, kind: Kind) -> tuple[float, float]:
     """`(low, high)` such that the doubles that count as equal to `number` are `low < x <= high`."""
-    if kind is not Kind.FLOAT32:
-        return below(number), number
-    return below(-_last_alike(-single(number))), _last_alike(single(number))
+    if kind is Kind.FLOAT32:
+        return below(-_last_alike(-single(number))), _last_alike(single(number))
+    return below(number), number
 
 
 def _last_alike(rounded: float) -> float:
@@ -100,9 +182,9 @@ def _last_alike(rounded: float) -> float:
 @lru_cache(maxsize=4096)
 def neighbours(cut: float, kind: Kind) -> tuple[float, float]:
     """The shortest constants that a column of this kind has just below and just above a cut."""
-    if kind is not Kind.FLOAT32:
-        return cut, above(cut)
-    return shortest_single(single(cut)), shortest_single(single(above(cut)))
+    if kind is Kind.FLOAT32:
+        return shortest_single(single(cut)), shortest_single(single(above(cut)))
+    return cut, above(cut)
 
 
 def shortest_single(rounded: float) -> float:

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 
-from treerules.errors import Diagnostic
-from treerules.ir.rules import Column, Declaration
+from treerules.ir.diagnostics import Diagnostic
+from treerules.ir.document import Column, Declaration
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, number_in, single
 from treerules.language.hints import SPACES_HINT, suggestion
 from treerules.language.printer import name_text, value_text
-from treerules.language.tokens import MEANT_AS_BLANK, WORDS, Token, glued_keyword, place_of, quote, text_of
+from treerules.language.tokens import MEANT_AS_BLANK, WORDS, Token, glued_keyword, quote, range_of, text_of
 
 _ZERO_PADDED = re.compile(r"0\d")
 _WHOLE = re.compile(r"[-+]?\d+")
@@ -31,7 +31,7 @@ class Refusal(Exception):
     """A mistake in one token."""
 
     def __init__(self, token: Token, message: str, hint: str = "") -> None:
-        self.diagnostic = Diagnostic(place_of(token), message, hint)
+        self.diagnostic = Diagnostic("syntax", range_of(token), message, hint)
 
 
 def read_kind(token: Token) -> Kind:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from treerules.errors import Diagnostic
+from treerules.ir.diagnostics import Diagnostic
 from treerules.language.syntax import Failure
-from treerules.language.tokens import CONSTANTS, WORDS, Token, place_of, text_of
-from treerules.util.text import nearest
+from treerules.language.tokens import CONSTANTS, WORDS, Token, range_of, text_of
+from treerules.messages import nearest
 
 _LONGEST_MISSPELLING = 100
 _MOST_SPELLINGS = 5000
@@ -63,13 +63,13 @@ def grouped_digits(numbers: Sequence[Token]) -> Iterator[Diagnostic]:
         match = re.fullmatch(r"-?([1-9]\d{0,2})(,\d{3})+(\.\d+)?", written)
         if match and (len(match[1]) < 3 or len(runs) > 1):
             hint = f"write {written.replace(',', '')} for one, or {written.replace(',', ', ')} for several"
-            yield Diagnostic(place_of(run[0], run[-1]), f"{written} could be one number or several", hint)
+            yield Diagnostic("syntax", range_of(run[0], run[-1]), f"{written} could be one number or several", hint)
 
 
 def syntax_error(tokens: Sequence[Token], failure: Failure) -> Diagnostic:
     index, expected = failure
     if glued := _glued_word(tokens, index):
-        return Diagnostic(place_of(glued), f"{glued} is read as one word", SPACES_HINT)
+        return Diagnostic("syntax", range_of(glued), f"{glued} is read as one word", SPACES_HINT)
     if index < len(tokens):
         known = _misplaced_sign(tokens, index) or _misplaced_word(tokens, index, expected)
         if known:
@@ -78,15 +78,15 @@ def syntax_error(tokens: Sequence[Token], failure: Failure) -> Diagnostic:
     hint = _shape(tokens)
     if index == len(tokens):
         missing = "THEN is missing" if wanted == "THEN" else f"expected {wanted} after {tokens[-1]}"
-        return Diagnostic(place_of(tokens[-1]), missing, hint)
+        return Diagnostic("syntax", range_of(tokens[-1]), missing, hint)
     token = tokens[index]
     if token.type == "WORD" and len(token) > 1 and (keyword := nearest(token, _KEYWORDS)) and f"_{keyword}" in expected:
         hint = f"did you mean {keyword}?"
     elif wanted == "THEN" and not any(each.type == "_THEN" for each in tokens):
-        return Diagnostic(place_of(token), f"THEN is missing before {token}", hint)
+        return Diagnostic("syntax", range_of(token), f"THEN is missing before {token}", hint)
     elif {"_AND", "COMPARE"} & expected and token.type in CONSTANTS and tokens[index - 1].type in CONSTANTS:
         hint = 'join conditions with AND or OR; quote a `column name` or "a value" that has spaces'
-    return Diagnostic(place_of(token), f"expected {wanted}, found {token}", hint)
+    return Diagnostic("syntax", range_of(token), f"expected {wanted}, found {token}", hint)
 
 
 def _glued_word(tokens: Sequence[Token], index: int) -> Token | None:
@@ -100,53 +100,53 @@ def _glued_word(tokens: Sequence[Token], index: int) -> Token | None:
 
 def _misplaced_sign(tokens: Sequence[Token], index: int) -> Diagnostic | None:
     token, before, after = tokens[index], tokens[max(index - 1, 0)], tokens[min(index + 1, len(tokens) - 1)]
-    here = place_of(token)
+    here = range_of(token)
     if token.type == "_COMMA" and before.type == "NUMBER" and after[0].isdigit():
         message = "a number cannot have a comma in it"
-        return Diagnostic(place_of(before, after), message, "write 27500 for 27,500, and 1.5 for 1,5")
+        return Diagnostic("syntax", range_of(before, after), message, "write 27500 for 27,500, and 1.5 for 1,5")
     if token.type == "STRAY" and token in _QUOTES:
-        return Diagnostic(here, f"the quote {token} is never closed", "close it on the same line")
+        return Diagnostic("syntax", here, f"the quote {token} is never closed", "close it on the same line")
     if re.fullmatch(r"\d{4}", before) and re.fullmatch(r"-\d\d?|/", token):
         hint = "compare a number that the table derives from the date, such as an age in days"
-        return Diagnostic(place_of(before, token), "rules have no dates", hint)
+        return Diagnostic("syntax", range_of(before, token), "rules have no dates", hint)
     if token[0] in _ARITHMETIC and index and (token.type == "STRAY" or before.type in CONSTANTS | {"NAME"}):
         hint = f'compute it as a column of the table; if {token[0]} is part of a `name` or a "value", quote that'
-        return Diagnostic(here, "rules cannot do arithmetic: each compares one column with constants", hint)
+        return Diagnostic("syntax", here, "rules cannot do arithmetic: each compares one column with constants", hint)
     if token.type == "NUMBER" and after.type == "COMPARE" and before.type not in CONSTANTS:
         hint = "write x>1 AND x<5 for 1 < x < 5, or x BETWEEN 1 AND 5 to include both ends"
-        return Diagnostic(here, "a comparison starts with its column", hint)
+        return Diagnostic("syntax", here, "a comparison starts with its column", hint)
     if token.type == "COMPARE" and before.type == "COMPARE":
-        return Diagnostic(place_of(before, token), "two comparison signs in a row", "write one, such as <=")
+        return Diagnostic("syntax", range_of(before, token), "two comparison signs in a row", "write one, such as <=")
     if token.type == "COMPARE" and index > 1 and tokens[index - 2].type == "COMPARE":
-        return Diagnostic(here, "comparisons cannot be chained", "join them with AND, as in x>1 AND x<5")
+        return Diagnostic("syntax", here, "comparisons cannot be chained", "join them with AND, as in x>1 AND x<5")
     if token in _KEYWORD_FOR:
-        return Diagnostic(here, f"{token} is not a keyword", f"write {_KEYWORD_FOR[token]}")
+        return Diagnostic("syntax", here, f"{token} is not a keyword", f"write {_KEYWORD_FOR[token]}")
     if token.type == "STRAY":
         hint = 'quote a `column name` or a "value" that is not one plain word'
-        return Diagnostic(here, f"unexpected {token}", "delete it" if after is token else hint)
+        return Diagnostic("syntax", here, f"unexpected {token}", "delete it" if after is token else hint)
     return None
 
 
 def _misplaced_word(tokens: Sequence[Token], index: int, expected: frozenset[str]) -> Diagnostic | None:
-    token, here = tokens[index], place_of(tokens[index])
+    token, here = tokens[index], range_of(tokens[index])
     after = tokens[index + 1].type if index + 1 < len(tokens) else None
     if tokens[0].type in WORDS - {"UNEXPECTED"} and index == 1 and token.type != "_IF":
         keyword = nearest(tokens[0], _KEYWORDS) if token.type != "COMPARE" else None
         hint = f"did you mean {keyword}?" if keyword else _shape(tokens)
-        return Diagnostic(place_of(tokens[0]), f"a statement cannot start with {tokens[0]}", hint)
+        return Diagnostic("syntax", range_of(tokens[0]), f"a statement cannot start with {tokens[0]}", hint)
     if token.type == "_IF" and index:
         hint = "drop the ELSE: rules are tried in order" if tokens[0].type == "_ELSE" else "start a new line"
         if index == 1 and tokens[0].type != "_ELSE":
             hint = f"a rule id ends with a colon, as in {tokens[0]}: IF …"
-        return Diagnostic(here, f"unexpected {token}", hint)
+        return Diagnostic("syntax", here, f"unexpected {token}", hint)
     if token.type == "_MISSING" and "BOOLEAN" in expected:
-        return Diagnostic(here, f"{token} is not a value", "write IS MISSING, or IS NOT MISSING")
+        return Diagnostic("syntax", here, f"{token} is not a value", "write IS MISSING, or IS NOT MISSING")
     if token.type == "NAME" and "BOOLEAN" in expected:
-        return Diagnostic(here, "a column can only be compared with constants", 'text goes in "quotes"')
+        return Diagnostic("syntax", here, "a column can only be compared with constants", 'text goes in "quotes"')
     if "NAME" in expected and after in ("COMPARE", "_IN", "_IS") and token.type != "COMPARE":
-        return Diagnostic(here, f"{token} cannot name a column as it is", f"write `{text_of(token)}`")
+        return Diagnostic("syntax", here, f"{token} cannot name a column as it is", f"write `{text_of(token)}`")
     if "BOOLEAN" in expected and token.isalpha() and after in (None, "_THEN", "_COMMA", "_CLOSE"):
-        return Diagnostic(here, f"{token} is a keyword", f'write "{token}" to mean the text')
+        return Diagnostic("syntax", here, f"{token} is a keyword", f'write "{token}" to mean the text')
     return None
 
 

@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from treerules.errors import Diagnostic, Place
+from treerules.ir.diagnostics import Diagnostic, Range
 from treerules.language.limits import Errors
 from treerules.language.syntax import grammar
-from treerules.language.tokens import Token, place_of, quote, text_of
-from treerules.util.text import is_invisible
+from treerules.language.tokens import Token, quote, range_of, text_of
+from treerules.messages import is_invisible
 
 _BARE = frozenset({"WORD", "NUMBER", "NUMBERISH"})
 _DIRECTION_MARKS = frozenset("\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
@@ -50,7 +50,8 @@ def _minding_glued_comment(tokens: Sequence[Token], errors: Errors) -> Iterator[
             hint = f"write {quote(glued)} if it is one value, or put a space before the comment"
             errors.add(
                 Diagnostic(
-                    Place(value.line, value.start + 1, len(glued)),
+                    "syntax",
+                    Range.on_line(value.line, value.start + 1, len(glued)),
                     f"the {comment[0]} in {glued} would start a comment",
                     hint,
                 )
@@ -72,7 +73,9 @@ def _mended(tokens: Iterator[Token], errors: Errors) -> Iterator[Token]:
             text_of(token)
         except ValueError as error:
             errors.add(
-                Diagnostic(place_of(token), f"unknown escape {error}", r"write \\, \n, \r, \t or \u and 4 digits")
+                Diagnostic(
+                    "syntax", range_of(token), f"unknown escape {error}", r"write \\, \n, \r, \t or \u and 4 digits"
+                )
             )
             token = token.saying(token[1:])
         if previous and hidden_end == token.start and (previous[-1] + token[0]).isalnum():
@@ -99,5 +102,8 @@ def _hidden_error(token: Token, offset: int) -> Diagnostic:
     if token.type in ("STRING", "NAME"):
         hint += f', or if the data really has it, write E"…\\u{code:04x}…"'
     return Diagnostic(
-        Place(token.line, token.start + offset + 1, 1), f"invisible character U+{code:04X} ({name})", hint
+        "syntax",
+        Range.on_line(token.line, token.start + offset + 1, 1),
+        f"invisible character U+{code:04X} ({name})",
+        hint,
     )

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from treerules.errors import Diagnostic, RuleFileError, Source
-from treerules.language.tokens import Token, place_of
+from treerules.errors import RuleFileError
+from treerules.ir.diagnostics import Diagnostic, Source
+from treerules.language.tokens import Token, range_of
 
 MOST_CHARACTERS = MOST_BYTES = 100_000_000
 MOST_COLUMNS = 10_000
@@ -17,27 +18,33 @@ MOST_ERRORS = 100
 LONGEST_MESSAGE = 400
 
 
+class StopReadingError(Exception):
+    """The file is past a limit, which is among its errors."""
+
+
+def rule_file_error(source: Source, errors: Iterable[Diagnostic]) -> RuleFileError:
+    ordered = sorted(errors, key=lambda error: error.range or ())
+    shown = (source.annotate(each.range, f"error: {each.message}", [each.hint]) for each in ordered)
+    return RuleFileError("\n".join(shown), ordered)
+
+
 class Errors:
     """The mistakes found in one file. Reading stops at one too many."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._found: list[Diagnostic] = []
+    def __init__(self) -> None:
+        self.found: list[Diagnostic] = []
 
     def add(self, error: Diagnostic) -> None:
-        if len(self._found) == MOST_ERRORS:
-            place, message = max(each.place for each in [*self._found, error]), f"stopped after {MOST_ERRORS} errors"
-            self._found.append(Diagnostic(place, message, "mend those above, and try again"))
-            self.raise_any()
-        self._found.append(replace(error, message=_clipped(error.message), hint=_clipped(error.hint)))
+        if len(self.found) == MOST_ERRORS:
+            place = max(filter(None, (each.range for each in [*self.found, error])))
+            message = f"stopped after {MOST_ERRORS} errors"
+            self.found.append(Diagnostic("syntax", place, message, "mend those above, and try again"))
+            raise StopReadingError
+        self.found.append(replace(error, message=_clipped(error.message), hint=_clipped(error.hint)))
 
     def extend(self, errors: Iterable[Diagnostic]) -> None:
         for error in errors:
             self.add(error)
-
-    def raise_any(self) -> None:
-        if self._found:
-            raise RuleFileError(self._source, self._found)
 
 
 def _clipped(text: str) -> str:
@@ -49,14 +56,14 @@ def too_large(tokens: Sequence[Token]) -> Diagnostic | None:
     """The limit that one statement passes, if any."""
     if len(tokens) > MOST_TOKENS:
         message = f"this statement has more than {MOST_TOKENS:,} words, values and signs"
-        return Diagnostic(place_of(tokens[0]), message, "split it into several; is this a rule file?")
+        return Diagnostic("syntax", range_of(tokens[0]), message, "split it into several; is this a rule file?")
     kinds = [token.type for token in tokens]
     if kinds.count("_AND") + kinds.count("_OR") - kinds.count("_BETWEEN") >= MOST_COMPARISONS:
         message = f"this rule has more than {MOST_COMPARISONS:,} comparisons"
-        return Diagnostic(place_of(tokens[0]), message, "split it into several, or list values with IN")
+        return Diagnostic("syntax", range_of(tokens[0]), message, "split it into several, or list values with IN")
     if kinds.count("_OPEN") > MOST_BRACKETS:
         depths = accumulate((kind == "_OPEN") - (kind == "_CLOSE") for kind in kinds)
         if deep := next((token for token, depth in zip(tokens, depths, strict=True) if depth > MOST_BRACKETS), None):
             message = f"brackets are nested more than {MOST_BRACKETS} deep"
-            return Diagnostic(place_of(deep), message, "split the rule into several")
+            return Diagnostic("syntax", range_of(deep), message, "split the rule into several")
     return None

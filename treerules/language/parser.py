@@ -5,25 +5,52 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 
-from treerules.errors import Diagnostic, Place, RuleFileError, Source, TreeRulesError
-from treerules.ir.rules import RuleFile
+from treerules.errors import TreeRulesError
+from treerules.ir.diagnostics import Diagnostic, Range, Source
+from treerules.ir.document import Document, Otherwise, Rule, Statement
+from treerules.ir.values import Kind
 from treerules.language.hints import syntax_error
 from treerules.language.lexer import lex
-from treerules.language.limits import MOST_CHARACTERS, MOST_TOKENS, Errors, too_large
+from treerules.language.limits import MOST_CHARACTERS, MOST_TOKENS, Errors, StopReadingError, rule_file_error, too_large
+from treerules.language.printer import counts_in
 from treerules.language.resolver import Resolver
 from treerules.language.syntax import Failure, Syntax, Test, comparison_spans, parse_tokens, tests_in
-from treerules.language.tokens import WORDS, Token, place_of, text_of
+from treerules.language.tokens import WORDS, Token, range_of, text_of
 from treerules.util.bulk import in_bulk
 
 
+def parse(text: str, name: str = "<rules>") -> Document:
+    """Raises `RuleFileError` with every mistake in the text."""
+    document, errors = read(text, name)
+    if errors:
+        raise rule_file_error(document.source, errors)
+    return document
+
+
 @in_bulk()
-def parse(text: str, name: str = "<rules>") -> RuleFile:
+def read(text: str, name: str = "<rules>") -> tuple[Document, list[Diagnostic]]:
+    """The statements that have no mistake, and the mistakes of the others."""
     if len(text) > MOST_CHARACTERS:
         raise TreeRulesError(f"{name}: a rule file may have {MOST_CHARACTERS:,} characters, and this has {len(text):,}")
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     source = Source(name, tuple(text.split("\n")))
-    errors = Errors(source)
+    errors = Errors()
+    try:
+        document = _resolved(source, errors)
+    except StopReadingError:
+        return Document((), {}, Kind.TEXT, source=source), errors.found
+    if errors.found:
+        wrong = {error.line for error in errors.found}
+        sound = (each for each in document.statements if wrong.isdisjoint(each.lines))
+        return replace(document, statements=tuple(sound)), errors.found
+    if not (document.first(Rule) or document.first(Otherwise)):
+        errors.add(
+            Diagnostic("syntax", Range.on_line(1, 1, 1), "there are no rules here", "write IF conditions THEN outcome")
+        )
+    return document, errors.found
 
+
+def _resolved(source: Source, errors: Errors) -> Document:
     parsed: list[tuple[Chunk, Syntax]] = []
     salvaged: list[Test] = []
     unreadable: set[str] = set()
@@ -42,24 +69,19 @@ def parse(text: str, name: str = "<rules>") -> RuleFile:
             parsed.append((chunk, syntax))
 
     resolver = Resolver([syntax for _, syntax in parsed], salvaged, unreadable, errors)
-    statements = tuple(
-        replace(
-            resolver.statement(syntax, chunk.tokens[0]),
-            above=tuple(chunk.above),
-            beside=chunk.beside,
-            place=place_of(chunk.tokens[0], chunk.tokens[-1]),
-        )
-        for chunk, syntax in parsed
-    )
-    errors.raise_any()
+    statements = tuple(_placed(resolver.statement(syntax, chunk.tokens[0]), chunk) for chunk, syntax in parsed)
     texts = resolver.unlisted_texts
-    bare = {text_of(token): place_of(token) for token in reversed(texts) if token.type in WORDS}
+    bare = {text_of(token): range_of(token) for token in reversed(texts) if token.type in WORDS}
     quoted = frozenset(text_of(token) for token in texts if token.type == "STRING").difference(bare)
-    rules = RuleFile(statements, resolver.columns, resolver.decision.kind, closing, source, bare, quoted)
-    if not (rules.written or rules.otherwise):
-        error = Diagnostic(Place(1, 1, 1), "there are no rules here", "write IF conditions THEN outcome")
-        raise RuleFileError(source, [error])
-    return rules
+    return Document(statements, resolver.columns, resolver.decision.kind, closing, source, bare, quoted)
+
+
+def _placed(statement: Statement, chunk: "Chunk") -> Statement:
+    """With its comments and its range. A rule's comment may be its training counts."""
+    above, where = tuple(chunk.above), range_of(chunk.tokens[0], chunk.tokens[-1])
+    if isinstance(statement, Rule) and (counts := counts_in(chunk.beside)):
+        return replace(statement, above=above, range=where, counts=counts)
+    return replace(statement, above=above, range=where, beside=chunk.beside)
 
 
 def _salvage(tokens: Sequence[Token], failure: Failure, errors: Errors) -> list[Test]:

@@ -1,35 +1,66 @@
 """Rules to text, in the one form that reads back unchanged."""
 
+import re
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from treerules.ir.conditions import And, Comparison, Condition, Not, Operator, Or
-from treerules.ir.rules import Column, Declaration, Expectation, Meta, Otherwise, Rule, RuleFile, Statement, Unexpected
+from treerules.ir.document import (
+    Column,
+    Declaration,
+    Document,
+    Expectation,
+    Meta,
+    Otherwise,
+    Rule,
+    Statement,
+    TrainingCounts,
+    Unexpected,
+)
 from treerules.ir.values import Kind, Value, number_text
 from treerules.language.limits import MOST_BRACKETS
 from treerules.language.tokens import MEANT_AS_BLANK, glued_keyword, is_continue, is_plain, quote
+from treerules.messages import width
 from treerules.util.bulk import in_bulk
-from treerules.util.text import width
 
 LINE_WIDTH = 100
 INDENT = "    "
 
+_COUNTS = re.compile(r"# (before edits: )?(\d[\d,]{0,20}) rows?\b(.*)")
 _LISTS = (Operator.IN, Operator.NOT_IN)
 _width = lru_cache(maxsize=4096)(width)
 
 
 @in_bulk()
-def print_rules(rules: RuleFile, comments: bool = True) -> str:
+def print_rules(document: Document, comments: bool = True) -> str:
     # Beside a column 学生, a bare 非学生 could be its negation, and a bare 学生 as a value could be that column.
-    negations = set() if rules.each(Column) else {f"非{name}" for name in rules.columns} & rules.columns.keys()
-    text_columns = {name for name, column in rules.columns.items() if column.kind is Kind.TEXT}
-    printer = _Printer(negations, text_columns | rules.quoted_texts)
+    negations = set() if document.each(Column) else {f"非{name}" for name in document.columns} & document.columns.keys()
+    text_columns = {name for name, column in document.columns.items() if column.kind is Kind.TEXT}
+    printer = _Printer(negations, text_columns | document.quoted_texts)
     lines: list[str] = []
-    for statement in rules.statements:
+    for statement in document.statements:
         lines += statement.above if comments else ()
         text = _fill(printer.statement(statement))
-        lines.append(f"{text}  {statement.beside}" if comments and statement.beside else text)
-    return "\n".join([*lines, *rules.closing] if comments else lines) + "\n"
+        beside = comment_beside(statement) if comments else ""
+        lines.append(f"{text}  {beside}" if beside else text)
+    return "\n".join([*lines, *document.closing] if comments else lines) + "\n"
+
+
+def comment_beside(statement: Statement) -> str:
+    return counts_comment(statement.counts) if isinstance(statement, Rule) and statement.counts else statement.beside
+
+
+def counts_comment(counts: TrainingCounts) -> str:
+    rows = f"{counts.rows:,} {'row' if counts.rows == 1 else 'rows'}"
+    return f"# {'before edits: ' if counts.is_stale else ''}{rows}{counts.detail}"
+
+
+def counts_in(comment: str) -> TrainingCounts | None:
+    """The inverse of `counts_comment`, or None for any other comment."""
+    if match := _COUNTS.fullmatch(comment):
+        counts = TrainingCounts(int(match[2].replace(",", "")), match[3], is_stale=bool(match[1]))
+        return counts if counts_comment(counts) == comment else None
+    return None
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from treerules.ir.rules import FORMAT, Column, Declaration, Expectation, Meta, Otherwise, Rule, RuleFile, Unexpected
+from treerules.ir.document import FORMAT, Column, Declaration, Document, Expectation, Meta, Rule
+from treerules.ir.policy import Policy
 from treerules.language.printer import print_rules
 
 HASH_KEYS = ("columns_sha256", "rules_sha256")
@@ -13,18 +14,7 @@ ORIGIN_KEYS = ("imported_from", "algorithm", "criterion", "prune", "options", "t
 RECORD_KEYS = frozenset({"format", *ORIGIN_KEYS, "suspected_leak", *HASH_KEYS})
 
 _COUNTS_NOTE = "# Each count is of the training rows, and holds only until a rule is edited."
-_COUNT = re.compile(r'# (\d[\d,]*) rows?\b(, [\d.]+% (E?"([^"]|"")*"|[\w.+-]+)( by weight)?)?')
-_STALE_COUNT = "# before edits: "
-
-
-def rows_comment(rows: int, detail: str) -> str:
-    return f"# {rows:,} row{'' if rows == 1 else 's'}" + (f", {detail}" if detail else "")
-
-
-def learned_rows(rule: Rule) -> int | None:
-    """The training rows that a rule's comment gives, whether or not the rules were edited since."""
-    match = _COUNT.match(rule.beside.replace(_STALE_COUNT, "# ", 1))
-    return int(match[1].replace(",", "")) if match else None
+_TRAINED_DETAIL = re.compile(r'(, [\d.]+% (E?"([^"]|"")*"|[\w.+-]+)( by weight)?)?')
 
 
 def is_learned(rule_id: str | None, meta: Mapping[str, str]) -> bool:
@@ -32,60 +22,58 @@ def is_learned(rule_id: str | None, meta: Mapping[str, str]) -> bool:
     return "rules_sha256" in meta and bool(re.fullmatch(r"R\d+", rule_id or ""))
 
 
-def is_edited(rules: RuleFile) -> bool | None:
+def is_edited(policy: Policy) -> bool | None:
     """Whether what decides has changed since training or importing. None for a file with no record of either."""
-    recorded = rules.meta.get("rules_sha256")
-    return None if recorded is None else recorded != rules_hash(rules)
+    recorded = policy.meta.get("rules_sha256")
+    return None if recorded is None else recorded != rules_hash(policy)
 
 
-def with_stale_counts_marked(rules: RuleFile) -> RuleFile:
+def with_stale_counts_marked(document: Document) -> Document:
     """An edit to one rule can move rows from any other, so after one, every training count says that it is old."""
-    if not any(_COUNT.match(each.beside) for each in rules.written) or not is_edited(rules):
-        return rules
-
-    def marked(comment: str) -> str:
-        return comment.replace("# ", _STALE_COUNT, 1) if _COUNT.match(comment) else comment
-
+    if not any(each.counts and not each.counts.is_stale for each in document.each(Rule)) or not is_edited(
+        Policy.of(document)
+    ):
+        return document
     statements = (
-        replace(each, above=tuple(map(marked, each.above)), beside=marked(each.beside))
-        if isinstance(each, Rule)
-        else each
-        for each in rules.statements
+        replace(each, counts=each.counts._replace(is_stale=True)) if isinstance(each, Rule) and each.counts else each
+        for each in document.statements
     )
-    return replace(rules, statements=tuple(statements))
+    return replace(document, statements=tuple(statements))
 
 
-def rules_hash(rules: RuleFile) -> str:
+def rules_hash(policy: Policy) -> str:
     """The SHA-256 of what decides: the rules, how their columns are read, and what an unexpected row gets."""
     columns = [
         Column(name, each.kind, None, {}, False, each.missing_codes, each.blank_words, each.percent_of)
-        for name, each in rules.inputs.items()
+        for name, each in policy.inputs.items()
     ]
-    deciding = (*columns, *rules.each(Unexpected), *rules.written, *rules.each(Otherwise))
-    return _sha256(replace(rules, statements=deciding, quoted_texts=frozenset()))
+    step = policy.main
+    deciding = filter(None, (*columns, step.unexpected, *step.written, step.otherwise))
+    return _sha256(Document(tuple(deciding), step.columns, step.outcome_kind))
 
 
-def _hashes(rules: RuleFile) -> dict[str, str]:
+def _hashes(document: Document) -> dict[str, str]:
     """Declarations can be edited in ways that change no decision, so they have a hash of their own."""
-    declared = _sha256(replace(rules, statements=rules.each(Declaration)))
-    return dict(zip(HASH_KEYS, (declared, rules_hash(rules)), strict=True))
+    declared = _sha256(replace(document, statements=document.each(Declaration)))
+    return dict(zip(HASH_KEYS, (declared, rules_hash(Policy.of(document))), strict=True))
 
 
-def _sha256(rules: RuleFile) -> str:
-    return hashlib.sha256(print_rules(rules, comments=False).encode()).hexdigest()
+def _sha256(document: Document) -> str:
+    return hashlib.sha256(print_rules(document, comments=False).encode()).hexdigest()
 
 
-def with_record(rules: RuleFile, record: Mapping[str, str]) -> RuleFile:
+def with_record(document: Document, record: Mapping[str, str]) -> Document:
     """The rules under META lines that say how they were made, and end with their hashes."""
-    lines = [Meta(key, text) for key, text in {"format": FORMAT, **record, **_hashes(rules)}.items() if text]
-    first, *rest = rules.statements
-    counted = next((each for each in rules.written[:1] if each.beside), None)
+    lines = [Meta(key, text) for key, text in {"format": FORMAT, **record, **_hashes(document)}.items() if text]
+    first, *rest = document.statements
+    counted = next((each for each in document.each(Rule)[:1] if each.counts), None)
     rest = [replace(each, above=("", _COUNTS_NOTE)) if each is counted else each for each in rest]
-    return replace(rules, statements=(*lines, replace(first, above=("",)), *rest))
+    return replace(document, statements=(*lines, replace(first, above=("",)), *rest))
 
 
-def is_untouched(rules: RuleFile) -> bool:
+def is_untouched(document: Document) -> bool:
     """Whether the file holds nothing but what training wrote, so that replacing it loses nobody's work."""
-    comments = {comment for each in rules.statements for comment in (*each.above, each.beside)} - {"", _COUNTS_NOTE}
-    added = rules.closing or rules.each(Expectation) or rules.meta.keys() - RECORD_KEYS
-    return not added and all(map(_COUNT.fullmatch, comments)) and _hashes(rules).items() <= rules.meta.items()
+    comments = {comment for each in document.statements for comment in (*each.above, each.beside)} - {"", _COUNTS_NOTE}
+    added = document.closing or document.each(Expectation) or document.meta.keys() - RECORD_KEYS
+    annotated = any(each.counts and not _TRAINED_DETAIL.fullmatch(each.counts.detail) for each in document.each(Rule))
+    return not (comments or added or annotated) and _hashes(document).items() <= document.meta.items()

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar
 
-from treerules.errors import Diagnostic, RuleFileError
 from treerules.ir.conditions import ORDERINGS, And, Comparison, Condition, Not, Operator, Or, join
-from treerules.ir.rules import (
+from treerules.ir.diagnostics import Diagnostic
+from treerules.ir.document import (
     Column,
     Decision,
     Declaration,
@@ -15,11 +15,11 @@ from treerules.ir.rules import (
     Meta,
     Otherwise,
     Rule,
-    RuleFile,
     Statement,
     Unexpected,
     has_format_1_record,
 )
+from treerules.ir.policy import Policy
 from treerules.ir.values import Kind, Value
 from treerules.language.constants import (
     Refusal,
@@ -33,11 +33,11 @@ from treerules.language.constants import (
     require_known,
 )
 from treerules.language.hints import SPACES_HINT, grouped_digits, suggestion
-from treerules.language.limits import MOST_COLUMNS, MOST_MISSING_CODES, Errors
+from treerules.language.limits import MOST_COLUMNS, MOST_MISSING_CODES, Errors, StopReadingError, rule_file_error
 from treerules.language.printer import name_text
 from treerules.language.provenance import is_learned
 from treerules.language.syntax import Syntax, Test, tests_in
-from treerules.language.tokens import WORDS, Token, is_continue, place_of, quote, text_of
+from treerules.language.tokens import WORDS, Token, is_continue, quote, range_of, text_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -134,12 +134,12 @@ class Resolver:
             return None
 
     def _refuse(self, token: Token, message: str, hint: str) -> None:
-        self._errors.add(Diagnostic(place_of(token), message, hint))
+        self._errors.add(Diagnostic("syntax", range_of(token), message, hint))
 
     def _once(self, token: Token, what: str, scope: str = "") -> None:
         if line := self._first_lines.get((scope, what)):
             self._refuse(token, f"{what} is already on line {line}", "keep one of them, or rename one")
-        self._first_lines.setdefault((scope, what), place_of(token).line)
+        self._first_lines.setdefault((scope, what), range_of(token).line)
 
     def _declare(self, syntax: Syntax) -> Declaration:
         name, label, kind, *traits = syntax.children
@@ -191,7 +191,7 @@ class Resolver:
     def _limit_columns(self, names: Sequence[Token]) -> None:
         if len(names) > MOST_COLUMNS:
             self._refuse(names[MOST_COLUMNS], f"a rule file may have at most {MOST_COLUMNS:,} columns", "use fewer")
-            self._errors.raise_any()
+            raise StopReadingError
 
     def _infer_columns(self, tests: Iterable[Test]) -> None:
         constants: dict[str, list[Token]] = defaultdict(list)
@@ -255,7 +255,7 @@ class Resolver:
         if len(test.constants) > 1 and not self._check_list(test.constants, column):
             return None
         values = [self._attempt(self._compared, token, column, operator) for token in test.constants]
-        place = place_of(test.name, test.constants[-1] if test.constants else None)
+        place = range_of(test.name, test.constants[-1] if test.constants else None)
         return Comparison(column.name, operator, tuple(each for each in values if each is not None), place)
 
     def _compared(self, token: Token, column: Column, operator: Operator) -> Value:
@@ -312,16 +312,17 @@ def _has_words(constants: Sequence[Token]) -> bool:
     return any(token.type != "NUMBER" for token in constants)
 
 
-def require_no_column_as_text(rules: RuleFile, names: Iterable[str]) -> None:
+def require_no_column_as_text(policy: Policy, names: Iterable[str]) -> None:
     """In `city!=home_city`, the bare word is text. Beside a column of that name, it was likely meant as the column."""
     mistakes = [
         Diagnostic(
-            rules.bare_texts[name],
+            "syntax",
+            policy.bare_texts[name],
             f"{name} is a column of the table, and a column cannot be compared with another column",
             f"if you mean the text, write {quote(name)}, or declare the column on the left with its values",
         )
         for name in names
-        if name in rules.bare_texts and name not in rules.columns
+        if name in policy.bare_texts and name not in policy.main.columns
     ]
     if mistakes:
-        raise RuleFileError(rules.source, mistakes)
+        raise rule_file_error(policy.source, mistakes)

@@ -4,8 +4,8 @@ import re
 from functools import cache
 from importlib.resources import files
 
-from treerules.errors import Place
-from treerules.util.text import is_invisible
+from treerules.ir.diagnostics import Range
+from treerules.messages import is_invisible
 
 GRAMMAR = files("treerules.grammar").joinpath("rules.lark").read_text(encoding="utf-8")
 
@@ -41,10 +41,9 @@ class Token(str):
         return token
 
 
-def place_of(first: Token, last: Token | None = None) -> Place:
-    """From the first token to the last, or just the first where they are on different lines."""
-    end = first.end if last is None or last.line != first.line else last.end
-    return Place(first.line, first.start + 1, end - first.start)
+def range_of(first: Token, last: Token | None = None) -> Range:
+    last = first if last is None else last
+    return Range(first.line, first.start + 1, last.line, last.end + 1)
 
 
 def text_of(token: Token) -> str:

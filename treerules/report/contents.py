@@ -15,7 +15,7 @@ SHOWN_HASH = 12
 
 def compose(evidence: Evidence, lang: str | None = None) -> Document:
     writer = Writer(evidence, lang)
-    words, title = writer.words, plain(writer.file.meta.get("title", ""))
+    words, title = writer.words, plain(writer.policy.meta.get("title", ""))
     footer = words.footer(evidence.version.sha256[:SHOWN_HASH], evidence.day.isoformat())
     return Document(
         title or writer.wording.words.TITLE,

@@ -8,7 +8,6 @@ from datetime import date
 from pathlib import Path
 
 from treerules.analysis.diff import Change, changes
-from treerules.analysis.findings import Finding
 from treerules.compiler.plan import Program
 from treerules.data.table import TableSource
 from treerules.errors import OptionError, UndecidedError
@@ -16,7 +15,8 @@ from treerules.evaluate.counting import count_leaves
 from treerules.evaluate.evaluation import Evaluation, evaluate
 from treerules.evaluate.protected_groups import evaluate_groups
 from treerules.evaluate.swaps import Swaps, swaps
-from treerules.ir.rules import RuleFile
+from treerules.ir.diagnostics import Diagnostic
+from treerules.ir.policy import Rules
 from treerules.ir.values import Value
 from treerules.messages import notices
 from treerules.verify.comparison import Verification
@@ -58,7 +58,7 @@ class Evidence:
 
     version: Version
     day: date
-    findings: list[Finding]
+    findings: list[Diagnostic]
     verification: Verification
     engines: Mapping[str, str]  # The version of what ran each form.
     sample: Sample | None
@@ -66,7 +66,7 @@ class Evidence:
     previous: Comparison | None
 
     @property
-    def errors(self) -> list[Finding]:
+    def errors(self) -> list[Diagnostic]:
         return [finding for finding in self.findings if finding.severity == "error"]
 
     @property
@@ -80,7 +80,7 @@ class Evidence:
 
 def gather(
     version: Version,
-    prove: Callable[[], tuple[list[Finding], Verification]],
+    prove: Callable[[], tuple[list[Diagnostic], Verification]],
     source: TableSource | None,
     target: str | None,
     positive: Value | None,
@@ -94,7 +94,7 @@ def gather(
         evaluation = evaluate(program, source, target, positive)
         name = None if source.path is None else Path(source.name).name
         sample = Sample(
-            name, source.sha256, evaluation, count_leaves(source, program.plan()), source.missing, positive is not None
+            name, source.sha256, evaluation, count_leaves(source, program), source.missing, positive is not None
         )
         target, positive = None if evaluation.positive is None else evaluation.target, evaluation.positive
     elif target is not None or positive is not None:
@@ -120,7 +120,7 @@ def gather(
     return Evidence(version, today, *prove(), engine_versions(), sample, groups, comparison)
 
 
-def _column_meant(rules: RuleFile, name: str) -> str:
+def _column_meant(rules: Rules, name: str) -> str:
     """A slip of case, or a column's AS words, must not lead to the statement that no rule uses it."""
     spellings = {
         text.casefold(): column.name

@@ -14,10 +14,10 @@ from treerules.errors import OptionError
 from treerules.evaluate.evaluation import Evaluation
 from treerules.evaluate.output import Row, records
 from treerules.ir.values import Kind, Value
+from treerules.messages import width
 from treerules.report.blocks import PAGE_WIDTH, Block, Heading, Paragraph, Picture
 from treerules.report.opening import SUMMARY_DECISIONS, decisions, rules_by_column
 from treerules.report.writer import Writer, texts
-from treerules.util.text import width
 
 PICTURE_LEAVES, PICTURE_DEPTH = 22, 4
 CHART_BARS = 21  # Two such charts fit on a page.
@@ -30,9 +30,7 @@ MOST_DECISIONS = 40
 def pictures(writer: Writer) -> Iterator[Block]:
     words, sample = writer.words, writer.evidence.sample
     rows = sample.rows_by_leaf if sample else None
-    outline = outline_of(
-        writer.evidence.version.program.plan(), writer.wording, rows, None, PICTURE_LEAVES, PICTURE_DEPTH
-    )
+    outline = outline_of(writer.evidence.version.program, writer.wording, rows, None, PICTURE_LEAVES, PICTURE_DEPTH)
     is_cut, is_training = any(node.is_cut for node in outline.nodes), sample and sample.evaluation.on_training_rows
     yield Picture(
         draw_logic(outline, PAGE_WIDTH), words.logic(is_cut, is_training, writer.file.otherwise), outline.lines()

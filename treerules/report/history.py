@@ -8,7 +8,7 @@ from treerules.analysis.diff import Change
 from treerules.backends.prose import Item, Wording, plain
 from treerules.evaluate.swaps import Swaps
 from treerules.ir.conditions import And
-from treerules.ir.rules import RuleFile, Verdict
+from treerules.ir.policy import Rules, Verdict
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement
 from treerules.report.writer import Writer, texts
 
@@ -38,7 +38,7 @@ def changes(writer: Writer) -> Iterator[Block]:
         yield Paragraph(words.NO_SWAPS)
 
 
-def _edits(writer: Writer, old: RuleFile) -> Iterator[Block]:
+def _edits(writer: Writer, old: Rules) -> Iterator[Block]:
     """The rules whose wording differs, as they were and as they are."""
     words, before, after = writer.words, Wording(old, writer.wording.lang), writer.wording
     was, now = (
@@ -60,11 +60,11 @@ def _edits(writer: Writer, old: RuleFile) -> Iterator[Block]:
             yield Paragraph(words.more_rules(len(positions) - SHOWN_CHANGES))
 
 
-def _regions(writer: Writer, old: RuleFile, changes: Sequence[Change]) -> Iterator[Block]:
+def _regions(writer: Writer, old: Rules, changes: Sequence[Change]) -> Iterator[Block]:
     columns = {**old.columns, **writer.file.columns}
     words, wording = writer.words, Wording(replace(writer.file, columns=columns), writer.wording.lang)
 
-    def told(verdict: Verdict, file: RuleFile) -> str:
+    def told(verdict: Verdict, file: Rules) -> str:
         decision, rule, reason = verdict
         result = None if decision is None else wording.value(decision, file.decision)
         return str(words.verdict(result, plain(rule or ""), reason and wording.quoted(reason)))
@@ -82,7 +82,7 @@ def _regions(writer: Writer, old: RuleFile, changes: Sequence[Change]) -> Iterat
         yield Statement(Item(sentence, items), example if change.example else None)
 
 
-def _swaps(writer: Writer, old: RuleFile, swaps: Swaps) -> Iterator[Block]:
+def _swaps(writer: Writer, old: Rules, swaps: Swaps) -> Iterator[Block]:
     words = writer.words
     yield Heading(words.SWAPS_HEADING, 2)
     largest = set(sorted(swaps.cells, key=lambda cell: -cell.rows)[:SHOWN_SWAPS])

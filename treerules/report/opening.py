@@ -8,7 +8,8 @@ from treerules.backends.prose import plain
 from treerules.evaluate.output import records
 from treerules.evaluate.training_record import training_rows
 from treerules.ir.conditions import comparisons
-from treerules.ir.rules import FORMAT, Column, RuleFile
+from treerules.ir.document import FORMAT, Column
+from treerules.ir.policy import Rules
 from treerules.ir.values import Value
 from treerules.language.provenance import HASH_KEYS, ORIGIN_KEYS
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Table
@@ -21,7 +22,7 @@ SHOWN_UNEXPECTED = 6
 
 
 def identity(writer: Writer) -> Iterator[Block]:
-    evidence, words, meta = writer.evidence, writer.words, writer.file.meta
+    evidence, words, meta = writer.evidence, writer.words, writer.policy.meta
     facts: dict[str, str | Cell | None] = {
         words.META[key]: plain(meta.get(key, "")).strip() or None for key in IDENTITY_KEYS
     }
@@ -44,7 +45,7 @@ def summary(writer: Writer) -> Iterator[Block]:
             words.EDITED[writer.is_edited],
         )
     )
-    if (leak := file.meta.get("suspected_leak")) in file.inputs:
+    if (leak := writer.policy.meta.get("suspected_leak")) in file.inputs:
         yield Paragraph(words.leak(writer.wording.field(file.inputs[leak])), "warning")
     if previous := writer.evidence.previous:
         swaps = previous.swaps
@@ -87,7 +88,7 @@ def decisions(writer: Writer) -> Table:
 
 
 def origin(writer: Writer) -> Iterator[Block]:
-    file, words, meta = writer.file, writer.words, writer.file.meta
+    words, meta = writer.words, writer.policy.meta
     way = "imported" if "imported_from" in meta else "learned" if "algorithm" in meta else "written"
     yield Paragraph(words.sentences(words.ORIGINS[way], words.EDITED[writer.is_edited] if way != "written" else ""))
     shown = [key for key in meta if key not in (*IDENTITY_KEYS, *HASH_KEYS, "suspected_leak")]
@@ -103,7 +104,7 @@ def origin(writer: Writer) -> Iterator[Block]:
             facts[words.READ_AS_BLANK] = words.listed(list(map(writer.wording.quoted, missing)))
         if way != "written":
             facts[words.OVERLAP] = words.TRAINING_ROWS if evaluation.on_training_rows else None
-    if (rows := training_rows(file)) is not None:
+    if (rows := training_rows(writer.policy)) is not None:
         facts[words.META["training_rows"]] = f"{rows:,}"
     yield writer.facts(facts)
 
@@ -133,7 +134,7 @@ def dictionary(writer: Writer) -> Iterator[Block]:
         yield from map(Paragraph, readings)
 
 
-def rules_by_column(file: RuleFile) -> dict[str, list[str]]:
+def rules_by_column(file: Rules) -> dict[str, list[str]]:
     users: dict[str, list[str]] = {name: [] for name in file.inputs}
     for rule, verdict in zip(file.written, file.verdicts[file.first_written :], strict=False):
         for name in {each.column for each in comparisons(rule.condition)}:

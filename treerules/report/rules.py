@@ -7,7 +7,6 @@ from treerules.compiler.grid import Grid
 from treerules.compiler.plan import Program
 from treerules.evaluate.output import Row, records
 from treerules.ir.conditions import And, Condition, comparisons, join, without_not
-from treerules.language.provenance import learned_rows
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement, Table
 from treerules.report.writer import Writer, texts
 
@@ -64,7 +63,7 @@ def _notes(writer: Writer) -> list[Paragraph | None]:
     file = writer.file
     if writer.evaluation:
         return [_note(writer, row) for row in records(writer.evaluation.rules)]
-    counts = list(map(learned_rows, file.written)) if writer.is_edited is False else [None] * len(file.written)
+    counts = [rule.counts.rows if rule.counts and writer.is_edited is False else None for rule in file.written]
     return [None if rows is None else Paragraph(writer.words.learned(rows), "aside") for rows in [*counts, None]]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from treerules.backends.prose import Wording, plain
 from treerules.backends.rendering import phrases
 from treerules.evaluate.output import Row, figure_text
-from treerules.ir.rules import Declaration
+from treerules.ir.document import Declaration
 from treerules.ir.values import Value
 from treerules.language.provenance import is_edited
 from treerules.report.blocks import Cell, Table
@@ -19,7 +19,8 @@ class Writer:
     def __init__(self, evidence: Evidence, lang: str | None) -> None:
         self.evidence = evidence
         self.file = evidence.version.program.rules
-        self.is_edited = is_edited(self.file)
+        self.policy = evidence.version.program.policy
+        self.is_edited = is_edited(self.policy)
         self.wording = Wording(self.file, lang)
         self.words = phrases(f"report.{self.wording.lang}")
         # A class is only called bad if the user chose it.

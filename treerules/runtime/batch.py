@@ -8,6 +8,7 @@ import numpy as np
 from treerules.compiler.formulas import Formula, flagged
 from treerules.compiler.plan import Arm, Plan
 from treerules.data.table import Array, Table
+from treerules.ir.policy import Rules
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.runtime.walker import TEST, Walker, code_reader, fraction_reader, number_reader
 
@@ -17,8 +18,8 @@ Case = tuple[ValueSet, int]
 class Batch:
     """The plan as a walker's tests. Steps are assembled last to first, so each target already exists."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.rules = plan.rules
+    def __init__(self, rules: Rules, plan: Plan) -> None:
+        self.rules = rules
         self._columns: dict[str, int] = {}
         self._codes: dict[str, dict[str, int]] = {}
         self._tests: list[tuple[float, int, int, int]] = []

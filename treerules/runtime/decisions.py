@@ -7,7 +7,7 @@ import numpy as np
 
 from treerules.data.table import Array, Part, Table, TableSource
 from treerules.data.writing import Added, Rows, write_rows
-from treerules.ir.rules import RuleFile, Verdict
+from treerules.ir.policy import Rules, Verdict
 from treerules.ir.values import Value
 from treerules.messages import notices
 from treerules.runtime.batch import Batch
@@ -30,7 +30,7 @@ def spread(choices: Sequence[Value | None], verdicts: Array) -> Array:
     return cells
 
 
-def verdict_columns(rules: RuleFile, verdicts: Array, prefix: str = "") -> Added:
+def verdict_columns(rules: Rules, verdicts: Array, prefix: str = "") -> Added:
     fields = zip(Verdict._fields, zip(*rules.verdicts, strict=True), strict=True)
     return {prefix + field: (values, verdicts) for field, values in fields}
 
@@ -38,7 +38,7 @@ def verdict_columns(rules: RuleFile, verdicts: Array, prefix: str = "") -> Added
 class Undecided:
     """The rows with no decision, counted by cause. The unexpected causes come first."""
 
-    def __init__(self, rules: RuleFile) -> None:
+    def __init__(self, rules: Rules) -> None:
         self.rules, self.rows = rules, 0
         self.counts: Counter[tuple[str, str]] = Counter()
         self.examples: dict[str, list[Value]] = {name: [] for name in rules.known_values}

@@ -12,7 +12,8 @@ import numpy as np
 
 from treerules.data.table import Array, Table
 from treerules.ir.conditions import And, Comparison, Condition, Not, Operator
-from treerules.ir.rules import Column, RuleFile
+from treerules.ir.document import Column
+from treerules.ir.policy import Rules
 from treerules.ir.values import Kind, Value
 
 CHUNK_ROWS = 32_768
@@ -26,7 +27,7 @@ _ORDERINGS = {
 }
 
 
-def first_matches(rules: RuleFile, table: Table) -> Array:
+def first_matches(rules: Rules, table: Table) -> Array:
     """Each row's index into `rules.verdicts`."""
     verdicts = np.full(table.rows, len(rules.rules))
     for start in range(0, table.rows, CHUNK_ROWS):

@@ -5,12 +5,11 @@ from typing import Self
 
 from treerules.data.table import Table
 from treerules.ir.conditions import Comparison, Operator
-from treerules.ir.rules import RuleFile
+from treerules.ir.policy import Rules
 from treerules.ir.values import Value
 from treerules.language.printer import name_text, value_text
-from treerules.messages import notices
+from treerules.messages import counted, notices
 from treerules.runtime.reference import Judge
-from treerules.util.text import counted
 
 SHOWN_VALUES = 3
 CAUSES = {Operator.NOT_IN: "not listed", Operator.FRACTION: "not whole", Operator.MISSING: "blank"}
@@ -33,7 +32,7 @@ class UnexpectedCells:
 class UnexpectedCount:
     """Adds up a table a part at a time."""
 
-    def __init__(self, rules: RuleFile) -> None:
+    def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.by_violation = {each: UnexpectedCells(each.column, CAUSES[each.operator]) for each in rules.violations}
 
@@ -56,7 +55,7 @@ class UnexpectedCount:
             notices.warning("\n  ".join([f"unexpected values, {_fate(self.rules)}:", *map(str, found)]))
 
 
-def _fate(rules: RuleFile) -> str:
+def _fate(rules: Rules) -> str:
     """What becomes of the rows that have them."""
     if rules.guard is None:
         return "whose rows go through the rules"

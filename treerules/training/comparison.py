@@ -6,6 +6,7 @@ from itertools import combinations
 from statistics import fmean
 
 from treerules.compiler.lowering import lower
+from treerules.ir.document import Rule
 from treerules.ir.tree import Tree
 from treerules.training.problem import TableProblem
 from treerules.training.settings import Settings
@@ -35,7 +36,7 @@ def contend(problem: TableProblem, settings: Settings, folds: int) -> Contender:
     [(root, count)] = Counter(tree.nodes[0].column for tree in trees).most_common(1)
     return Contender(
         figures_of(sum(tallies[1:], tallies[0]), model),
-        fmean(len(lower(tree).rules) for tree in trees),
+        fmean(len(lower(tree).each(Rule)) for tree in trees),
         fmean(map(len, levels)),
         root,
         count / len(trees),

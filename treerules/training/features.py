@@ -9,7 +9,7 @@ import numpy as np
 from treerules.compiler.formulas import exactly
 from treerules.data.table import Array, Values, codes_for, words_for
 from treerules.errors import OptionError
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.sets import Numbers, ValueSet, fold
 from treerules.ir.values import BLANK_WORDS, Kind, Value, cuts_around, single
 from treerules.training.settings import Settings

@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from treerules.data.table import Array, Values, missing_in
-from treerules.errors import OptionError, option
+from treerules.errors import OptionError
 from treerules.ir.values import number_text
-from treerules.messages import notices
-from treerules.util.text import nearest
+from treerules.messages import nearest, notices, option
 
 _NINES = re.compile(r"-9+|99+")
 MANY_VALUES = 10

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from treerules.compiler.lowering import Segment, lower
-from treerules.ir.rules import RuleFile
+from treerules.ir.document import Document, Rule, TrainingCounts
 from treerules.ir.tree import Tree
 from treerules.language.printer import outcome_text
-from treerules.language.provenance import rows_comment, with_record
+from treerules.language.provenance import with_record
 from treerules.training.features import Feature
 from treerules.training.metrics import Tally
 from treerules.training.problem import Problem
@@ -36,7 +36,7 @@ class Model:
         if most := self.settings.max_rules:
 
             def fits(nodes: Nodes) -> bool:
-                return len(lower(self._tree(lean := self._lean(nodes), Census.of(lean, dataset))).rules) <= most
+                return len(lower(self._tree(lean := self._lean(nodes), Census.of(lean, dataset))).each(Rule)) <= most
 
             # Merging leaves fewer rules than leaves, but hardly fewer than a quarter.
             limited = fitter.largest(self.nodes, fits, 4 * most)
@@ -99,17 +99,17 @@ class Model:
         return Tree(built, {each.name: each for each in used}, decision, otherwise)
 
 
-def recorded_rules(model: Model) -> RuleFile:
+def recorded_rules(model: Model) -> Document:
     task, settings, positive = model.task, model.settings, model.task.positive
     labels = {outcome: label for label, outcome in enumerate(task.classes)}
 
-    def comment(segment: Segment) -> str:
+    def counts_of(segment: Segment) -> TrainingCounts:
         label = labels[segment.outcome] if positive is None else 1
         name = segment.outcome if positive is None else task.classes[positive]
         if not segment.rows:
-            return rows_comment(0, "")
-        share = f"{segment.counts[label] / sum(segment.counts):.1%} {outcome_text(name)}"
-        return rows_comment(segment.rows, f"{share} by weight" if model.is_weighted else share)
+            return TrainingCounts(0)
+        share = f", {segment.counts[label] / sum(segment.counts):.1%} {outcome_text(name)}"
+        return TrainingCounts(segment.rows, f"{share} by weight" if model.is_weighted else share)
 
     stated = {"algorithm": settings.algorithm, "criterion": settings.method.criterion, "prune": settings.method.prune}
     options = [
@@ -127,7 +127,7 @@ def recorded_rules(model: Model) -> RuleFile:
         "training_rows": str(model.census.rows[0]),
         "suspected_leak": model.suspected_leak or "",
     }
-    return with_record(lower(model.tree, comment), record)
+    return with_record(lower(model.tree, counts_of), record)
 
 
 def _text(value: object) -> str:

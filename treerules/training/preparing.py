@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from treerules.data.table import Array, TableSource, Values, missing_in, require_columns
-from treerules.errors import DataError, OptionError, option
+from treerules.errors import DataError, OptionError
 from treerules.ir.values import Kind
 from treerules.language.limits import MOST_COLUMNS
-from treerules.messages import notices
+from treerules.messages import notices, option
 from treerules.training.missing_codes import point_out_likely_codes, require_matches, with_codes
 from treerules.training.problem import TableProblem, checked_weights
 from treerules.training.screening import unfit_columns

@@ -6,10 +6,10 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
-from treerules.errors import OptionError, option
+from treerules.errors import OptionError
 from treerules.ir.values import Value, number_text
 from treerules.language.limits import MOST_MISSING_CODES
-from treerules.util.text import nearest
+from treerules.messages import nearest, option
 
 CRITERIA = ("gini", "entropy")
 PRUNINGS = ("none", "pessimistic", "reduced-error", "cost-complexity")

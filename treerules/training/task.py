@@ -7,7 +7,7 @@ import numpy as np
 
 from treerules.data.table import Array, find_class
 from treerules.errors import DataError, OptionError
-from treerules.ir.rules import Decision
+from treerules.ir.document import Decision
 from treerules.ir.values import Kind, Value, kind_of, outcome_kind
 from treerules.training.objectives import Cutoffs, Goal, Majority, Score
 from treerules.training.settings import Settings

@@ -11,6 +11,7 @@ from treerules.data.table import Array
 from treerules.ir.conditions import And, Condition, join
 from treerules.ir.values import Value, neighbours, number_text
 from treerules.language.printer import condition_text
+from treerules.messages import visible
 from treerules.training.dataset import Rows
 from treerules.training.settings import Settings
 from treerules.training.thresholds import short_cuts
@@ -18,7 +19,7 @@ from treerules.training.trees.conversion import branches_of
 from treerules.training.trees.grower import Level
 from treerules.training.trees.partitioner import MISSING_RANK, SAMPLE_BITS
 from treerules.training.trees.pruning import impurities
-from treerules.util.text import print_table, visible
+from treerules.util.terminal import print_table
 
 MOST_NODES = 100
 SHOWN_BRANCHES = 6

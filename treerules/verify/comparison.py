@@ -14,7 +14,7 @@ from treerules.backends.sql.statement import to_sql
 from treerules.compiler.plan import Program
 from treerules.data.table import Table, Values
 from treerules.database.connections import Database, connected
-from treerules.ir.rules import Verdict
+from treerules.ir.policy import Verdict
 from treerules.ir.tree import Tree
 from treerules.ir.values import Value
 from treerules.runtime.batch import Batch
@@ -79,19 +79,28 @@ class Verification:
             self.mismatches.append(Mismatch(form, locate(index), row(index), expected[index], differing[index]))
 
 
-def emitted_forms(program: Program, tree: Tree | None = None, style: str | None = None) -> dict[str, Form]:
-    rules, plan = program.rules, program.plan()
+def own_forms(program: Program, tree: Tree | None) -> dict[str, Form]:
+    """Batch decisions and, while it is in memory, the tree that the rules came from."""
+    rules = program.rules
 
     def batch(rows: Rows) -> list[list[Result]]:
-        return [[rules.verdicts[index] for index in Batch(plan).verdicts(rows.table).tolist()]]
+        return [[rules.verdicts[index] for index in Batch(rules, program.plan()).verdicts(rows.table).tolist()]]
+
+    return {"tree": partial(_run_tree, tree), "batch": batch} if tree else {"batch": batch}
+
+
+def python_forms(program: Program, style: str | None) -> dict[str, Form]:
+    return {"python": partial(run_python, to_python(program))}
+
+
+def sql_forms(program: Program, style: str | None) -> dict[str, Form]:
+    """One for each engine that runs inside this process."""
 
     def embedded(url: str, rows: Rows) -> list[list[Result]]:
         with connected(url) as database:
             return _sql_form(program, database, style)(rows)
 
-    forms: dict[str, Form] = {"tree": partial(_run_tree, tree)} if tree else {}
-    forms |= {"batch": batch, "python": partial(run_python, to_python(plan))}
-    return forms | {dialect: partial(embedded, url) for dialect, url in SQL_RUNNERS.items()}
+    return {dialect: partial(embedded, url) for dialect, url in SQL_RUNNERS.items()}
 
 
 def _sql_form(program: Program, database: Database, style: str | None) -> Form:

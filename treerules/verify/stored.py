@@ -14,7 +14,7 @@ from treerules.data.table import Table
 from treerules.database.connections import Database, EngineError
 from treerules.database.stored_table import StoredTable
 from treerules.errors import DataError
-from treerules.ir.rules import RuleFile, Verdict
+from treerules.ir.policy import Rules, Verdict
 from treerules.ir.values import Value
 from treerules.language.resolver import require_no_column_as_text
 from treerules.messages import notices
@@ -31,7 +31,7 @@ def verify_table(program: Program, database: Database, table: str, style: str | 
     rules, dialect = program.rules, DIALECTS[database.dialect]
     stored = StoredTable.of(database, table)
     types = stored.require(rules.inputs)
-    require_no_column_as_text(rules, stored.names)
+    require_no_column_as_text(program.policy, stored.names)
     added = added_columns([*rules.columns, *stored.names])
     prefix = added[0].removesuffix(Verdict._fields[0])
     if added != added_columns(rules.columns):
@@ -64,7 +64,7 @@ def verify_table(program: Program, database: Database, table: str, style: str | 
     return report
 
 
-def _batches(stored: StoredTable, query: str, rules: RuleFile) -> Iterator[tuple[Table, Sequence[Result]]]:
+def _batches(stored: StoredTable, query: str, rules: Rules) -> Iterator[tuple[Table, Sequence[Result]]]:
     """The inputs as the database holds them, and what the SQL made of them."""
     seen = 0
     for batch in stored.database.batches(query):

@@ -1,5 +1,6 @@
 """The decision logic drawn from left to right, with the decisions in one column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from treerules.backends.diagram.drawing import (
@@ -14,7 +15,9 @@ from treerules.backends.diagram.drawing import (
     text_width,
     wrapped,
 )
-from treerules.backends.diagram.outline import Node, Outline
+from treerules.backends.diagram.outline import Node, Outline, outline_of
+from treerules.backends.prose import Wording
+from treerules.compiler.plan import Program
 
 DETAIL_SIZE = 9.5
 LEADING = 13.5
@@ -92,3 +95,10 @@ def _draw(outline: Outline, shapes: list[_Shape]) -> Drawing:
             points = [(left + width, shape.middle), (bend, shape.middle), (bend, child.middle)]
             drawing.lines.append(Line([*points, (lefts[child.column], child.middle)], FAINT, dashed=child.node.is_cut))
     return drawing
+
+
+def to_svg(
+    program: Program, data: Sequence[int] | None = None, max_depth: int | None = None, lang: str | None = None
+) -> str:
+    """`data` has the rows that end at each leaf of the plan."""
+    return draw_logic(outline_of(program, Wording(program.rules, lang), data, max_depth)).to_svg()

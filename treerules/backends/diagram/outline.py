@@ -13,11 +13,13 @@ from treerules.backends.diagram.text_tree import Branch, tree_of
 from treerules.backends.prose import Wording, plain
 from treerules.backends.rendering import template
 from treerules.compiler.decompiling import spell
-from treerules.compiler.plan import Plan
-from treerules.errors import OptionError, option
+from treerules.compiler.plan import Program
+from treerules.errors import OptionError
 from treerules.ir.conditions import ORDERINGS, And, Comparison, Condition, Not, Operator
-from treerules.ir.rules import Declaration, RuleFile
+from treerules.ir.document import Declaration
+from treerules.ir.policy import Rules
 from treerules.ir.values import Kind, Value
+from treerules.messages import option
 
 MOST_LEAVES = 80
 MOST_DEPTH = 16
@@ -57,7 +59,7 @@ class Outline:
 
 
 def outline_of(
-    plan: Plan,
+    program: Program,
     wording: Wording,
     rows_by_leaf: Sequence[int] | None = None,
     max_depth: int | None = None,
@@ -67,10 +69,10 @@ def outline_of(
     """With no `max_depth`, it goes as deep as it can within the other two limits."""
     if max_depth is not None and (not isinstance(max_depth, int) or max_depth < 1):
         raise OptionError(f"{option('max_depth')} must be a whole number of at least 1, not {max_depth!r}")
-    root = tree_of(plan, rows_by_leaf)
-    labels = _Labels(plan, wording, counted=rows_by_leaf is not None)
+    root = tree_of(program, rows_by_leaf)
+    labels = _Labels(program.rules, wording, counted=rows_by_leaf is not None)
     depth = max_depth or _fitting_depth(root, most_leaves, most_depth)
-    outline = Outline(plain(plan.rules.meta.get("title", wording.words.TITLE)), [labels.root(root)])
+    outline = Outline(plain(program.policy.meta.get("title", wording.words.TITLE)), [labels.root(root)])
     stack: list[tuple[Node, Sequence[Branch]]] = []
 
     def open_branches(parent: Branch, at: int) -> None:
@@ -117,8 +119,8 @@ def _leaves_below(branches: Sequence[Branch]) -> Iterator[Branch]:
 
 
 class _Labels:
-    def __init__(self, plan: Plan, wording: Wording, counted: bool) -> None:
-        self.file, self.words, self.wording, self.counted = plan.rules, wording.words, wording, counted
+    def __init__(self, rules: Rules, wording: Wording, counted: bool) -> None:
+        self.file, self.words, self.wording, self.counted = rules, wording.words, wording, counted
         self.colours = colours_of(self.file)
 
     def rows(self, branches: Sequence[Branch]) -> str:
@@ -191,7 +193,7 @@ _FAVOURABLE = re.compile(r"(?i)(自动|直接|予以)?(批准|通过|正常)$|(a
 _SCALE = ["#eef5fc", "#d3e5f6", "#b3d1ee", "#8fbae3"]
 
 
-def colours_of(file: RuleFile) -> dict[Value | None, Colour]:
+def colours_of(file: Rules) -> dict[Value | None, Colour]:
     """Scores run from light to dark."""
     decisions = sorted(file.outcomes)
     colours: dict[Value | None, Colour] = {None: GREY}
@@ -202,3 +204,10 @@ def colours_of(file: RuleFile) -> dict[Value | None, Colour]:
         colours |= dict.fromkeys([each for each in decisions if words.match(str(each))][:1], colour)
     free = cycle([each for each in (*_NEUTRAL, BLUE, ORANGE) if each not in colours.values()])
     return colours | {each: next(free) for each in decisions if each not in colours}
+
+
+def to_dot(
+    program: Program, data: Sequence[int] | None = None, max_depth: int | None = None, lang: str | None = None
+) -> str:
+    """`data` has the rows that end at each leaf of the plan."""
+    return outline_of(program, Wording(program.rules, lang), data, max_depth).to_dot()

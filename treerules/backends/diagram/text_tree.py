@@ -7,8 +7,8 @@ from itertools import combinations
 from treerules.backends.rendering import template
 from treerules.compiler.decompiling import spell
 from treerules.compiler.formulas import Formula, all_of, any_of
-from treerules.compiler.plan import Plan
-from treerules.ir.rules import RuleFile
+from treerules.compiler.plan import Plan, Program
+from treerules.ir.policy import Rules
 from treerules.ir.sets import ValueSet
 from treerules.language.printer import condition_text, outcome_text
 
@@ -25,19 +25,20 @@ class Branch:
     is_guard: bool = False  # Whether it takes the unexpected rows, before any other branch.
 
 
-def to_tree(plan: Plan) -> str:
-    return template("tree.txt").render(lines=_lines(plan))
+def to_tree(program: Program) -> str:
+    return template("tree.txt").render(lines=_lines(program))
 
 
 def with_numbered_leaves(plan: Plan) -> Plan:
     """A plan that gives each row's leaf in place of its verdict, since one rule may have several."""
     numbers = iter(range(sum(map(len, plan.steps))))
     steps = [[arm._replace(target=next(numbers)) if arm.final else arm for arm in arms] for arms in plan.steps]
-    return Plan(plan.rules, steps)
+    return Plan(steps)
 
 
-def tree_of(plan: Plan, rows_by_leaf: Sequence[int] | None = None) -> Branch:
+def tree_of(program: Program, rows_by_leaf: Sequence[int] | None = None) -> Branch:
     """Arms that give no decision are left out, and successive splits of one column become one with more branches."""
+    plan, rules = program.plan(), program.rules
     forks: dict[int, Branch] = {}
     for index, numbered in reversed(list(enumerate(with_numbered_leaves(plan).steps))):
         every = [
@@ -46,16 +47,14 @@ def tree_of(plan: Plan, rows_by_leaf: Sequence[int] | None = None) -> Branch:
             else replace(forks.pop(arm.target), test=arm.test)
             for arm, leaf in zip(plan.steps[index], numbered, strict=True)
         ]
-        guards = [each for each in every if each.first_verdict < plan.rules.first_written]
-        branches = [
-            each for each in every[len(guards) :] if each.branches or plan.rules.verdicts[each.first_verdict].rule
-        ]
+        guards = [each for each in every if each.first_verdict < rules.first_written]
+        branches = [each for each in every[len(guards) :] if each.branches or rules.verdicts[each.first_verdict].rule]
         tests = [each.test for each in branches if not each.test.always]
         in_order = len(tests) > MOST_COMPARED or any(not all_of(pair).never for pair in combinations(tests, 2))
         if not in_order:
             branches = [each for branch in branches for each in _spread(branch)]
             branches.sort(key=lambda each: (each.test.always, each.first_verdict))
-        if guards and plan.rules.verdicts[0].decision is not None:
+        if guards and rules.verdicts[0].decision is not None:
             unexpected = any_of(each.test for each in guards)
             branches.insert(0, Branch(unexpected, 0, sum(each.rows for each in guards), is_guard=True))
         first = min(each.first_verdict for each in every)
@@ -70,14 +69,14 @@ def _spread(branch: Branch) -> Sequence[Branch]:
     return [replace(each, test=all_of([branch.test, each.test])) for each in inner]
 
 
-def _test_text(branch: Branch, rules: RuleFile) -> str | None:
+def _test_text(branch: Branch, rules: Rules) -> str | None:
     if branch.is_guard:
         return "an unexpected value"
     return None if branch.test.always else condition_text(spell(branch.test, rules.columns))
 
 
-def _lines(plan: Plan) -> Iterator[dict[str, object]]:
-    rules, root = plan.rules, tree_of(plan)
+def _lines(program: Program) -> Iterator[dict[str, object]]:
+    rules, root = program.rules, tree_of(program)
     stack = [(root, each, "") for each in reversed(root.branches)]
     while stack:
         parent, branch, margin = stack.pop()

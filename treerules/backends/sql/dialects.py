@@ -10,7 +10,7 @@ from treerules.backends.sql import literals
 from treerules.backends.sql.literals import Escaped, Joined, Naming, by_code_point
 from treerules.errors import OptionError, TreeRulesError
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value
-from treerules.util.text import nearest
+from treerules.messages import nearest
 
 
 class Guard(NamedTuple):

@@ -9,7 +9,7 @@ from fractions import Fraction
 from itertools import groupby
 
 from treerules.ir.values import EXACT_INTEGERS
-from treerules.util.text import is_invisible
+from treerules.messages import is_invisible
 
 NOTHING = "(?!)"  # A pattern that never matches.
 

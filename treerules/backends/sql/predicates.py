@@ -10,7 +10,7 @@ from treerules.compiler.decompiling import raw, spell_set
 from treerules.compiler.formulas import flagged
 from treerules.errors import TreeRulesError
 from treerules.ir.conditions import Comparison, Operator
-from treerules.ir.rules import RuleFile
+from treerules.ir.policy import Rules
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.ir.values import Kind
 
@@ -27,7 +27,7 @@ _FORMS = {
 class Predicates:
     """Where a value is not in the set, a test may be unknown rather than false, so none is ever negated."""
 
-    def __init__(self, rules: RuleFile, dialect: Dialect, qualifier: str) -> None:
+    def __init__(self, rules: Rules, dialect: Dialect, qualifier: str) -> None:
         _require_distinct_names(rules, dialect)
         self.dialect = dialect
         self.names = {name: qualifier + dialect.quoted(name) for name in rules.inputs}
@@ -45,7 +45,7 @@ class Predicates:
             kinds = (column.kind, Kind.FLOAT32) if name in self.needing_doubles else (column.kind,)
             for guard in self.dialect.guards:
                 if guard.kind in kinds:
-                    message = self.dialect.result(f"column {name} {guard.complaint.format(noun=column.kind.noun)}")
+                    message = self.dialect.result(f"column {name} {guard.complaint.format(noun=column.kind.type.noun)}")
                     yield (
                         guard.test.format(self.names[name], message=message),
                         self.dialect.refusal.format(message=message),
@@ -114,7 +114,7 @@ class Predicates:
         return of_condition(spell_set(values, self.columns[name]), compare)
 
 
-def _require_distinct_names(rules: RuleFile, dialect: Dialect) -> None:
+def _require_distinct_names(rules: Rules, dialect: Dialect) -> None:
     seen: dict[str, str] = {}
     for name in rules.inputs:
         if (other := seen.setdefault(dialect.naming.fold(name), name)) != name:

@@ -15,9 +15,9 @@ from treerules.compiler.formulas import Formula
 from treerules.compiler.plan import Plan, Program
 from treerules.compiler.projection import merged
 from treerules.errors import OptionError, TreeRulesError
-from treerules.ir.rules import Verdict, unused_prefix
+from treerules.ir.policy import Verdict, unused_prefix
 from treerules.ir.sets import ValueSet
-from treerules.util.text import visible
+from treerules.messages import visible
 
 STYLES = ("flat", "nested")
 MOST_FLAT_RULES = 20
@@ -27,7 +27,7 @@ _SOURCE = "\0"  # Holds the table's place in a dbt model. No name or literal has
 
 def to_sql(
     program: Program,
-    dialect: str,
+    dialect: str = "sqlite",
     style: str | None = None,
     table: str | None = None,
     view: str | None = None,
@@ -155,6 +155,7 @@ class Cases:
         self.dialect = dialect
         self.flat = flat
         self.verdicts = program.rules.verdicts
+        self.verdicts = program.rules.verdicts
         self.plan = program.flat_plan() if flat else program.plan(dialect.max_depth)
         self.predicates = Predicates(program.rules, dialect, qualifier)
         self.nothing = [Line(0, None, f"CAST(NULL AS {dialect.text_type})")]
@@ -186,7 +187,7 @@ class Cases:
 
     def _arms(self, plan: Plan, field: str) -> Iterator[Line]:
         present: list[frozenset[str]] = [frozenset()]  # The columns known not to be missing, at each depth.
-        for depth, test, verdict in outline(plan):
+        for depth, test, verdict in outline(plan, self.verdicts):
             value = verdict and self.dialect.result(getattr(verdict, field))
             # A flat arm is read beside its rule, so it bears the rule's id and leans on no other arm.
             note = visible(verdict.rule or "") if self.flat and test and verdict and field != "rule" else None

@@ -25,9 +25,9 @@ from treerules.data.text.numbers import (
     shown_mark,
 )
 from treerules.errors import DataError
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.values import BLANK_WORDS, EXACT_INTEGERS, Kind, Value, fits_double
-from treerules.util.text import counted
+from treerules.messages import counted
 
 # What people write for a number, though it may not be safe to read as one: ¥12 or (5) or 2万.
 NUMBER_LIKE = r"^[-+(']?\p{Sc}?\s?[-+]?\d[\d.,'’\s\x{a0}\x{202f}]*\s?([%％]|\p{Sc}|万|元|万元)?[-)]?$"

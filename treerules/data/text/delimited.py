@@ -17,9 +17,8 @@ from treerules.data.storage import Storage
 from treerules.data.text.numbers import holds_any as holds_any
 from treerules.data.text.records import Record, TextGrid, head_of
 from treerules.errors import DataError
-from treerules.messages import notices
+from treerules.messages import counted, notices
 from treerules.util.encoding import UTF8, decoding, encoding_of, is_surely_utf8, require_unmixed
-from treerules.util.text import counted
 
 DELIMITERS = "\t;|, "  # Of two that split the rows as evenly, the later is the likelier to be inside cells.
 BLOCK_BYTES = 2**22

@@ -12,8 +12,7 @@ from treerules.data.table import PART_CELLS
 from treerules.data.text.cells import bare
 from treerules.data.text.totals import is_note
 from treerules.errors import DataError
-from treerules.messages import notices
-from treerules.util.text import counted
+from treerules.messages import counted, notices
 
 HEAD_ROWS = 60
 

@@ -19,10 +19,9 @@ from treerules.data.text.numbers import Evidence, NumberFormat, add_evidence, ma
 from treerules.data.text.records import TextGrid, is_filled, text_table
 from treerules.data.text.totals import TAIL_ROWS, Aside, doubtful, ends_in_sums, find_asides, is_blank
 from treerules.errors import DataError
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.values import BLANK_WORDS, Kind, Value
-from treerules.messages import notices, steps
-from treerules.util.text import counted
+from treerules.messages import counted, notices, steps
 from treerules.util.threads import ahead, map_in_parallel
 
 

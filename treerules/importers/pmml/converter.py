@@ -12,11 +12,11 @@ from treerules.compiler.formulas import Formula, all_of, any_of, blanks, exactly
 from treerules.compiler.lowering import Segment, merged
 from treerules.errors import ModelError
 from treerules.importers.feature_maps import before_rounding, cut_between_singles, everything, retyped
-from treerules.importers.pmml.document import MAX_NESTING, Document, parts_of
+from treerules.importers.pmml.document import MAX_NESTING, PmmlDocument, parts_of
 from treerules.importers.pmml.fields import Field, Operand
 from treerules.importers.pmml.vocabulary import unsupported
 from treerules.ir.conditions import ORDERINGS, Comparison, Operator
-from treerules.ir.rules import Column
+from treerules.ir.document import Column
 from treerules.ir.sets import Numbers, ValueSet
 from treerules.ir.values import Kind, Value, above
 
@@ -119,7 +119,7 @@ def _numbers(operator: Operator, constants: Sequence[Value], kind: Kind) -> Numb
 
 
 class Converter:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: PmmlDocument) -> None:
         self.document = document
         self.readings = {name: _Reading(field) for name, field in document.fields.items()}
 

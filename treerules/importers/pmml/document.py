@@ -22,7 +22,7 @@ MAX_NESTING = 10
 _DECLARED_ENCODING = re.compile(rb"<\?xml[^>]*?encoding\s*=\s*[\"']([\w.-]+)")
 
 
-class Document:
+class PmmlDocument:
     def __init__(self, path: StrPath) -> None:
         root = _parsed(path)
         models = [each for each in root if each.find("MiningSchema") is not None]

@@ -9,15 +9,9 @@ from xml.etree.ElementTree import Element
 
 from treerules.errors import ModelError
 from treerules.importers.pmml.vocabulary import require_known, unsupported
-from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double, number_in
+from treerules.ir.values import COLUMN_TYPES, EXACT_INTEGERS, Kind, Value, fits_double, number_in
 
-KINDS = {
-    "string": Kind.TEXT,
-    "integer": Kind.INTEGER,
-    "double": Kind.NUMBER,
-    "float": Kind.FLOAT32,
-    "boolean": Kind.BOOLEAN,
-}
+KINDS = {each.pmml: kind for kind, each in COLUMN_TYPES.items() if each.pmml}
 
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 # An array's item is quoted or bare. The only escape is \", so any other backslash stands for itself.

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from treerules.data.table import Array, Table
-from treerules.importers.pmml.document import Document, parts_of
+from treerules.importers.pmml.document import PmmlDocument, parts_of
 from treerules.importers.pmml.fields import Field
 from treerules.ir.values import Kind, Value, single
 
@@ -30,7 +30,7 @@ class _InvalidValueError(Exception):
     """A predicate read a value that its field rejects."""
 
 
-def decide(document: Document, table: Table) -> tuple[Array, list[Value | None]]:
+def decide(document: PmmlDocument, table: Table) -> tuple[Array, list[Value | None]]:
     """The rows that the model accepts, and what it decides for them."""
     cells = {name: table.columns[name].cells() for name in document.fields}
     score = _walk if document.model.tag == "TreeModel" else _first_hit
@@ -75,7 +75,7 @@ def _inside(interval: Element, value: float) -> bool:
     return above and below
 
 
-def _first_hit(document: Document, row: Row) -> Value | None:
+def _first_hit(document: PmmlDocument, row: Row) -> Value | None:
     if _REJECTED in row.values():
         raise _InvalidValueError
     for rule, predicates in document.rules():
@@ -84,7 +84,7 @@ def _first_hit(document: Document, row: Row) -> Value | None:
     return next((document.outcome(each, "defaultScore") for each in document.model.findall("RuleSet")), None)
 
 
-def _walk(document: Document, row: Row) -> Value | None:
+def _walk(document: PmmlDocument, row: Row) -> Value | None:
     node = document.model.findall("Node")[0]
     if not _holds(document, parts_of(node)[0], row):
         return document.null_prediction()
@@ -113,7 +113,7 @@ def _compound(name: str, parts: Iterator[bool | None]) -> bool | None:
     return results.count(True) % 2 == 1 if name == "xor" else name == "and"
 
 
-def _holds(document: Document, predicate: Element, row: Row) -> bool | None:
+def _holds(document: PmmlDocument, predicate: Element, row: Row) -> bool | None:
     name = predicate.get("operator") or predicate.get("booleanOperator")
     if name is None:
         return predicate.tag == "True"

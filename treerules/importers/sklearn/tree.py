@@ -17,7 +17,7 @@ from treerules.data.table import Array, Table, find_class
 from treerules.errors import ModelError, OptionError
 from treerules.importers.feature_maps import DOUBLE, Signal, cut_between_singles, everything, last_double, retyped
 from treerules.importers.sklearn.preprocessing import Precision, Tracer, observed_precisions, recorded_precision
-from treerules.ir.rules import Column, Decision
+from treerules.ir.document import Column, Decision
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.ir.tree import Node, Tree
 from treerules.ir.values import Kind, Value, neighbours, outcome_kind, single

@@ -12,7 +12,8 @@ from treerules.compiler.formulas import exactly
 from treerules.compiler.lowering import lower
 from treerules.compiler.plan import Program
 from treerules.data.table import Array
-from treerules.ir.rules import Column, Decision
+from treerules.ir.document import Column, Decision
+from treerules.ir.policy import Policy
 from treerules.ir.sets import Numbers, ValueSet
 from treerules.ir.tree import Node, Tree
 from treerules.ir.values import Kind
@@ -129,10 +130,10 @@ def node_case(coded: Coded, nodes: Nodes, numbers: Sequence[int]) -> str:
     )
     columns = {name: Column(name, Kind.NUMBER) for name in coded.names}
     dialect = coded.link.engine.dialect
-    rules = lower(Tree(built, columns, Decision("node", Kind.INTEGER)))
-    case = to_sql(Program(rules), dialect.name, "nested")
+    policy = Policy.of(lower(Tree(built, columns, Decision("node", Kind.INTEGER))))
+    case = to_sql(Program(policy), dialect.name, "nested")
     opener = dialect.long_case_opener
-    if opener and opener not in case and len(rules.rules) > MOST_INLINED_RULES:
+    if opener and opener not in case and len(policy.main.rules) > MOST_INLINED_RULES:
         return f"CASE WHEN {opener} THEN NULL ELSE {case} END"
     return case
 

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from treerules.data.table import Array
-from treerules.errors import DataError, OptionError, option
+from treerules.errors import DataError, OptionError
+from treerules.messages import option
 from treerules.training.dataset import Rows
 from treerules.training.features import Feature
 from treerules.training.in_database.counting import UNCOUNTED, Counts, Part

@@ -7,9 +7,9 @@ import numpy as np
 
 from treerules.data.table import Values
 from treerules.database.stored_table import Link, StoredTable
-from treerules.errors import DataError, OptionError, option
+from treerules.errors import DataError, OptionError
 from treerules.ir.values import EXACT_INTEGERS, Kind
-from treerules.messages import notices
+from treerules.messages import notices, option
 from treerules.training.in_database.binning import Coded, Coding
 from treerules.training.in_database.counting import Part
 from treerules.training.in_database.growing import StoredProblem

@@ -1,96 +1,27 @@
-"""The statements of a rule file."""
+"""What a rule file means: its inputs, and the steps that decide."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from treerules.errors import Place, Source
-from treerules.ir.conditions import BLANK_TESTS, And, Comparison, Condition, Operator, Or, comparisons, join
+from treerules.ir.conditions import BLANK_TESTS, And, Comparison, Operator, Or, comparisons, join
+from treerules.ir.diagnostics import Range, Source
+from treerules.ir.document import (
+    Column,
+    Decision,
+    Document,
+    Expectation,
+    Otherwise,
+    Rule,
+    Unexpected,
+    has_format_1_record,
+)
 from treerules.ir.values import BLANK_WORDS, Kind, Value, is_exact_single
 
 UNEXPECTED = "UNEXPECTED"
-FORMAT = "2"
-
-
-def has_format_1_record(meta: Mapping[str, str]) -> bool:
-    """Whether training or importing wrote the file in format 1, which had no `META format` and no UNEXPECTED."""
-    return meta.get("format") != FORMAT and not {"rules_sha256", "columns_sha256", "training_rows"}.isdisjoint(meta)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Statement:
-    above: tuple[str, ...] = ()  # Comment lines, with "" for an empty line.
-    beside: str = ""  # The comment at the end of the statement.
-    place: Place | None = field(default=None, compare=False, repr=False)
-
-
-@dataclass(frozen=True)
-class Meta(Statement):
-    key: str
-    text: str
-
-
-@dataclass(frozen=True)
-class Declaration(Statement):
-    name: str
-    kind: Kind
-    label: str | None = None
-    known: Mapping[Value, str | None] = field(default_factory=dict)  # Each listed value, with its AS words.
-
-    def position(self, value: Value) -> tuple[int, Value]:
-        """A key that sorts listed values as they are listed, and then any others."""
-        return self._positions.get(value, len(self.known)), value
-
-    @cached_property
-    def _positions(self) -> dict[Value, int]:
-        return {value: position for position, value in enumerate(self.known)}
-
-
-@dataclass(frozen=True)
-class Column(Declaration):
-    optional: bool = False
-    missing_codes: tuple[Value, ...] = ()  # Values of the column's own type that stand for a blank.
-    blank_words: tuple[str, ...] = ()  # Text that does so in a column of numbers or booleans.
-    percent_of: int | None = None  # What a table's 100% is read as: 100 or 1.
-    # The texts that rules compare it with. `RuleFile.inputs` fills this in, for the readers of tables.
-    compared_with: frozenset[Value] = field(default=frozenset(), compare=False, repr=False)
-
-
-@dataclass(frozen=True)
-class Decision(Declaration):
-    """What the rules decide."""
-
-
-@dataclass(frozen=True)
-class Rule(Statement):
-    condition: Condition
-    outcome: Value | None  # None only in the rule for unexpected rows.
-    reason: str | None = None
-    id: str | None = None
-    override: bool = False
-
-
-@dataclass(frozen=True)
-class Otherwise(Statement):
-    outcome: Value
-    reason: str | None = None
-
-
-@dataclass(frozen=True)
-class Unexpected(Statement):
-    """What a row gets when it breaks a declaration. With no outcome it is CONTINUE: the row goes through the rules."""
-
-    outcome: Value | None = None
-    reason: str | None = None
-
-
-@dataclass(frozen=True)
-class Expectation(Statement):
-    row: Mapping[str, Value]
-    outcome: Value
 
 
 class Verdict(NamedTuple):
@@ -114,30 +45,22 @@ def unused_prefix(taken: Iterable[str], names: Collection[str], prefix: str = ""
     return prefix
 
 
-S = TypeVar("S", bound=Statement)
-
-
 @dataclass(frozen=True)
-class RuleFile:
-    statements: tuple[Statement, ...]
+class Rules:
+    """A step that decides by the first rule that matches: a decision list."""
+
+    written: Sequence[Rule]  # The rules that stand in the file.
+    otherwise: Otherwise | None
     columns: Mapping[str, Column]  # Declared, or inferred from the constants.
     outcome_kind: Kind
-    closing: tuple[str, ...] = ()  # Comment lines after the last statement.
-    source: Source = field(default=Source(), compare=False, repr=False)
-    # Texts that a hand-written rule compares with a column that has no list. A bare one could have meant a column.
-    bare_texts: Mapping[str, Place] = field(default_factory=dict, compare=False, repr=False)
-    quoted_texts: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
-
-    def each(self, kind: type[S]) -> tuple[S, ...]:
-        return tuple(statement for statement in self.statements if isinstance(statement, kind))
+    decision: Decision | None = None
+    is_declared: bool = False  # Whether the columns have COLUMN lines, which are a contract.
+    continues: bool = True  # Whether an unexpected row goes through the rules like any other.
+    unexpected: Unexpected | None = None  # The statement that says what it gets.
+    keeps_blank_words: bool = False  # Whether NA in a file is text, as it was to training in format 1.
 
     @cached_property
-    def written(self) -> tuple[Rule, ...]:
-        """The rules that stand in the file."""
-        return self.each(Rule)
-
-    @cached_property
-    def rules(self) -> tuple[Rule, ...]:
+    def rules(self) -> Sequence[Rule]:
         """All that a row is tried on, in order: the guard, if there is one, and then the written rules."""
         return (self.guard, *self.written) if self.guard else self.written
 
@@ -151,41 +74,22 @@ class RuleFile:
         """The rule that takes unexpected rows, unless they continue or no row can be one."""
         if self.continues or not self.violations:
             return None
-        stated = next(iter(self.each(Unexpected)), Unexpected())
+        stated = self.unexpected or Unexpected()
         by_column = [join(Or, tests) for _, tests in groupby(self.violations, lambda test: test.column)]
-        return Rule(Or(tuple(by_column)), stated.outcome, stated.reason, UNEXPECTED, override=True, place=stated.place)
+        return Rule(Or(tuple(by_column)), stated.outcome, stated.reason, UNEXPECTED, override=True, range=stated.range)
 
     @cached_property
     def violations(self) -> tuple[Comparison, ...]:
         """The ways in which a row can break the declaration of a column that the rules read."""
         found = []
-        for name, column in self.inputs.items() if self.each(Column) else ():
+        for name, column in self.inputs.items() if self.is_declared else ():
             if column.known:
-                found.append(Comparison(name, Operator.NOT_IN, tuple(column.known), column.place))
+                found.append(Comparison(name, Operator.NOT_IN, tuple(column.known), column.range))
             elif column.kind is Kind.INTEGER:
-                found.append(Comparison(name, Operator.FRACTION, place=column.place))
+                found.append(Comparison(name, Operator.FRACTION, range=column.range))
             if not (column.optional or name in self._tested_for_blanks):
-                found.append(Comparison(name, Operator.MISSING, place=column.place))
+                found.append(Comparison(name, Operator.MISSING, range=column.range))
         return tuple(found)
-
-    @cached_property
-    def continues(self) -> bool:
-        """Whether an unexpected row goes through the rules like any other."""
-        for stated in self.each(Unexpected):
-            return stated.outcome is None
-        return has_format_1_record(self.meta) or not self.each(Column)
-
-    @cached_property
-    def otherwise(self) -> Otherwise | None:
-        return next(iter(self.each(Otherwise)), None)
-
-    @cached_property
-    def decision(self) -> Decision | None:
-        return next(iter(self.each(Decision)), None)
-
-    @cached_property
-    def meta(self) -> dict[str, str]:
-        return {each.key: each.text for each in self.each(Meta)}
 
     @cached_property
     def inputs(self) -> dict[str, Column]:
@@ -193,7 +97,7 @@ class RuleFile:
         constants: dict[str, set[Value]] = defaultdict(set)
         for each in self._comparisons:
             constants[each.column].update(each.values)
-        kept_words = BLANK_WORDS if has_format_1_record(self.meta) else ()  # Its training took them for text.
+        kept_words = BLANK_WORDS if self.keeps_blank_words else ()
         return {
             name: replace(
                 column,
@@ -207,7 +111,7 @@ class RuleFile:
     @cached_property
     def needing_doubles(self) -> set[str]:
         """The NUMBER and INTEGER inputs that meet a constant which single precision does not hold, such as 0.3."""
-        doubles = {name: each for name, each in self.inputs.items() if each.kind in (Kind.NUMBER, Kind.INTEGER)}
+        doubles = {name: each for name, each in self.inputs.items() if each.kind.is_double}
         constants = [(each.column, each.values) for each in self._comparisons if each.column in doubles]
         constants += [
             (name, (*each.missing_codes, *(each.known if self.guard else ()))) for name, each in doubles.items()
@@ -251,3 +155,40 @@ class RuleFile:
     def outcomes(self) -> tuple[Value, ...]:
         """The different decisions that the file gives, as they first appear."""
         return tuple(dict.fromkeys(each.decision for each in self.verdicts if each.decision is not None))
+
+
+@dataclass(frozen=True)
+class Policy:
+    steps: Sequence[Rules]
+    meta: Mapping[str, str] = field(default_factory=dict)
+    expectations: Sequence[Expectation] = ()
+    bare_texts: Mapping[str, Range] = field(default_factory=dict)  # As `Document` has them.
+    source: Source = field(default_factory=Source)  # What errors and findings point into.
+
+    @classmethod
+    def of(cls, document: Document) -> "Policy":
+        """The document must have no errors."""
+        stated, is_declared = document.first(Unexpected), bool(document.first(Column))
+        is_format_1 = has_format_1_record(document.meta)
+        step = Rules(
+            document.each(Rule),
+            document.first(Otherwise),
+            document.columns,
+            document.outcome_kind,
+            document.first(Decision),
+            is_declared,
+            continues=stated.outcome is None if stated else is_format_1 or not is_declared,
+            unexpected=stated,
+            keeps_blank_words=is_format_1,
+        )
+        return cls([step], document.meta, document.each(Expectation), document.bare_texts, document.source)
+
+    @property
+    def main(self) -> Rules:
+        """The step whose decision `predict` and the exports give."""
+        return self.steps[-1]
+
+    @property
+    def inputs(self) -> dict[str, Column]:
+        """The columns that a table must have."""
+        return {name: column for step in self.steps for name, column in step.inputs.items()}
