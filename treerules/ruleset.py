@@ -26,6 +26,7 @@ from treerules.language.printer import print_rules
 from treerules.language.provenance import with_stale_counts_marked
 from treerules.language.resolver import require_no_column_as_text
 from treerules.language.saving import save_rules
+from treerules.messages import _
 from treerules.util.encoding import decoded, encoded
 from treerules.util.files import StrPath, read_bytes, require_replaceable, suffix_among, write_file
 
@@ -47,7 +48,7 @@ if TYPE_CHECKING:
 def parse(text: str) -> RuleSet:
     """Read rule text. Raises `RuleFileError` with every mistake in it."""
     if not isinstance(text, str):
-        raise OptionError(f"parse takes rule text, not {type(text).__name__}; load takes a path")
+        raise OptionError(_("parse takes rule text, not {type}; load takes a path", type=type(text).__name__))
     return RuleSet(parser.parse(text))
 
 
@@ -55,7 +56,9 @@ def load(path: StrPath) -> RuleSet:
     """Read a rule file. Raises `RuleFileError` with every mistake in it."""
     data = read_bytes(path, MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
-        raise TreeRulesError(f"{path}: a rule file has at most {MOST_BYTES // 10**6} MB; is this a table?")
+        raise TreeRulesError(
+            _("{path}: a rule file has at most {value} MB; is this a table?", path=path, value=MOST_BYTES // 10**6)
+        )
     return RuleSet(parser.parse(decoded(data, path), str(path)), saved=data)
 
 
@@ -92,7 +95,7 @@ class RuleSet:
         return self.to_text()
 
     def __repr__(self) -> str:
-        return f"<RuleSet: {len(self)} rules on {len(self.policy.inputs)} columns>"
+        return f"<RuleSet: {len(self)} rules on {len(self.policy.inputs)} columns>"  # untranslated
 
     def __reduce__(self) -> tuple[Any, ...]:
         return parse, (self.to_text(),)
@@ -180,7 +183,7 @@ class RuleSet:
         from treerules.verify.stored import verify_table
 
         if table is not None and (database is None or data is not None):
-            raise OptionError("--table goes with --database, and without --data")
+            raise OptionError(_("--table goes with --database, and without --data"))
         rows = None if data is None else self._open(data).typed(self.policy.inputs)
         if database is None:
             forms = own_forms(self.program, self.tree)
@@ -225,10 +228,12 @@ class RuleSet:
         from treerules.analysis.diff import MOST_CHANGES, changes
 
         if not isinstance(other, RuleSet):
-            raise OptionError(f"diff takes other rules, not {type(other).__name__}; use treerules.load or parse")
+            raise OptionError(
+                _("diff takes other rules, not {type}; use treerules.load or parse", type=type(other).__name__)
+            )
         has_rows = any(each is not None for each in (data, database, table))
         if not has_rows and any(each is not None for each in (target, positive, output)):
-            raise OptionError("--target, --positive and -o need --data")
+            raise OptionError(_("--target, --positive and -o need --data"))
         found, complete = changes(self.policy.main, other.policy.main, None if every_region else MOST_CHANGES)
         if not has_rows:
             return Diff(found, complete)
@@ -240,7 +245,7 @@ class RuleSet:
         with countable(self.policy.main, data, database, table) as source:
             if output is not None:
                 if not isinstance(source, TableSource):
-                    raise OptionError("a database's rows stay there, so -o cannot write those that change")
+                    raise OptionError(_("a database's rows stay there, so -o cannot write those that change"))
                 require_replaceable(output, [data, self.document.source.name, other.document.source.name])
                 write_changes(self._batch, other._batch, source, output)
             return Diff(found, complete, swaps(self.program, other.program, source, target, positive))
@@ -288,7 +293,9 @@ class RuleSet:
 
         write = FORMATS[suffix_among(path, FORMATS)]
         require_replaceable(path, [data, self.document.source.name])
-        evidence = self.evidence(data, target=target, positive=positive, protected=protected, previous=previous)
+        evidence = self.evidence(
+            data, target=target, positive=positive, protected=protected, previous=previous, lang=lang
+        )
         write_file(path, write(compose(evidence, lang)))
         return evidence
 
@@ -300,12 +307,15 @@ class RuleSet:
         positive: Value | None = None,
         protected: str | Sequence[str] = (),
         previous: RuleSet | None = None,
+        lang: str | None = None,
     ) -> Evidence:
         """All that `report` says, without the document."""
         from treerules.report.evidence import gather
 
         if not isinstance(previous, RuleSet | None):
-            raise OptionError(f"previous takes rules, not {type(previous).__name__}; use treerules.load or parse")
+            raise OptionError(
+                _("previous takes rules, not {type}; use treerules.load or parse", type=type(previous).__name__)
+            )
         source = None if data is None else self._open(data)
         return gather(
             self._version(),
@@ -315,6 +325,7 @@ class RuleSet:
             positive,
             [protected] if isinstance(protected, str) else protected,
             None if previous is None else previous._version(),
+            lang,
         )
 
     def explain(self, row: Mapping[str, Any] | pd.Series[Any], fixed: Collection[str] = ()) -> Explanation:
@@ -327,7 +338,7 @@ class RuleSet:
         from treerules.data.table import require_columns
 
         fixed = [fixed] if isinstance(fixed, str) else fixed
-        require_columns(fixed, [*self.policy.main.columns, *map(str, row.keys())], "the row")
+        require_columns(fixed, [*self.policy.main.columns, *map(str, row.keys())], _("the row"))
         require_no_column_as_text(self.policy, map(str, row.keys()))
         table = Frame(pd.DataFrame([dict(row)], dtype=object)).typed(self.policy.inputs)
         return Explanation(**vars(explain(self.program, table, fixed)), file=self.policy.main, row=table.row(0))

@@ -14,7 +14,7 @@ from treerules.forms import BACKENDS
 from treerules.ir.diagnostics import Diagnostic
 from treerules.language.parser import parse
 from treerules.language.saving import save_rules
-from treerules.messages import option
+from treerules.messages import _, option
 from treerules.report.contents import compose
 from treerules.report.formats import to_html
 from treerules.ruleset import RuleSet, load
@@ -84,7 +84,7 @@ def build(
         texts |= {
             name: rules.export(form, **own, **given).removesuffix("\n") + "\n" for name, own in backend.built.items()
         }
-    evidence = rules.evidence(data, **figures)
+    evidence = rules.evidence(data, lang=lang, **figures)
     evidence = replace(evidence, version=replace(evidence.version, name=RULES_FILE))
     texts["report.html"] = to_html(compose(evidence, lang))
     built = Build(rules, [Path(output, name) for name in texts], evidence.findings, evidence.verification, trained)
@@ -110,7 +110,9 @@ def _copy_rules(path: Path, text: str, inputs: list[object], has_original: bool)
 def _given_rules(source: Data | RuleSet, options: dict[str, Any]) -> RuleSet:
     is_rules = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() not in TABLE_SUFFIXES
     if not (is_rules or isinstance(source, RuleSet)):
-        raise OptionError("to learn from a table, name the column to decide with --target")
+        raise OptionError(_("to learn from a table, name the column to decide with --target"))
     if options:
-        raise OptionError(f"{', '.join(map(option, options))} only applies when learning from a table")
+        raise OptionError(
+            _("{options} only applies when learning from a table", options=", ".join(map(option, options)))
+        )
     return load(source) if isinstance(source, str | os.PathLike) else source  # type: ignore[return-value]

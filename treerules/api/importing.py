@@ -30,7 +30,7 @@ from treerules.ir.policy import Policy, Rules
 from treerules.ir.values import Kind, Value, outcome_kind
 from treerules.language.printer import row_text
 from treerules.language.provenance import with_record
-from treerules.messages import notices, option
+from treerules.messages import N_, _, notices, option
 from treerules.ruleset import RuleSet
 from treerules.runtime.reference import first_matches
 from treerules.training.settings import Settings
@@ -39,7 +39,7 @@ from treerules.util.files import StrPath
 PMML_SUFFIXES = (".pmml", ".xml")
 SKLEARN_SUFFIXES = (".skops", ".joblib", ".pkl", ".pickle")
 BLANK_DUMMIES = ("nan", "<NA>", "NaT")
-_FAILS = "this model fails when it is run; if another version of scikit-learn saved it, fit it again in this one"
+_FAILS = N_("this model fails when it is run; if another version of scikit-learn saved it, fit it again in this one")
 
 # The rows that a model accepts, and what it decides for them.
 Source = Callable[[Table], tuple[Array, Sequence[Value | None]]]
@@ -55,9 +55,9 @@ def import_model(path: StrPath, *, data: Data | None = None, trust: bool = False
     is_pmml = Path(path).suffix.lower() in PMML_SUFFIXES
     for name in options:
         if name not in ("dummies", "score", "positive", "cutoff"):
-            raise OptionError(f"{option(name)} does not apply when importing a model")
+            raise OptionError(_("{option} does not apply when importing a model", option=option(name)))
         if is_pmml:
-            raise OptionError(f"{option(name)} is for scikit-learn models")
+            raise OptionError(_("{option} is for scikit-learn models", option=option(name)))
     return from_pmml(path, data=data) if is_pmml else from_sklearn(load_model(path, trust), data=data, **options)
 
 
@@ -77,14 +77,14 @@ def from_sklearn(
     try:
         from treerules.importers.sklearn.tree import ScikitModel, input_names
     except ImportError as error:
-        raise ModelError("importing from scikit-learn needs it installed: pip install scikit-learn") from error
+        raise ModelError(_("importing from scikit-learn needs it installed: pip install scikit-learn")) from error
 
     settings = Settings.of({"score": score, "positive": positive, "cutoff": cutoff})
     source = None if data is None else open_table(data)
     inputs = input_names(model, source.names if source else [])
     spread = _dummy_columns([dummies] if isinstance(dummies, str) else dummies, inputs, source)
     # The model is fed odd values on purpose.
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), _refusing_oddities(_FAILS):
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), _refusing_oddities(_(_FAILS)):
         imported = ScikitModel(model, inputs, settings, spread, source.booleans if source else [], _dtypes(source))
         rules = lower(imported.tree(), lambda segment: TrainingCounts(segment.rows))
         rules = with_record(rejecting(rules, imported.accepted), {"imported_from": type(imported.estimator).__name__})
@@ -105,13 +105,13 @@ def from_sklearn(
 
 def from_pmml(path: StrPath, *, data: Data | None = None) -> RuleSet:
     """A TreeModel or a RuleSetModel. With `data`, it is compared with the rules on those rows."""
-    with _refusing_oddities(f"{path} is not valid PMML"):
+    with _refusing_oddities(_("{path} is not valid PMML", path=path)):
         document = PmmlDocument(path)
         converter = Converter(document)
         segments = converter.segments()
     columns = converter.columns(segments)
     if not segments:
-        raise ModelError(f"{path}: the model decides no input")
+        raise ModelError(_("{path}: the model decides no input", path=path))
     decision = Decision(document.target, outcome_kind([each.outcome for each in segments]))
     rules = rules_of(segments, columns, decision)
     listed = RuleList.of(Program(Policy.of(rules)))
@@ -156,8 +156,12 @@ def _typed(source: TableSource, columns: Mapping[str, Column]) -> Table:
         for name, values in source.inferred(numbers, {}).columns.items():
             if values.percent_of:
                 raise DataError(
-                    f"{source.name}: column {name!r} holds percentages, and the model does not say whether it was given"
-                    " 65% as 65 or as 0.65; give the data with the plain numbers that the model takes"
+                    _(
+                        "{table}: column {column!r} holds percentages, and the model does not say whether it was "
+                        "given 65% as 65 or as 0.65; give the data with the plain numbers that the model takes",
+                        table=source.name,
+                        column=name,
+                    )
                 ) from error
         raise
 
@@ -172,20 +176,27 @@ def _dummy_columns(
         left = [name for name in left if name not in texts]
         if not texts or not all(texts.values()):
             raise OptionError(
-                f"the model needs inputs called {column}_CATEGORY, and the data must have {column} instead"
+                _(
+                    "the model needs inputs called {column}_CATEGORY, and the data must have {column} instead",
+                    column=column,
+                )
             )
         filled = [text for text in texts.values() if text not in BLANK_DUMMIES]
         if not source and all(map(is_number, filled)):
-            raise OptionError(f"the categories of {column} could be numbers or text; give the data, to tell which")
+            raise OptionError(
+                _("the categories of {column} could be numbers or text; give the data, to tell which", column=column)
+            )
         values = source.inferred([column], {column: Kind.TEXT}).columns[column] if source else None
         # Dummies such as Rate_10% were made of text, though the cells would pass for numbers.
         is_text = values is None or (values.percent_of and not all(map(is_number, filled)))
         kind = values.kind if values and not is_text else Kind.TEXT
         if kind.numeric and not all(map(is_number, filled)):
-            raise OptionError(f"{column} holds numbers, but not all of {', '.join(texts)} end in one")
+            raise OptionError(
+                _("{column} holds numbers, but not all of {texts} end in one", column=column, texts=", ".join(texts))
+            )
         read: Callable[[str], Value] = float if kind.numeric else "True".__eq__ if kind is Kind.BOOLEAN else str
         spread[column] = {name: None if text in BLANK_DUMMIES else read(text) for name, text in texts.items()}
-        notices.warning(f"folded {', '.join(texts)} into {column}")
+        notices.warning(_("folded {texts} into {column}", texts=", ".join(texts), column=column))
     return spread
 
 
@@ -195,12 +206,21 @@ def _require_agreement(rules: Rules, source: Source, table: Table, quietly: bool
     if wrong := [at for at, pair in enumerate(zip(expected, decided, strict=True)) if pair[0] != pair[1]]:
         row = int(rows[wrong[0]])
         raise MismatchError(
-            f"the rules would differ from the model on {len(wrong):,} rows. On {table.locate(row)}"
-            f" ({row_text(table.row(row))}) it gives {expected[wrong[0]]!r}, and they give {decided[wrong[0]]!r}"
+            _(
+                "the rules would differ from the model on {count:,} rows. On {row} ({other_row}) it gives "
+                "{expected!r}, and they give {decided!r}",
+                count=len(wrong),
+                row=table.locate(row),
+                other_row=row_text(table.row(row)),
+                expected=expected[wrong[0]],
+                decided=decided[wrong[0]],
+            )
         )
     if not quietly:
         if not len(rows):
-            raise ModelError("the model accepts none of the data's rows, so nothing was compared")
-        notices.info(f"the rules decide as the model does on all {len(rows):,} rows that it accepts")
+            raise ModelError(_("the model accepts none of the data's rows, so nothing was compared"))
+        notices.info(_("the rules decide as the model does on all {count:,} rows that it accepts", count=len(rows)))
         if len(rows) < table.rows:
-            notices.warning(f"the model itself rejects {table.rows - len(rows):,} rows, so they were not compared")
+            notices.warning(
+                _("the model itself rejects {count:,} rows, so they were not compared", count=table.rows - len(rows))
+            )

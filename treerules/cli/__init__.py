@@ -11,23 +11,27 @@ from typing import Any
 
 import click
 
+from treerules.cli.click_messages import translate_click
 from treerules.cli.deciding import export, predict, verify
 from treerules.cli.editing import check, diff, explain, fmt
 from treerules.cli.output import print_error, without_passwords
 from treerules.cli.reviewing import evaluate, report
 from treerules.cli.training import build, compare, import_model, train
 from treerules.errors import TreeRulesError
-from treerules.messages import flags, notices
+from treerules.messages import _, flags, notices
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *arguments: Any, **settings: Any) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        return super().main(*arguments, **settings)
+
+    def invoke(self, ctx: click.Context) -> Any:
         handler, level = logging.StreamHandler(), notices.level
         notices.addHandler(handler)
         notices.setLevel(logging.INFO)
@@ -39,15 +43,19 @@ class _Commands(click.Group):
         except BrokenPipeError:  # Its reader has had enough, as `head` does, and click leaves quietly.
             raise
         except OSError as error:  # Such as a full disk, under standard output or a library's temporary file.
-            ctx.exit(print_error(TreeRulesError(f"{error.filename or 'cannot write'}: {error.strerror or error}")))
+            place = error.filename or _("cannot write")
+            ctx.exit(print_error(TreeRulesError(f"{place}: {error.strerror or error}")))
         except MemoryError:
-            ctx.exit(print_error(TreeRulesError("there is not enough memory; use fewer rows or columns")))
+            ctx.exit(print_error(TreeRulesError(_("there is not enough memory; use fewer rows or columns"))))
         except click.UsageError as error:
             raise click.UsageError(without_passwords(error.format_message()), error.ctx) from None
         finally:
             flags.clear()
             notices.removeHandler(handler)
             notices.setLevel(level)
+
+
+translate_click()
 
 
 @click.group(
@@ -68,13 +76,12 @@ class _Commands(click.Group):
         report,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
+    help=_("Learn decision trees, edit them as rules, and export them as Python, SQL or policy text."),
+    epilog=_("The exit status is 1 for a finding, such as a mismatch, and 2 for bad input."),
 )
 @click.version_option(package_name="treerules")
 def main() -> None:
-    """Learn decision trees, edit them as rules, and export them as Python, SQL or policy text.
-
-    The exit status is 1 for a finding, such as a mismatch, and 2 for bad input.
-    """
+    pass
 
 
 def run() -> None:
@@ -84,8 +91,8 @@ def run() -> None:
     for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
         if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
             # An orderly exit removes temporary files.
-            signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
-    gc.set_threshold(100_000)  # Its libraries' objects need no search for cycles as it starts and ends.
+            signal.signal(signal.Signals[name], lambda number, frame: sys.exit(128 + number))
+    gc.set_threshold(100_000)  # Loading libraries makes many objects, and collecting garbage among them is slow.
     atexit.register(gc.freeze)
     try:
         main(windows_expand_args=False)  # Or else * and $ in a value would be expanded there.

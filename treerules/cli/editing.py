@@ -1,4 +1,4 @@
-"""The commands for editing rules by hand: check, fmt and explain."""
+"""The commands for editing rules by hand: check, fmt, explain and diff."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from treerules.errors import OptionError, RuleFileError, TreeRulesError
 from treerules.ir.diagnostics import Diagnostic
 from treerules.language.printer import condition_text, outcome_text, row_text
 from treerules.language.provenance import with_stale_counts_marked
-from treerules.messages import notices, percent
+from treerules.messages import N_, _, ngettext, notices, percent
 from treerules.ruleset import load, parse
 from treerules.util.encoding import encoded
 from treerules.util.files import write_file
@@ -27,22 +27,25 @@ if TYPE_CHECKING:
     from treerules.evaluate.swaps import Swaps
     from treerules.ruleset import Diff
 
+SHOWN_CHANGES = 20
+SHOWN_EXCEPTIONS = 3
+CHANGE_FIELDS = ("condition", "old", "new", "old_rule", "new_rule", "old_reason", "new_reason", "example")
+READINGS = {"blank": N_("blank"), "refused": N_("refused"), "text": N_("text")}
 
-@click.command()
+
+@click.command(help=_("Find gaps, conflicts and rules that never decide. Needs no data."))
 @options.rules_files
-@click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
+@click.option("--strict", is_flag=True, help=_("Exit 1 on warnings too."))
 @options.show_all
 @options.as_json
 def check(rules: Sequence[str], strict: bool, show_all: bool, as_json: bool) -> None:
-    """Find gaps, conflicts and rules that never decide. Needs no data."""
     reports: list[dict[str, object]] = []
 
     def check_one(path: str) -> bool:
         try:
             ruleset = load(path)
         except RuleFileError as error:
-            mistakes = (Diagnostic("syntax", each.range, each.message, each.hint) for each in error.diagnostics)
-            reports.extend({"file": path, **finding_json(each)} for each in mistakes)
+            reports.extend({"file": path, **finding_json(each)} for each in error.diagnostics)
             raise
         except TreeRulesError as error:
             reports.append({"file": path, **finding_json(Diagnostic("syntax", None, str(error)))})
@@ -60,39 +63,39 @@ def check(rules: Sequence[str], strict: bool, show_all: bool, as_json: bool) -> 
     raise SystemExit(status)
 
 
-@click.command()
+@click.command(help=_("Rewrite rule files in the standard layout. Comments stay."))
 @options.rules_files
-@click.option("--check", "only_check", is_flag=True, help="Change nothing; exit 1 if a file would change.")
-@click.option("--simplify", is_flag=True, help="Also merge rules and drop conditions, where no decision changes.")
+@click.option("--check", "only_check", is_flag=True, help=_("Change nothing; exit 1 if a file would change."))
+@click.option("--simplify", is_flag=True, help=_("Also merge rules and drop conditions, where no decision changes."))
 def fmt(rules: Sequence[str], only_check: bool, simplify: bool) -> None:
-    """Rewrite rule files in the standard layout. Comments stay."""
 
     def format_one(path: str) -> bool:
         ruleset = load(path)
         tidy, steps = ruleset.simplify() if simplify else (ruleset, [])
         text = tidy.to_text()
         if parse(text).document.statements != with_stale_counts_marked(tidy.document).statements:
-            raise TreeRulesError(f"{path}: left as it was, since its formatted text would not read back the same")
+            raise TreeRulesError(
+                _("{path}: left as it was, since its formatted text would not read back the same", path=path)
+            )
         for step in steps:
             notices.info(f"{path}: {step}")
         if encoded(text) == Path(path).read_bytes():
             return False
         if not only_check:
             write_file(path, encoded(text), is_rules=True)
-        notices.info(f"{path}: {'would be rewritten' if only_check else 'rewritten'}")
+        notices.info(_("{path}: would be rewritten", path=path) if only_check else _("{path}: rewritten", path=path))
         return only_check
 
     raise SystemExit(_each_file(rules, format_one))
 
 
-@click.command()
+@click.command(help=_("Say why one applicant gets a decision. `COL=` is a blank."))
 @options.rules_file
 @click.argument("cells", nargs=-1, metavar="COL=VALUE...")
-@click.option("--fixed", metavar="COL", multiple=True, help="Suggest no change to this column. Repeatable.")
+@click.option("--fixed", metavar="COL", multiple=True, help=_("Suggest no change to this column. Repeatable."))
 @options.lang
 @options.as_json
 def explain(rules: str, cells: Sequence[str], fixed: Sequence[str], lang: str | None, as_json: bool) -> None:
-    """Say why one applicant gets a decision. `COL=` is a blank."""
     from treerules.data.table import require_columns
     from treerules.data.text.cells import typed_value
 
@@ -103,12 +106,20 @@ def explain(rules: str, cells: Sequence[str], fixed: Sequence[str], lang: str | 
         cell = cell if "=" in cell else cell.replace("＝", "=", 1)
         name = max((name for name in columns if cell.startswith(f"{name}=")), key=len, default=cell.partition("=")[0])
         if "=" not in cell or name in texts:
-            raise OptionError(f"cannot read {cell!r}: give each column once, as COL=VALUE, or COL= for a blank")
+            raise OptionError(
+                _("cannot read {cell!r}: give each column once, as COL=VALUE, or COL= for a blank", cell=cell)
+            )
         texts[name] = cell[len(name) + 1 :]
     require_columns(fixed, {**columns, **texts}, rules)
     if absent := [name for name in ruleset.policy.main.inputs if name not in texts]:
         require_columns(texts, columns, rules)  # A misspelt name is the likeliest cause.
-        raise OptionError(f"give a value for {', '.join(absent)}; write {absent[0]}= for a blank")
+        raise OptionError(
+            _(
+                "give a value for {absent}; write {other_absent}= for a blank",
+                absent=", ".join(absent),
+                other_absent=absent[0],
+            )
+        )
     explanation = ruleset.explain(
         texts | {name: typed_value(texts[name], each) for name, each in ruleset.policy.main.inputs.items()}, fixed
     )
@@ -148,28 +159,22 @@ def _each_file(paths: Sequence[str], has_finding: Callable[[str], bool]) -> int:
     return max(statuses)
 
 
-SHOWN_CHANGES = 20
-SHOWN_EXCEPTIONS = 3
-CHANGE_FIELDS = ("condition", "old", "new", "old_rule", "new_rule", "old_reason", "new_reason", "example")
-
-
-@click.command()
+@click.command(help=_("List where two rule files decide otherwise, if anywhere."))
 @click.argument("old")
 @click.argument("new")
-@click.option("--data", metavar="FILE", help="Count this table's rows by old and new decision.")
+@click.option("--data", metavar="FILE", help=_("Count this table's rows by old and new decision."))
 @options.outcome
 @options.positive
-@click.option("-o", "--output", metavar="FILE", help="Write the table's changed rows here.")
+@click.option("-o", "--output", metavar="FILE", help=_("Write the table's changed rows here."))
 @options.reading
 @options.stored
 @options.show_all
 @options.as_json
 def diff(old: str, new: str, data: str | None, show_all: bool, as_json: bool, **settings: Any) -> None:
-    """List where two rule files decide otherwise, if anywhere."""
     if settings["output"] == "-":
-        raise OptionError("the differences go to standard output, so -o needs a file")
+        raise OptionError(_("the differences go to standard output, so -o needs a file"))
     before, after, table = load(old), load(new), options.table_file(data, settings)
-    with progress("comparing"):
+    with progress(_("comparing")):
         found = before.diff(after, table, every_region=show_all, **options.given(settings))
     if as_json:
         print_json(_as_json(found))
@@ -202,35 +207,48 @@ def _print_changes(found: Diff, show_all: bool) -> None:
     shown = found.changes if show_all else found.changes[:SHOWN_CHANGES]
     for change in shown:
         if reading := change.reading:
-            click.echo(f"{reading.old} → {reading.new}\n  how a table's {change.condition} is read\n")
+            click.echo(" → ".join(_(READINGS.get(each, each)) for each in (reading.old, reading.new)))
+            click.echo("  " + _("how a table's {condition} is read", condition=change.condition) + "\n")
             continue
         click.echo(" → ".join(decision_text(each, with_reason=True) for each in change.verdicts))
         click.echo(f"  {_where(change, show_all)}")
-        click.echo(f"  for example: {row_text(change.example)}\n" if change.example else "")
+        click.echo("  " + _("for example: {row}", row=row_text(change.example)) + "\n" if change.example else "")
     if not found.changes:
-        click.echo("The files give every input the same decision and reason.")
+        click.echo(_("The files give every input the same decision and reason."))
         return
-    count = f"{'' if found.complete else 'More than '}{len(found.changes):,}"
-    more = (
-        ""
-        if len(shown) == len(found.changes) and found.complete
-        else f"; {len(shown)} are shown, and --all lists them all"
-    )
-    click.echo(f"{count} {'region changes' if count == '1' else 'regions change'}{more}.")
+    count, listed = len(found.changes), len(shown)
+    if not found.complete:
+        click.echo(
+            _(
+                "More than {count:,} regions change; {listed} are shown, and --all lists them all.",
+                count=count,
+                listed=listed,
+            )
+        )
+    elif listed < count:
+        click.echo(
+            _("{count:,} regions change; {listed} are shown, and --all lists them all.", count=count, listed=listed)
+        )
+    else:
+        click.echo(ngettext("{count:,} region changes.", "{count:,} regions change.", count))
 
 
 def _where(change: Change, show_all: bool) -> str:
     region, exceptions = change.region() if show_all else change.region(SHOWN_EXCEPTIONS)
     text = condition_text(region)
-    where = f"where {text}" if text else "for every input"
-    return f"{where}, unless one of {exceptions} other rules matches" if exceptions else where
+    where = _("where {condition}", condition=text) if text else _("for every input")
+    return (
+        _("{where}, unless one of {exceptions} other rules matches", where=where, exceptions=exceptions)
+        if exceptions
+        else where
+    )
 
 
 def _print_swaps(swaps: Swaps) -> None:
     total, target = swaps.rows, swaps.target
     rows = [
         [
-            *("no decision" if each is None else outcome_text(each) for each in (cell.old, cell.new)),
+            *(_("no decision") if each is None else outcome_text(each) for each in (cell.old, cell.new)),
             cell.rows,
             percent(cell.rows / total),
             *([cell.known, cell.positives, "" if cell.rate is None else percent(cell.rate)] if target else []),
@@ -238,8 +256,14 @@ def _print_swaps(swaps: Swaps) -> None:
         for cell in swaps.cells
     ]
     click.echo()
-    rates = ["known", f"{target}={swaps.positive}", "rate"] if target else []
-    print_table(["old", "new", "rows", "share", *rates], rows, labels=2)
+    rates = [_("known"), f"{target}={swaps.positive}", _("rate")] if target else []
+    print_table([_("old"), _("new"), _("rows"), _("share"), *rates], rows, labels=2)
     for cells in swaps.unexpected:
-        click.echo(f"Unexpected by the new rules: {cells}")
-    click.echo(f"{swaps.changed_rows:,} of {total:,} rows get another decision or reason.")
+        click.echo(_("Unexpected by the new rules: {cells}", cells=cells))
+    click.echo(
+        _(
+            "{changed_rows:,} of {total:,} rows get another decision or reason.",
+            changed_rows=swaps.changed_rows,
+            total=total,
+        )
+    )

@@ -21,7 +21,7 @@ from treerules.analysis.findings import render
 from treerules.errors import MismatchError, RuleFileError, TreeRulesError, UndecidedError
 from treerules.ir.diagnostics import Diagnostic, Source
 from treerules.language.saving import save_rules
-from treerules.messages import counted, steps, visible
+from treerules.messages import _, ngettext, steps, visible
 from treerules.util.files import write_file
 from treerules.util.terminal import print_table
 
@@ -32,6 +32,9 @@ if TYPE_CHECKING:
     from treerules.verify.comparison import Verification
 
 QUIET_SECONDS = 3
+SHOWN_OF_A_KIND = 8
+SHOWN_MISMATCHES = 20
+FINDING_FIELDS = ("kind", "code", "severity", "line", "range", "message", "example", "rules", "hint", "fix")
 
 
 def without_passwords(message: str) -> str:
@@ -41,7 +44,10 @@ def without_passwords(message: str) -> str:
 
 def print_error(error: TreeRulesError) -> int:
     """Returns the exit status."""
-    click.echo(without_passwords(str(error) if isinstance(error, RuleFileError) else f"error: {error}"), err=True)
+    click.echo(
+        without_passwords(str(error) if isinstance(error, RuleFileError) else _("error: {cause}", cause=error)),
+        err=True,
+    )
     return 1 if isinstance(error, UndecidedError | MismatchError) else 2
 
 
@@ -97,10 +103,6 @@ class _Progress(logging.Handler):
             click.echo(line, err=True)
 
 
-SHOWN_OF_A_KIND = 8
-SHOWN_MISMATCHES = 20
-
-
 def outcome_json(files: Sequence[object], outcome: Build | Evidence) -> dict[str, object]:
     """Of a command that writes files, and checks and verifies."""
     return {
@@ -112,16 +114,14 @@ def outcome_json(files: Sequence[object], outcome: Build | Evidence) -> dict[str
 
 
 def print_outcome(files: Sequence[object], outcome: Build | Evidence, source: Source) -> None:
-    click.echo(f"Wrote {', '.join(map(str, files))}\n")
+    click.echo(_("Wrote {files}", files=", ".join(map(str, files))) + "\n")
     print_findings(outcome.findings, source)
     click.echo()
     print_verification(outcome.verification)
 
 
 def finding_json(finding: Diagnostic) -> dict[str, object]:
-    return {
-        field: getattr(finding, field) for field in ("kind", "severity", "line", "message", "example", "rules", "hint")
-    }
+    return {field: getattr(finding, field) for field in FINDING_FIELDS}
 
 
 def print_findings(findings: Sequence[Diagnostic], source: Source, show_all: bool = False) -> None:
@@ -131,10 +131,14 @@ def print_findings(findings: Sequence[Diagnostic], source: Source, show_all: boo
         for finding in shown:
             click.echo(render(finding, source) + "\n")
         if len(shown) < len(of_kind):
-            click.echo(f"… and {len(of_kind) - len(shown):,} more of the kind {kind}; check --all lists them.\n")
+            count = len(of_kind) - len(shown)
+            click.echo(
+                _("… and {count:,} more of the kind {kind}; check --all lists them.", count=count, kind=kind) + "\n"
+            )
     counts = Counter(finding.severity for finding in findings)
-    tallies = (counted(counts[each], each) for each in ("error", "warning"))
-    click.echo(f"{source.name}: {', '.join(tallies)}")
+    errors = ngettext("{count:,} error", "{count:,} errors", counts["error"])
+    warnings = ngettext("{count:,} warning", "{count:,} warnings", counts["warning"])
+    click.echo(_("{name}: {errors}, {warnings}", name=source.name, errors=errors, warnings=warnings))
 
 
 def verification_json(verification: Verification) -> dict[str, object]:
@@ -144,21 +148,38 @@ def verification_json(verification: Verification) -> dict[str, object]:
 def print_verification(verification: Verification) -> None:
     rows = verification.data_rows, verification.generated_rows
     print_table(
-        ["form", "data rows", "generated rows", "mismatches"],
+        [_("form"), _("data rows"), _("generated rows"), _("mismatches")],
         [(form, *rows, count) for form, count in verification.differing.items()],
     )
     for mismatch in verification.mismatches[:SHOWN_MISMATCHES]:
-        click.echo(f"{mismatch.form} differs on {mismatch.where}: {dict(mismatch.row)}")
-        click.echo(f"  the rules give {tuple(mismatch.expected)}, and {mismatch.form} gives {tuple(mismatch.actual)}")
+        click.echo(
+            _("{form} differs on {where}: {row}", form=mismatch.form, where=mismatch.where, row=dict(mismatch.row))
+        )
+        click.echo(
+            "  "
+            + _(
+                "the rules give {expected}, and {form} gives {actual}",
+                expected=tuple(mismatch.expected),
+                form=mismatch.form,
+                actual=tuple(mismatch.actual),
+            )
+        )
     if len(verification.mismatches) > SHOWN_MISMATCHES:
-        click.echo("There are more; --json lists them.")
+        click.echo(_("There are more; --json lists them."))
     for cells in verification.unexpected:
-        click.echo(f"Unexpected: {cells}")
+        click.echo(_("Unexpected: {cells}", cells=cells))
     told = {cells.column for cells in verification.unexpected if cells.examples}
     for column, unknown in verification.unknown.items():
         if column not in told:
             examples = ", ".join(map(repr, unknown.examples))
-            click.echo(f"{column} has values that the rules do not know, in {unknown.rows:,} of the rows: {examples}")
+            click.echo(
+                _(
+                    "{column} has values that the rules do not know, in {rows:,} of the rows: {examples}",
+                    column=column,
+                    rows=unknown.rows,
+                    examples=examples,
+                )
+            )
     for form, failure in verification.failures.items():
-        click.echo(f"{form} did not run: {failure}")
-    click.echo("Every form decides as the rules do." if verification.ok else "Verification failed.")
+        click.echo(_("{form} did not run: {failure}", form=form, failure=failure))
+    click.echo(_("Every form decides as the rules do.") if verification.ok else _("Verification failed."))

@@ -23,6 +23,7 @@ from treerules.ir.document import Column, Otherwise, Rule
 from treerules.ir.policy import Rules
 from treerules.ir.values import Kind, Value
 from treerules.language.resolver import require_no_column_as_text
+from treerules.messages import _
 from treerules.runtime.batch import Batch
 from treerules.runtime.unexpected import UnexpectedCount
 from treerules.util.files import StrPath
@@ -102,7 +103,13 @@ def _count_stored(link: Link, programs: Sequence[Program], names: Sequence[str],
         columns[position] = [_label(cell, table.kinds[name]) for cell in columns[position]]
         _require_few(name, len(set(columns[position]) - {None}), most)
     if len(counts) > MOST_GROUPS:
-        raise DataError(f"{table.title} has more than {MOST_GROUPS:,} groups by rule, class and segment; use fewer")
+        raise DataError(
+            _(
+                "{title} has more than {most_groups:,} groups by rule, class and segment; use fewer",
+                title=table.title,
+                most_groups=MOST_GROUPS,
+            )
+        )
     return Counter(dict(zip(zip(*columns, strict=True), counts, strict=True)))
 
 
@@ -173,18 +180,20 @@ def count_leaves(source: TableSource, program: Program, unexpected: UnexpectedCo
 
 def _require_few(name: str, values: int, most: int) -> None:
     if values > most:
-        raise DataError(f"{name} has more than {most:,} values, too many to count by; group them first")
+        raise DataError(
+            _("{name} has more than {most:,} values, too many to count by; group them first", name=name, most=most)
+        )
 
 
 def require_rows(counts: Counts, source: Countable) -> Counts:
     if not counts:
-        raise DataError(f"{source.name} has no rows")
+        raise DataError(_("{name} has no rows", name=source.name))
     return counts
 
 
 def class_totals(counts: Counts) -> Counter[Value]:
     totals: Counter[Value] = Counter()
-    for (*_, label, _), rows in counts.items():
+    for (*_verdicts, label, _segment), rows in counts.items():
         if label is not None:
             totals[label] += rows
     return totals
@@ -194,7 +203,7 @@ def positive_class(rows_by_class: Mapping[Value, int], wanted: Value | None, usu
     """The class whose rate is given: the wanted one, or else the usual one, or else the rarest of several."""
     classes = sorted(rows_by_class)
     if not classes and wanted is not None:
-        raise DataError("the target has no values")
+        raise DataError(_("the target has no values"))
     if not classes or (label := usual if wanted is None else wanted) is None:
         return min(classes, key=rows_by_class.__getitem__) if classes[1:] else None
     try:

@@ -24,17 +24,21 @@ from treerules.evaluate.counting import (
     positive_class,
     require_rows,
 )
-from treerules.evaluate.output import texts_of
+from treerules.evaluate.output import DECIDED, heading, texts_of
 from treerules.evaluate.training_record import are_training_rows, recorded_class, target_of
 from treerules.ir.policy import UNEXPECTED, Rules, Verdict
 from treerules.ir.values import Kind, Value, number_in
 from treerules.language.printer import value_text
+from treerules.messages import N_
 from treerules.runtime.unexpected import UnexpectedCount
+from treerules.util.classification import accuracy, recall
 from treerules.util.files import StrPath
 
 TABLES = ("rules", "decisions", "confusion", "overall", "unexpected")
-NO_DECISION = "no decision"
-NEVER_FIRES = "never fires"
+NO_DECISION = N_("no decision")
+NEVER_FIRES = N_("never fires")
+# In the stability index, a rule with rows in just one of the two tables counts as having this many in the other.
+EMPTY_ROWS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +70,9 @@ class Evaluation:
 
     def _repr_html_(self) -> str:
         tables = {
-            name: pd.DataFrame(texts_of(table), columns=table.columns).to_html(index=False, max_rows=100)
+            heading(name): pd.DataFrame(texts_of(table), columns=list(map(heading, table.columns))).to_html(
+                index=False, max_rows=100
+            )
             for name, table in self.tables().items()
         }
         return template("tables.html").render(tables=tables)
@@ -98,24 +104,24 @@ class Figures:
         baseline: Countable | None = None,
         most_segments: int = MOST_LABELS,
     ) -> None:
-        self.file, self.target, self.by = program.rules, target, by
-        # A row that matches one rule only has the same first match from either end of the file.
+        self.rules, self.target, self.by = program.rules, target, by
         self.policy = program.policy
-        programs, self.unexpected = [program, Program.of(_reversed(self.file))], UnexpectedCount(self.file)
+        # A row that matches one rule only has the same first match from either end of the file.
+        programs, self.unexpected = [program, Program.of(_reversed(self.rules))], UnexpectedCount(self.rules)
         self.counts = require_rows(count_rows(source, programs, target, by, most_segments, self.unexpected), source)
         totals = class_totals(self.counts)
         self.positive = positive_class(totals, positive, recorded_class(program.policy, target))
         self.classes = sorted(totals) + ([] if self.positive is None or self.positive in totals else [self.positive])
-        declared = self.file.decision.known if self.file.decision else ()
-        given = dict.fromkeys(self.file.outcomes)
+        declared = self.rules.decision.known if self.rules.decision else ()
+        given = dict.fromkeys(self.rules.outcomes)
         self.decisions = [each for each in dict.fromkeys([*declared, *given]) if each in given]
-        self.class_of = _classes_of(self.file, self.decisions, self.classes, target)
+        self.class_of = _classes_of(self.rules, self.decisions, self.classes, target)
         self.baseline = None if baseline is None else Baseline(program, baseline, by)
         # The guard has a row among the rules only if it took a row of either table.
         is_guard_idle = not any(verdict == 0 for verdict, *_ in self.counts) and not (
             self.baseline and self.baseline.whole[0]
         )
-        self.first_shown = self.file.first_written if is_guard_idle else 0
+        self.first_shown = self.rules.first_written if is_guard_idle else 0
 
     def evaluation(self) -> Evaluation:
         matrix = self._matrix(self.counts)[0]
@@ -143,7 +149,7 @@ class Figures:
     def of(self, counts: Counts, expected: Array | None) -> Evaluation:
         """`expected` has the baseline's rows by verdict."""
         matrix, only = (each[self.first_shown :] for each in self._matrix(counts))
-        verdicts = self.file.verdicts[self.first_shown :]
+        verdicts = self.rules.verdicts[self.first_shown :]
         decided = [verdict.decision for verdict in verdicts]
         decisions = [*self.decisions, None] if None in decided else [*self.decisions]
         by_decision = np.zeros((len(decisions), matrix.shape[1]), np.int64)
@@ -167,7 +173,7 @@ class Figures:
         if self.target is not None:
             overall |= {"no_target": matrix[:, -1].sum(), "known": known}
         if self.class_of:
-            overall["accuracy"] = _ratio(np.nansum(self._right(by_decision, decisions)), known)
+            overall["accuracy"] = accuracy(self._by_class(by_decision, decisions)) if known else np.nan
         if self.positive is not None:
             overall["positives"] = matrix[:, self.classes.index(self.positive)].sum()
             overall["rate"] = _ratio(overall["positives"], known)
@@ -184,7 +190,7 @@ class Figures:
 
     def _matrix(self, counts: Counts) -> tuple[Array, Array]:
         """Rows by verdict and class, where the last class is the blank; and the rows that only each rule matches."""
-        size, positions = len(self.file.verdicts), {label: at for at, label in enumerate([*self.classes, None])}
+        size, positions = len(self.rules.verdicts), {label: at for at, label in enumerate([*self.classes, None])}
         matrix, only = np.zeros((size, len(positions)), np.int64), np.zeros(size, np.int64)
         for (first, from_end, label, _), rows in counts.items():
             matrix[first, positions[label]] += rows
@@ -210,17 +216,20 @@ class Figures:
         pairs = zip(matrix, decisions, strict=True)
         return np.array([row[self.class_of[each]] if each in self.class_of else np.nan for row, each in pairs])
 
+    def _by_class(self, by_decision: Array, decisions: list[Value | None]) -> Array:
+        """The confusion matrix: a row for each class as decided, and a last one for decisions that are no class."""
+        matrix = np.zeros((len(self.classes) + 1, len(self.classes)))
+        np.add.at(matrix, [self.class_of.get(each, -1) for each in decisions], by_decision[:, :-1])
+        return matrix
+
     def _confusion(self, by_decision: Array, decisions: list[Value | None]) -> pd.DataFrame:
         counts = by_decision[:, :-1]
-        right, given = np.zeros((2, len(self.classes)))
-        for decision, row in zip(decisions, counts, strict=True):
-            if decision in self.class_of:
-                right[self.class_of[decision]] += row[self.class_of[decision]]
-                given[self.class_of[decision]] += row.sum()
+        square = self._by_class(by_decision, decisions)
         columns = {
-            NO_DECISION if each is None else f"decided {each}": row for each, row in zip(decisions, counts, strict=True)
+            NO_DECISION if each is None else f"{DECIDED}{each}": row
+            for each, row in zip(decisions, counts, strict=True)
         }
-        figures = {"precision": _ratio(right, given), "recall": _ratio(right, counts.sum(axis=0))}
+        figures = {"precision": _ratio(square.diagonal(), square[:-1].sum(axis=1)), "recall": recall(square)}
         return pd.DataFrame({"class": _objects(self.classes), **columns, **figures})
 
     def stacked(self, segments: dict[Value | None, Counts]) -> Evaluation:
@@ -234,8 +243,8 @@ class Figures:
         return Evaluation(**{"confusion": None, **tables}, target=self.target, positive=self.positive)  # type: ignore[arg-type]
 
 
-def _reversed(file: Rules) -> Rules:
-    return replace(file, written=file.rules[::-1], otherwise=None, continues=True)
+def _reversed(rules: Rules) -> Rules:
+    return replace(rules, written=rules.rules[::-1], otherwise=None, continues=True)
 
 
 def _note(verdict: Verdict, rows: int) -> str | None:
@@ -245,15 +254,15 @@ def _note(verdict: Verdict, rows: int) -> str | None:
 
 
 def _classes_of(
-    file: Rules, decisions: list[Value], classes: list[Value], target: str | None
+    rules: Rules, decisions: list[Value], classes: list[Value], target: str | None
 ) -> dict[Value | None, int]:
     """The position of the class that each decision names. Scores and limits name none, even if one is 0 or 1."""
     found: dict[Value | None, int] = {}
     for decision in decisions:
         with suppress(OptionError):
             found[decision] = find_class(decision, classes)
-    decides_target = file.outcome_kind is Kind.INTEGER and file.decision and file.decision.name == target
-    return found if len(found) == len(decisions) or decides_target or not file.outcome_kind.numeric else {}
+    decides_target = rules.outcome_kind is Kind.INTEGER and rules.decision and rules.decision.name == target
+    return found if len(found) == len(decisions) or decides_target or not rules.outcome_kind.numeric else {}
 
 
 def _ratio(part: Any, whole: Any) -> Any:
@@ -269,10 +278,6 @@ def _frame(**columns: list[Any]) -> pd.DataFrame:
     return pd.DataFrame({name: _objects(values) for name, values in columns.items()})
 
 
-# A rule with rows in just one of the two tables counts as having this many in the other.
-EMPTY_ROWS = 0.5
-
-
 class Baseline:
     """The earlier table's rows by verdict: all of them, and each segment's."""
 
@@ -282,20 +287,20 @@ class Baseline:
         self._segments: dict[Value | None, Array] = {}
         for (verdict, _, segment), rows in counts.items():
             self.whole[verdict] += rows
-            self._segments.setdefault(_however_typed(segment), np.zeros_like(self.whole))[verdict] += rows
+            self._segments.setdefault(_normalised(segment), np.zeros_like(self.whole))[verdict] += rows
 
     def of(self, segment: Value | None) -> Array:
         """The same segment's or, if the earlier table lacks it, as it does a later month, the whole table's."""
-        return self._segments.get(_however_typed(segment), self.whole)
+        return self._segments.get(_normalised(segment), self.whole)
 
 
 def psi(actual: Array, expected: Array) -> Array:
-    """Each rule's term of the index."""
+    """Each rule's term of the population stability index."""
     now, before = (np.maximum(each, EMPTY_ROWS) / each.sum() for each in (actual, expected))
     return np.where(actual + expected > 0, (now - before) * np.log(now / before), 0)
 
 
-def _however_typed(segment: Value | None) -> Value | None:
+def _normalised(segment: Value | None) -> Value | None:
     """A CSV's labels are text, where Parquet has the number 36 or the boolean TRUE. A code such as 01 stays text."""
     if not isinstance(segment, str):
         return segment

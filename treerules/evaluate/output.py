@@ -1,4 +1,4 @@
-"""Figures as people read them."""
+"""Tables of figures as people read them: as text, and as files for a spreadsheet."""
 
 import csv
 import io
@@ -10,14 +10,39 @@ import pandas as pd
 from treerules.data.excel.writing import add_sheet, workbook
 from treerules.data.text.cells import cell_text
 from treerules.ir.values import Value
-from treerules.messages import percent, width
+from treerules.messages import N_, _, percent, width
 from treerules.util.files import StrPath, suffix_among, write_file
 
 LABELS = frozenset({"segment", "rule", "decision", "class", "column", "cause"})
 SHARES = frozenset({"share", "baseline_share", "accuracy", "rate", "precision", "recall"})
 DECIMALS = {"lift": 2, "psi": 4}
 
+SUFFIXES = (".csv", ".xlsx")
+WIDEST_COLUMN = 50
+# The names of the tables and of their columns. A DataFrame and JSON always have them in English.
+HEADINGS = {
+    *(N_("rules"), N_("decisions"), N_("confusion"), N_("overall"), N_("unexpected"), N_("rules_by_segment")),
+    *(N_("decisions_by_segment"), N_("confusion_by_segment"), N_("overall_by_segment")),
+    *(N_("segment"), N_("rule"), N_("decision"), N_("reason"), N_("class"), N_("column"), N_("cause"), N_("examples")),
+    *(N_("rows"), N_("share"), N_("only"), N_("known"), N_("accuracy"), N_("positives"), N_("rate"), N_("lift")),
+    *(N_("recall"), N_("precision"), N_("baseline_share"), N_("psi"), N_("note"), N_("no_decision"), N_("idle_rules")),
+    *(N_("no_target"), N_("no decision")),
+}
+DECIDED = "decided "  # Before a decision, in the name of a column of the confusion matrix.
+
 Row = dict[str, Any]
+
+
+def heading(name: str) -> str:
+    if name.startswith(DECIDED):
+        return _("decided {decision}", decision=name.removeprefix(DECIDED))
+    return _(name) if name in HEADINGS else name
+
+
+def shown_cells(table: pd.DataFrame) -> list[list[Value | None]]:
+    """As `cells_of`, with our own words in the user's language."""
+    ours = {name: table[name].map(_, na_action="ignore") for name in ("note", "cause") if name in table}
+    return cells_of(table.assign(**ours))
 
 
 def cells_of(table: pd.DataFrame) -> list[list[Value | None]]:
@@ -42,11 +67,7 @@ def texts_of(table: pd.DataFrame) -> list[list[str]]:
     def text(column: str, cell: Value | None) -> str:
         return ("—" if cell is None else str(cell)) if column in LABELS else figure_text(column, cell)
 
-    return [list(map(text, table.columns, row)) for row in cells_of(table)]
-
-
-SUFFIXES = (".csv", ".xlsx")
-WIDEST_COLUMN = 50
+    return [list(map(text, table.columns, row)) for row in shown_cells(table)]
 
 
 def save_tables(path: StrPath, tables: Mapping[str, pd.DataFrame], main: str, inputs: Iterable[object]) -> None:
@@ -56,7 +77,7 @@ def save_tables(path: StrPath, tables: Mapping[str, pd.DataFrame], main: str, in
 
 def _csv(table: pd.DataFrame) -> str:
     text = io.StringIO()
-    rows: list[Sequence[Value | None]] = [list(table.columns), *cells_of(table)]
+    rows: list[Sequence[Value | None]] = [list(map(heading, table.columns)), *shown_cells(table)]
     csv.writer(text).writerows(map(cell_text, row) for row in rows)
     return "\ufeff" + text.getvalue()  # Without the mark, Excel would not read it as UTF-8.
 
@@ -68,9 +89,11 @@ def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
         formats = {name: book.add_format({"num_format": pattern}) for name, pattern in patterns.items()}
         formats["note"] = book.add_format({"font_color": "#c2410c", "bold": True})
         for name, table in tables.items():
-            sheet, rows = add_sheet(book, name, list(table.columns)), cells_of(table)
+            sheet, rows = add_sheet(book, heading(name), list(map(heading, table.columns))), shown_cells(table)
             for position, column in enumerate(table.columns):
-                widest = max(width(figure_text(column, cell)) for cell in [column, *(row[position] for row in rows)])
+                widest = max(
+                    width(figure_text(column, cell)) for cell in [heading(column), *(row[position] for row in rows)]
+                )
                 sheet.set_column(position, position, min(widest + 2, WIDEST_COLUMN), formats.get(column))
             for number, row in enumerate(rows, 1):
                 sheet.write_row(number, 0, row)

@@ -11,6 +11,7 @@ from treerules.errors import DataError
 from treerules.evaluate.counting import MOST_LABELS, Counts
 from treerules.evaluate.evaluation import Evaluation, Figures
 from treerules.ir.values import Value, number_text
+from treerules.messages import _
 
 MOST_UNBANDED = 12
 BANDS = 6
@@ -26,7 +27,13 @@ def evaluate_groups(
     if len(numbers) > MOST_UNBANDED and 2 * len(numbers) > len(groups):
         groups = _banded(numbers) | {name: counts for name, counts in groups.items() if name not in numbers}
     if len(groups) > MOST_LABELS:
-        raise DataError(f"{column} has more than {MOST_LABELS:,} values, too many to be groups")
+        raise DataError(
+            _(
+                "{column} has more than {most_labels:,} values, too many to be groups",
+                column=column,
+                most_labels=MOST_LABELS,
+            )
+        )
     return replace(figures.stacked(groups), by=column)
 
 
@@ -36,7 +43,7 @@ def _banded(groups: dict[Value | None, Counts]) -> dict[Value | None, Counts]:
     for name, counts in groups.items():
         places[name], before = before * BANDS // total, before + counts.total()
     bands: dict[Value | None, Counts] = {}
-    for _, run in groupby(groups, places.__getitem__):
+    for _band, run in groupby(groups, places.__getitem__):
         names = list(run)
         ends = dict.fromkeys(number_text(float(str(each))) for each in (names[0], names[-1]))
         bands[" – ".join(ends)] = Counter({key: rows for name in names for key, rows in groups[name].items()})

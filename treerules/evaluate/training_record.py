@@ -9,6 +9,7 @@ from treerules.ir.document import Column
 from treerules.ir.policy import Policy
 from treerules.ir.values import Kind, Value
 from treerules.language.provenance import is_edited
+from treerules.messages import _
 
 
 def target_of(policy: Policy, names: Collection[str], target: str | None, positive: Value | None) -> str | None:
@@ -16,7 +17,7 @@ def target_of(policy: Policy, names: Collection[str], target: str | None, positi
     named = policy.meta.get("target"), policy.main.decision and policy.main.decision.name
     target = target or next((name for name in named if name and name in names), None)
     if positive is not None and target is None:
-        raise OptionError("a positive class needs the column that holds it; name that with --target")
+        raise OptionError(_("a positive class needs the column that holds it; name that with --target"))
     return target
 
 

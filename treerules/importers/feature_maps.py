@@ -36,8 +36,8 @@ def retyped(values: ValueSet, kind: Kind) -> ValueSet:
 
 
 @dataclass(frozen=True)
-class Signal:
-    """On each of the `steps` the feature is a constant. On the raw values in `flow` it follows a rising curve.
+class FeatureMap:
+    """On each of the `steps` the feature is a constant. On the raw values in `rising` it follows a rising curve.
 
     With no curve it is the raw value itself. A raw value that is in neither makes the model raise.
     """
@@ -45,55 +45,55 @@ class Signal:
     column: str
     kind: Kind = Kind.NUMBER
     steps: Sequence[tuple[ValueSet, Any]] = ((Numbers(missing=True), math.nan),)
-    flow: ValueSet = _ANY_NUMBER
+    rising: ValueSet = _ANY_NUMBER
     curve: Curve | None = None
 
     @property
     def accepted(self) -> ValueSet:
-        return fold(or_, [self.flow, *(values for values, _ in self.steps)])
+        return fold(or_, [self.rising, *(values for values, _ in self.steps)])
 
-    def typed(self, kind: Kind) -> "Signal":
+    def typed(self, kind: Kind) -> "FeatureMap":
         """The same, now that a step shows what the raw column holds."""
-        if self.curve or not self.flow or kind is self.kind:
+        if self.curve or not self.rising or kind is self.kind:
             return self
         steps = [(retyped(values, kind), value) for values, value in self.steps]
-        return replace(self, kind=kind, steps=steps, flow=retyped(self.flow, kind))
+        return replace(self, kind=kind, steps=steps, rising=retyped(self.rising, kind))
 
-    def rounded(self, precision: np.dtype[Any]) -> "Signal":
-        """With the flow rounded to a narrower type of float."""
-        if precision == DOUBLE or not self.flow:
+    def rounded(self, precision: np.dtype[Any]) -> "FeatureMap":
+        """With the curve rounded to a narrower type of float."""
+        if precision == DOUBLE or not self.rising:
             return self
         curve = self.curve or np.asarray
         return replace(self, curve=lambda raw: curve(raw).astype(precision).astype(DOUBLE))
 
-    def singling_out(self, values: Sequence[Any]) -> "Signal":
+    def singling_out(self, values: Sequence[Any]) -> "FeatureMap":
         """With a step for the raw values that flow to each of these."""
-        if not self.flow or not len(values):
+        if not self.rising or not len(values):
             return self
         if self.curve:
             bounds = self._up_to([below(float(each)) for each in values]), self._up_to(values)
             sets: list[ValueSet] = [high - low for low, high in zip(*bounds, strict=True)]
         else:
             sets = [exactly([each], self.kind) for each in values]
-        steps = [(each & self.flow, value) for each, value in zip(sets, values, strict=True)]
-        return replace(self, steps=[*self.steps, *steps], flow=self.flow - fold(or_, sets))
+        steps = [(each & self.rising, value) for each, value in zip(sets, values, strict=True)]
+        return replace(self, steps=[*self.steps, *steps], rising=self.rising - fold(or_, sets))
 
-    def stepped(self, starts: Iterable[float] = ()) -> "Signal":
-        """With the flow made into steps: one from each start up, and one for the rest."""
-        ordered, steps, flow = sorted(starts, reverse=True), list(self.steps), self.flow
+    def stepped(self, starts: Iterable[float] = ()) -> "FeatureMap":
+        """With the rising part made into steps: one from each start up, and one for the rest."""
+        ordered, steps, rising = sorted(starts, reverse=True), list(self.steps), self.rising
         for start, lower in zip(ordered, self._up_to([below(each) for each in ordered]), strict=True):
-            steps.append((flow - lower, start))
-            flow &= lower
+            steps.append((rising - lower, start))
+            rising &= lower
         # The rest is stood for by a value well below every start, so that no rounding brings it up to one.
-        steps.append((flow, ordered[-1] - abs(ordered[-1]) - 1 if ordered else UNSEEN))
-        return replace(self, steps=[step for step in steps if step[0]], flow=flow - flow, curve=None)
+        steps.append((rising, ordered[-1] - abs(ordered[-1]) - 1 if ordered else UNSEEN))
+        return replace(self, steps=[step for step in steps if step[0]], rising=rising - rising, curve=None)
 
     def at_most(self, limits: Sequence[float], blanks: Sequence[bool]) -> list[ValueSet]:
         """For each limit, the raw values whose feature is at most that, or is NaN where blanks count."""
         sets = []
         for limit, blank, lower in zip(limits, blanks, self._up_to(limits), strict=True):
             passing = [values for values, value in self.steps if (float(value) <= limit or (blank and value != value))]
-            sets.append(fold(or_, [retyped(lower, self.kind) & self.flow, *passing]))
+            sets.append(fold(or_, [retyped(lower, self.kind) & self.rising, *passing]))
         return sets
 
     def _up_to(self, limits: Sequence[float]) -> list[ValueSet]:

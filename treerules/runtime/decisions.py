@@ -1,4 +1,4 @@
-"""From each row's verdict to what users read: columns of results, and why rows got no decision."""
+"""Deciding a table a part at a time, so that it need not fit in memory, and counting the rows with no decision."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,9 +9,9 @@ from treerules.data.table import Array, Part, Table, TableSource
 from treerules.data.writing import Added, Rows, write_rows
 from treerules.ir.policy import Rules, Verdict
 from treerules.ir.values import Value
-from treerules.messages import notices
+from treerules.messages import _, notices
 from treerules.runtime.batch import Batch
-from treerules.runtime.unexpected import SHOWN_VALUES, UnexpectedCount
+from treerules.runtime.unexpected import SHOWN_VALUES, UnexpectedCount, UnknownValues
 from treerules.util.files import StrPath
 from treerules.util.threads import in_parallel
 
@@ -41,7 +41,7 @@ class Undecided:
     def __init__(self, rules: Rules) -> None:
         self.rules, self.rows = rules, 0
         self.counts: Counter[tuple[str, str]] = Counter()
-        self.examples: dict[str, list[Value]] = {name: [] for name in rules.known_values}
+        self.unknown = {name: UnknownValues() for name in rules.known_values}
 
     def add(self, table: Table, verdicts: Array) -> None:
         rules = self.rules
@@ -56,9 +56,7 @@ class Undecided:
             distinct, positions = table.columns[name].classes()
             blanks[name, "blank"] = np.array([*(each in column.missing_codes for each in distinct), True])[positions]
             if (known := rules.known_values.get(name)) is not None:
-                suspects[name, "unknown"] = np.array([*(each not in known for each in distinct), False])[positions]
-                found = dict.fromkeys([*self.examples[name], *(each for each in distinct if each not in known)])
-                self.examples[name] = list(found)[: SHOWN_VALUES + 1]
+                suspects[name, "unknown"] = self.unknown[name].add(table.columns[name], known)
         left = np.ones(table.rows, bool)
         for cause, rows in (suspects | blanks | {("", "unmatched"): left.copy()}).items():
             self.counts[cause] += int((rows & left).sum())
@@ -67,14 +65,16 @@ class Undecided:
     def report(self) -> None:
         if total := self.counts.total():
             listed = "".join(f"\n  {count:,}: {self._told(*cause)}" for cause, count in self.counts.items() if count)
-            notices.warning(f"no decision for {total:,} of {self.rows:,} rows{listed}")
+            notices.warning(_("no decision for {total:,} of {rows:,} rows", total=total, rows=self.rows) + listed)
 
     def _told(self, name: str, cause: str) -> str:
         if cause != "unknown":
-            return {"blank": f"{name} is blank", "unexpected": "a value is unexpected"}.get(cause, "no rule matches")
-        examples = self.examples[name]
-        shown = ", ".join(map(repr, examples[:SHOWN_VALUES])) + ", …" * (len(examples) > SHOWN_VALUES)
-        return f"{name} has a value that the rules do not know ({shown})"
+            return {"blank": _("{name} is blank", name=name), "unexpected": _("a value is unexpected")}.get(
+                cause, _("no rule matches")
+            )
+        examples = self.unknown[name].examples
+        shown = ", ".join(map(repr, examples[:SHOWN_VALUES])) + (", …" if len(examples) > SHOWN_VALUES else "")
+        return _("{name} has a value that the rules do not know ({shown})", name=name, shown=shown)
 
 
 def decided_parts(batch: Batch, source: TableSource, in_full: bool = False) -> Iterator[tuple[Part, Array]]:

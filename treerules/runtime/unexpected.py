@@ -1,18 +1,22 @@
 """Counting the cells that break their column's declaration."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Self
 
-from treerules.data.table import Table
+import numpy as np
+
+from treerules.data.table import Array, Table, Values
 from treerules.ir.conditions import Comparison, Operator
 from treerules.ir.policy import Rules
 from treerules.ir.values import Value
 from treerules.language.printer import name_text, value_text
-from treerules.messages import counted, notices
+from treerules.messages import N_, _, ngettext, notices
 from treerules.runtime.reference import Judge
 
 SHOWN_VALUES = 3
-CAUSES = {Operator.NOT_IN: "not listed", Operator.FRACTION: "not whole", Operator.MISSING: "blank"}
+KEPT_UNKNOWN_VALUES = 20
+CAUSES = {Operator.NOT_IN: N_("not listed"), Operator.FRACTION: N_("not whole"), Operator.MISSING: N_("blank")}
 
 
 @dataclass
@@ -25,8 +29,35 @@ class UnexpectedCells:
     examples: list[Value] = field(default_factory=list)
 
     def __str__(self) -> str:
-        examples = f", such as {', '.join(map(value_text, self.examples))}" if self.examples else ""
-        return f"{name_text(self.column)} is {self.cause} in {counted(self.rows, 'row')}{examples}"
+        text = ngettext(
+            "{column} is {cause} in {count:,} row",
+            "{column} is {cause} in {count:,} rows",
+            self.rows,
+            column=name_text(self.column),
+            cause=_(self.cause),
+        )
+        return (
+            _("{text}, such as {examples}", text=text, examples=", ".join(map(value_text, self.examples)))
+            if self.examples
+            else text
+        )
+
+
+@dataclass
+class UnknownValues:
+    """Values of one column that the rules neither list nor name."""
+
+    rows: int = 0
+    examples: list[Value] = field(default_factory=list)
+
+    def add(self, values: Values, known: Container[Value | None]) -> Array:
+        """Returns which of the rows have one."""
+        distinct, positions = values.classes()
+        rows: Array = np.array([*(each not in known for each in distinct), False])[positions]
+        unknown = (each for each in distinct if each not in known)
+        self.rows += int(rows.sum())
+        self.examples = list(dict.fromkeys([*self.examples, *unknown]))[:KEPT_UNKNOWN_VALUES]
+        return rows
 
 
 class UnexpectedCount:
@@ -46,20 +77,21 @@ class UnexpectedCount:
             if rows := judge.truth(violation)[0]:
                 cells.rows += rows.bit_count()
                 if _wants_examples(violation, cells):
-                    values, _ = table.columns[violation.column].take(judge.unpack(rows)).classes()
+                    values = table.columns[violation.column].take(judge.unpack(rows)).classes()[0]
                     cells.examples = list(dict.fromkeys([*cells.examples, *values]))[:SHOWN_VALUES]
         return self
 
     def report(self) -> None:
         if found := self.found:
-            notices.warning("\n  ".join([f"unexpected values, {_fate(self.rules)}:", *map(str, found)]))
+            notices.warning("\n  ".join([_heading(self.rules), *map(str, found)]))
 
 
-def _fate(rules: Rules) -> str:
-    """What becomes of the rows that have them."""
+def _heading(rules: Rules) -> str:
     if rules.guard is None:
-        return "whose rows go through the rules"
-    return f"whose rows get {'no decision' if rules.guard.outcome is None else value_text(rules.guard.outcome)}"
+        return _("unexpected values, whose rows go through the rules:")
+    if rules.guard.outcome is None:
+        return _("unexpected values, whose rows get no decision:")
+    return _("unexpected values, whose rows get {outcome}:", outcome=value_text(rules.guard.outcome))
 
 
 def _wants_examples(violation: Comparison, cells: UnexpectedCells) -> bool:

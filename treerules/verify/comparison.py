@@ -19,11 +19,11 @@ from treerules.ir.tree import Tree
 from treerules.ir.values import Value
 from treerules.runtime.batch import Batch
 from treerules.runtime.reference import first_matches
-from treerules.runtime.unexpected import UnexpectedCells, UnexpectedCount
-from treerules.verify.runners import ENGINE_ERRORS, SQL_RUNNERS, Result, Rows, run_python, run_sql
+from treerules.runtime.unexpected import UnexpectedCells, UnexpectedCount, UnknownValues
+from treerules.verify.runners import ENGINE_ERRORS, SQL_RUNNERS, Inputs, Result, run_python, run_sql
 
 # Runs one form, and gives one list of results for each way of calling it.
-Form = Callable[[Rows], list[list[Result]]]
+Form = Callable[[Inputs], list[list[Result]]]
 
 KEPT_MISMATCHES = 1000
 
@@ -35,14 +35,6 @@ class Mismatch:
     row: Mapping[str, object]
     expected: Verdict
     actual: Result
-
-
-@dataclass
-class UnknownValues:
-    """Values of one column that the rules neither list nor name."""
-
-    rows: int = 0
-    examples: list[Value] = field(default_factory=list)
 
 
 @dataclass
@@ -83,7 +75,7 @@ def own_forms(program: Program, tree: Tree | None) -> dict[str, Form]:
     """Batch decisions and, while it is in memory, the tree that the rules came from."""
     rules = program.rules
 
-    def batch(rows: Rows) -> list[list[Result]]:
+    def batch(rows: Inputs) -> list[list[Result]]:
         return [[rules.verdicts[index] for index in Batch(rules, program.plan()).verdicts(rows.table).tolist()]]
 
     return {"tree": partial(_run_tree, tree), "batch": batch} if tree else {"batch": batch}
@@ -96,7 +88,7 @@ def python_forms(program: Program, style: str | None) -> dict[str, Form]:
 def sql_forms(program: Program, style: str | None) -> dict[str, Form]:
     """One for each engine that runs inside this process."""
 
-    def embedded(url: str, rows: Rows) -> list[list[Result]]:
+    def embedded(url: str, rows: Inputs) -> list[list[Result]]:
         with connected(url) as database:
             return _sql_form(program, database, style)(rows)
 
@@ -129,14 +121,14 @@ def verify(
         blank[table.rows - generated.rows :] |= values.missing
     again = np.flatnonzero(blank)
     ends = [table.rows + len(again) * times for times in range(3)]
-    spellings = [
+    blanks = [
         (slice(start, end), each) for start, end, each in zip([0, *ends], ends, (None, math.nan, ""), strict=False)
     ]
-    rows = Rows(table.take(np.concatenate([np.arange(table.rows), again, again])), spellings)
+    rows = Inputs(table.take(np.concatenate([np.arange(table.rows), again, again])), blanks)
 
     def as_written(index: int) -> dict[str, object]:
-        spelt = next(each for span, each in spellings if index < span.stop)
-        return {column: spelt if cell is None else cell for column, cell in rows.table.row(index).items()}
+        written = next(each for span, each in blanks if index < span.stop)
+        return {column: written if cell is None else cell for column, cell in rows.table.row(index).items()}
 
     expected = [rules.verdicts[index] for index in first_matches(rules, rows.table).tolist()]
     data_rows = data.rows if data else 0
@@ -163,8 +155,8 @@ def _same_type(expected: Value | None, actual: object) -> bool:
     return type(actual) is type(expected) or (type(expected) is bool and type(actual) is int)
 
 
-def _run_tree(tree: Tree, rows: Rows) -> list[list[Result]]:
-    unread, plain = dict.fromkeys(tree.columns), Rows(rows.table, [(slice(0, rows.table.rows), None)])
+def _run_tree(tree: Tree, rows: Inputs) -> list[list[Result]]:
+    unread, plain = dict.fromkeys(tree.columns), Inputs(rows.table, [(slice(0, rows.table.rows), None)])
     return [[(tree.decide(unread | row),) for row in plain.mappings()]]
 
 

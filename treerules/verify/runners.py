@@ -26,23 +26,23 @@ Result = Sequence[Any]  # Decision, rule and reason, or just the first of them.
 
 
 @dataclass(frozen=True)
-class Rows:
+class Inputs:
     """A table, and for each row the way in which its missing values are written."""
 
     table: Table
-    spellings: Sequence[tuple[slice, object]]
+    blanks: Sequence[tuple[slice, object]]
 
-    def spelt(self, blank: object) -> Array:
+    def with_blank(self, blank: object) -> Array:
         """Which rows write their missing values in this way."""
         marks = np.zeros(self.table.rows, bool)
-        for rows, spelling in self.spellings:
-            marks[rows] = spelling is blank or spelling == blank
+        for rows, written in self.blanks:
+            marks[rows] = written is blank or written == blank
         return marks
 
     def mappings(self) -> Iterator[dict[str, Any]]:
         """Made a few at a time, since they take far more room than columns do."""
         names, columns = list(self.table.columns), self.table.columns.values()
-        for rows, blank in self.spellings:
+        for rows, blank in self.blanks:
             for start in range(rows.start, rows.stop, step := CHUNK_CELLS // (len(names) + 1) + 1):
                 stop = min(start + step, rows.stop)
                 cells = zip(*(each.take(slice(start, stop)).cells(blank) for each in columns), strict=True)
@@ -59,10 +59,10 @@ def engine_versions() -> dict[str, str]:
     }
 
 
-def run_python(source: str, rows: Rows) -> list[list[Result]]:
+def run_python(source: str, rows: Inputs) -> list[list[Result]]:
     """What `explain` gives, and what `decide` gives."""
     module: dict[str, Any] = {}
-    exec(compile(source, "<emitted Python>", "exec"), module)
+    exec(compile(source, "policy.py", "exec"), module)
     explain, decide = module["explain"], module["decide"]
     explained: list[Result] = []
     decided: list[Result] = []
@@ -72,7 +72,7 @@ def run_python(source: str, rows: Rows) -> list[list[Result]]:
     return [explained, decided]
 
 
-def run_sql(database: Database, write: Callable[[str | None], str], rows: Rows) -> list[list[Result]]:
+def run_sql(database: Database, write: Callable[[str | None], str], rows: Inputs) -> list[list[Result]]:
     """What the SELECT gives, and what the bare CASE gives. `write` gives the SQL over a table, or over none."""
     dialect, position = DIALECTS[database.dialect], "row_position"
     while position in map(str.lower, rows.table.columns):
@@ -86,11 +86,11 @@ def run_sql(database: Database, write: Callable[[str | None], str], rows: Rows) 
     return [[verdict for _, verdict in selected], [row[1:] for row in decided]]
 
 
-def _array(rows: Rows, values: Values, dialect: Dialect) -> pa.Array:
+def _array(rows: Inputs, values: Values, dialect: Dialect) -> pa.Array:
     """With the ways of writing a blank that such a column has."""
     if values.kind is Kind.BOOLEAN:
         return pa.array(values.data > 0, mask=values.missing)
     if values.kind.numeric:
-        return pa.array(values.data, mask=values.missing & ~(rows.spelt(math.nan) & bool(dialect.is_nan)))
-    texts, blanks = pa.array([*values.texts, None, ""], pa.string()), len(values.texts) + rows.spelt("")
-    return texts.take(np.where(values.missing, blanks, values.data))
+        return pa.array(values.data, mask=values.missing & ~(rows.with_blank(math.nan) & bool(dialect.is_nan)))
+    texts, blank_codes = pa.array([*values.texts, None, ""], pa.string()), len(values.texts) + rows.with_blank("")
+    return texts.take(np.where(values.missing, blank_codes, values.data))

@@ -1,7 +1,7 @@
 """Checking the SQL against a table in the user's database, a batch of rows at a time."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,12 @@ from treerules.database.connections import Database, EngineError
 from treerules.database.stored_table import StoredTable
 from treerules.errors import DataError
 from treerules.ir.policy import Rules, Verdict
-from treerules.ir.values import Value
 from treerules.language.resolver import require_no_column_as_text
-from treerules.messages import notices
+from treerules.messages import _, notices
 from treerules.runtime.reference import first_matches
-from treerules.runtime.unexpected import UnexpectedCount
-from treerules.verify.comparison import UnknownValues, Verification
+from treerules.runtime.unexpected import UnexpectedCount, UnknownValues
+from treerules.verify.comparison import Verification
 from treerules.verify.runners import Result
-
-KEPT_UNKNOWN_VALUES = 20
 
 
 def verify_table(program: Program, database: Database, table: str, style: str | None = None) -> Verification:
@@ -35,7 +32,13 @@ def verify_table(program: Program, database: Database, table: str, style: str | 
     added = added_columns([*rules.columns, *stored.names])
     prefix = added[0].removesuffix(Verdict._fields[0])
     if added != added_columns(rules.columns):
-        notices.warning(f"{table} already has a decision, rule or reason column; export with --prefix {prefix}")
+        notices.warning(
+            _(
+                "{table} already has a decision, rule or reason column; export with --prefix {prefix}",
+                table=table,
+                prefix=prefix,
+            )
+        )
     read = [f"d.{dialect.quoted(name)}" for name in [*types, *added]]
     for position, (name, each) in enumerate(types.items()):
         if dialect.name == "postgres" and each == "CHAR":  # It arrives padded with spaces that are no part of it.
@@ -50,17 +53,20 @@ def verify_table(program: Program, database: Database, table: str, style: str | 
     query = f"SELECT {', '.join(read)} FROM (\n{to_sql(program, dialect.name, style, table, prefix=prefix)}) d"
 
     report, unexpected = Verification(0, 0, {dialect.name: 0}), UnexpectedCount(rules)
+    unknown = {name: UnknownValues() for name in rules.known_values}
     try:
         for rows, results in _batches(stored, query, rules):
             expected = [rules.verdicts[index] for index in first_matches(rules, rows).tolist()]
             report.compare(dialect.name, expected, [results], rows.locate, rows.row)
             report.data_rows += rows.rows
             report.unexpected = unexpected.add(rows).found
-            _note_unknown_values(report.unknown, rules.known_values, rows)
+            for name, known in rules.known_values.items():
+                if unknown[name].add(rows.columns[name], known).any():
+                    report.unknown[name] = unknown[name]
     except EngineError as error:
         report.failures[dialect.name] = str(error)
     if not report.data_rows and not report.failures:
-        notices.warning(f"{table} has no rows, so only its columns were checked")
+        notices.warning(_("{table} has no rows, so only its columns were checked", table=table))
     return report
 
 
@@ -81,13 +87,3 @@ def _batches(stored: StoredTable, query: str, rules: Rules) -> Iterator[tuple[Ta
             raise DataError(f"{stored.title}, {error}") from None
         yield rows, [row[len(columns) :] for row in batch]
         seen += len(batch)
-
-
-def _note_unknown_values(
-    unknown: dict[str, UnknownValues], known: Mapping[str, set[Value | None]], rows: Table
-) -> None:
-    for name, values in known.items():
-        if cells := [cell for cell in rows.columns[name].cells() if cell not in values]:
-            found = unknown.setdefault(name, UnknownValues())
-            found.rows += len(cells)
-            found.examples = list(dict.fromkeys([*found.examples, *cells]))[:KEPT_UNKNOWN_VALUES]

@@ -19,6 +19,7 @@ from treerules.ir.conditions import ORDERINGS, Comparison, Operator
 from treerules.ir.document import Column
 from treerules.ir.sets import Numbers, ValueSet
 from treerules.ir.values import Kind, Value, above
+from treerules.messages import _
 
 Inputs = Formula[ValueSet]
 ALWAYS: Inputs = Formula({})
@@ -103,7 +104,7 @@ def _passing(predicate: Element, operand: Operand, operator: Operator) -> ValueS
     if field.kind is Kind.TEXT:
         return values_of(Comparison(field.name, operator, tuple(constants)), Column(field.name, Kind.TEXT))
     if not all(math.isfinite(float(each)) for each in constants):
-        raise unsupported("a number that is not finite", predicate)
+        raise unsupported(_("a number that is not finite"), predicate)
     values = _numbers(operator, constants, Kind.FLOAT32 if operand.kind is Kind.FLOAT32 else Kind.NUMBER)
     values = before_rounding(values) if operand.rounds else values
     if field.kind is Kind.INTEGER and operator in ORDERINGS:  # A fraction is unexpected, so the cut can be whole.
@@ -219,7 +220,11 @@ class Converter:
         operator = predicate.get("booleanOperator")
         if depth > MAX_NESTING or operator not in _COMPOUNDS or not parts_of(predicate):
             raise ModelError(
-                f"a CompoundPredicate ({operator}) is unknown, empty, or nested more than {MAX_NESTING} deep"
+                _(
+                    "a CompoundPredicate ({operator}) is unknown, empty, or nested more than {max_nesting} deep",
+                    operator=operator,
+                    max_nesting=MAX_NESTING,
+                )
             )
         return _COMPOUNDS[operator]([self._truth(each, depth + 1) for each in parts_of(predicate)])
 

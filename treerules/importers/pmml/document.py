@@ -14,6 +14,7 @@ from treerules.errors import ModelError
 from treerules.importers.pmml.fields import KINDS, Field, Operand, value_of
 from treerules.importers.pmml.vocabulary import PREDICATES, require_known, unsupported
 from treerules.ir.values import Kind, Value
+from treerules.messages import _
 from treerules.util.encoding import is_surely_utf8
 from treerules.util.files import StrPath
 
@@ -27,8 +28,14 @@ class PmmlDocument:
         root = _parsed(path)
         models = [each for each in root if each.find("MiningSchema") is not None]
         if root.tag != "PMML" or len(models) != 1 or models[0].tag not in ("TreeModel", "RuleSetModel"):
-            held = ", ".join(each.tag for each in models) or "no PMML model"
-            raise ModelError(f"{path} holds {held}; only one TreeModel or RuleSetModel can be turned into rules")
+            held = ", ".join(each.tag for each in models) or _("no PMML model")
+            raise ModelError(
+                _(
+                    "{path} holds {held}; only one TreeModel or RuleSetModel can be turned into rules",
+                    path=path,
+                    held=held,
+                )
+            )
         self.model = models[0]
         require_known(self.model)
         self._require_one_reading()
@@ -56,7 +63,7 @@ class PmmlDocument:
         if attribute in node.attrib:
             return self._decision(node.attrib[attribute])
         if node.tag == "Node" and node.find("ScoreDistribution") is not None:
-            raise unsupported("a ScoreDistribution with no score", node)
+            raise unsupported(_("a ScoreDistribution with no score"), node)
         return None
 
     def without_true_child(self, node: Element) -> Value | None:
@@ -73,7 +80,7 @@ class PmmlDocument:
                 priors = [float(each.get("priorProbability", "nan")) for each in values]
                 likeliest = [each for each, prior in zip(values, priors, strict=True) if prior == np.max(priors)]
                 if len(likeliest) != 1:
-                    raise unsupported("a tied or absent priorProbability", target)
+                    raise unsupported(_("a tied or absent priorProbability"), target)
                 return self.outcome(likeliest[0], "value")
         return None
 
@@ -81,7 +88,7 @@ class PmmlDocument:
         for child in node.findall("Node"):
             if child.get("id") == node.get("defaultChild", object()):
                 return child
-        raise ModelError(f"node {node.get('id')} has no defaultChild, which its missingValueStrategy needs")
+        raise ModelError(_("node {id} has no defaultChild, which its missingValueStrategy needs", id=node.get("id")))
 
     def rules(self) -> Iterator[tuple[Element, list[Element]]]:
         """Each SimpleRule in order, with its own predicate and those of the CompoundRules around it."""
@@ -106,23 +113,23 @@ class PmmlDocument:
         while (cast := self._derived.get(name)) is not None and cast not in casts:
             if (reference := cast.find("FieldRef")) is None:
                 raise ModelError(
-                    f"the derived field {name} cannot be turned into rules; export the model on raw fields"
+                    _("the derived field {name} cannot be turned into rules; export the model on raw fields", name=name)
                 )
             require_known(cast)
             casts.insert(0, cast)
             name = reference.attrib["field"]
         if name in self._derived or name not in self._data or name not in self._mining:
-            raise ModelError(f"the field {name} is used but not declared as an input")
+            raise ModelError(_("the field {name} is used but not declared as an input", name=name))
         return name, casts
 
     def _target(self) -> tuple[str, Kind]:
         names = [str(name) for name, each in self._mining.items() if each.get("usageType") in ("target", "predicted")]
         if len(names) > 1:
-            raise ModelError(f"the model has {len(names)} targets, and rules give one decision")
+            raise ModelError(_("the model has {count} targets, and rules give one decision", count=len(names)))
         if not names:
             return "prediction", Kind.TEXT
         if names[0] not in self._data:
-            raise ModelError(f"the target {names[0]} is not declared")
+            raise ModelError(_("the target {names} is not declared", names=names[0]))
         require_known(data := self._data[names[0]])
         return names[0], KINDS[data.attrib["dataType"]]
 
@@ -133,20 +140,24 @@ class PmmlDocument:
         values = [each for parent in (*self._target_settings(), self._data.get(self.target, ())) for each in parent]
         if any(each.get("displayValue") not in (None, each.get("value")) for each in values):
             for output in self.model.iterfind("Output/OutputField[@feature='predictedDisplayValue']"):
-                raise unsupported("predictedDisplayValue", output, "it renames the classes")
+                raise unsupported("predictedDisplayValue", output, _("it renames the classes"))
 
     def _require_one_reading(self) -> None:
         body = "Node" if self.model.tag == "TreeModel" else "RuleSet"
         if (count := len(self.model.findall(body))) != 1:
-            raise ModelError(f"the {self.model.tag} should hold one {body}, but holds {count}")
+            raise ModelError(
+                _("the {tag} should hold one {body}, but holds {count}", tag=self.model.tag, body=body, count=count)
+            )
         for element in self.model.iter():
             if element.tag in ("Node", "SimpleRule", "CompoundRule") and len(parts_of(element)) != 1:
-                raise unsupported("anything but one predicate", element)
+                raise unsupported(_("anything but one predicate"), element)
             if element.tag == "SimpleRule" and not element.get("score"):
-                raise unsupported("an absent score", element)
+                raise unsupported(_("an absent score"), element)
         method = self.model.find("RuleSet/RuleSelectionMethod")
         if method is not None and method.get("criterion") != "firstHit":
-            raise unsupported(str(method.get("criterion")), method, "evaluators use the first, which must be firstHit")
+            raise unsupported(
+                str(method.get("criterion")), method, _("evaluators use the first, which must be firstHit")
+            )
 
 
 def parts_of(element: Element) -> list[Element]:
@@ -158,7 +169,7 @@ def _require_plain_casts(operand: Operand) -> None:
     """A cast to an integer or to text can fail, or spell a number in a way of its own."""
     for cast, (before, after) in zip(operand.casts, pairwise(operand.kinds), strict=True):
         if after is not before and (before is Kind.TEXT or after not in (Kind.NUMBER, Kind.FLOAT32)):
-            raise unsupported(f"a cast to {cast.get('dataType')}", cast)
+            raise unsupported(_("a cast to {datatype}", datatype=cast.get("dataType")), cast)
 
 
 def _parsed(path: StrPath) -> Element:
@@ -166,11 +177,11 @@ def _parsed(path: StrPath) -> Element:
     try:
         root: Element = ElementTree.fromstring(_as_declared(Path(path).read_bytes()))
     except OSError as error:
-        raise ModelError(f"{path}: cannot read it: {error.strerror}") from error
+        raise ModelError(_("{path}: cannot read it: {strerror}", path=path, strerror=error.strerror)) from error
     except DefusedXmlException as error:
-        raise ModelError(f"{path}: XML entities are not read") from error
+        raise ModelError(_("{path}: XML entities are not read", path=path)) from error
     except (ParseError, ValueError, LookupError) as error:
-        raise ModelError(f"{path}: this is not XML that can be read: {error}") from error
+        raise ModelError(_("{path}: this is not XML that can be read: {error}", path=path, error=error)) from error
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     return root
@@ -182,5 +193,7 @@ def _as_declared(content: bytes) -> str | bytes:
         return content
     encoding = codecs.lookup(declared[1].decode()).name
     if encoding != "utf-8" and is_surely_utf8(content):
-        raise ValueError(f'it declares {declared[1].decode()}, but is saved in UTF-8; write encoding="UTF-8"')
+        raise ValueError(
+            _('it declares {decode}, but is saved in UTF-8; write encoding="UTF-8"', decode=declared[1].decode())
+        )
     return content.decode("gb18030" if encoding in ("gb2312", "gbk") else encoding)

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element
 from treerules.errors import ModelError
 from treerules.importers.pmml.vocabulary import require_known, unsupported
 from treerules.ir.values import COLUMN_TYPES, EXACT_INTEGERS, Kind, Value, fits_double, number_in
+from treerules.messages import _
 
 KINDS = {each.pmml: kind for kind, each in COLUMN_TYPES.items() if each.pmml}
 
@@ -31,7 +32,9 @@ def value_of(text: str | None, kind: Kind, field: str) -> Value:
             return text
     except (KeyError, ValueError):
         pass
-    raise ModelError(f"{text!r} cannot be a value of the field {field}, which holds {kind.noun}")
+    raise ModelError(
+        _("{text!r} cannot be a value of the field {field}, which holds {noun}", text=text, field=field, noun=kind.noun)
+    )
 
 
 class Field:
@@ -68,7 +71,11 @@ class Field:
         texts = [text for text in self._texts(status) if status == "valid" or self._fits(text)]
         for text in texts:
             if self.kind.numeric and math.isinf(number_in(text)):
-                raise unsupported(f"the {status} value {text}", self.data, "rules have no name for infinity")
+                raise unsupported(
+                    _("the {status} value {text}", status=status, text=text),
+                    self.data,
+                    _("rules have no name for infinity"),
+                )
         return [value_of(text, self.kind, self.name) for text in texts]
 
     def _replacement(self, name: str) -> Value | None:
@@ -77,13 +84,13 @@ class Field:
     def _refuse_ambiguities(self) -> None:
         """Evaluators differ on these."""
         if self.intervals and (self.valid or not self.kind.numeric):
-            raise unsupported("an Interval beside categories", self.data)
+            raise unsupported(_("an Interval beside categories"), self.data)
         if not set(self.valid).isdisjoint([*self.invalid, *self.missing]) or set(self.invalid) & set(self.missing):
-            raise unsupported("a Value with two properties", self.data)
+            raise unsupported(_("a Value with two properties"), self.data)
         if self.on_invalid == "asValue" and self.for_invalid is None:
-            raise unsupported("asValue with no invalidValueReplacement", self.mining)
+            raise unsupported(_("asValue with no invalidValueReplacement"), self.mining)
         if self.on_invalid == "asMissing" and self.for_invalid is not None:
-            raise unsupported("asMissing with an invalidValueReplacement", self.mining)
+            raise unsupported(_("asMissing with an invalidValueReplacement"), self.mining)
 
 
 @dataclass(frozen=True)
@@ -115,7 +122,7 @@ class Operand:
         numbers = [number_in(each.get("value", "")) for each in listed]
         is_unordered = optype == "categorical" or (optype == "ordinal" and numbers != sorted(numbers))
         if self.kind is Kind.TEXT or (self.kind.numeric and is_unordered):
-            raise unsupported(f"the order {predicate.get('operator')} on categories", predicate)
+            raise unsupported(_("the order {operator} on categories", operator=predicate.get("operator")), predicate)
 
     def constants(self, predicate: Element) -> list[Value]:
         """What the predicate compares it with. R compares a boolean with a number, such as 0.5."""
@@ -128,13 +135,17 @@ class Operand:
     def _items(self, predicate: Element) -> list[str]:
         array = predicate.find("Array")
         if array is None or not re.fullmatch(_ITEMS, text := array.text or ""):
-            raise unsupported("a malformed Array", predicate, "close its quotes, and quote each item that has a space")
+            raise unsupported(
+                _("a malformed Array"), predicate, _("close its quotes, and quote each item that has a space")
+            )
         items = [bare or quoted.replace('\\"', '"') for quoted, bare in re.findall(_ITEM, text)]
         if int(array.get("n", len(items))) != len(items):
-            raise unsupported(f'an Array of {len(items)} items with n="{array.get("n")}"', predicate)
+            raise unsupported(
+                _('an Array of {count} items with n="{n}"', count=len(items), n=array.get("n")), predicate
+            )
         # Evaluators read the items of an int or real array as numbers, so 01 would match the text 1.
         written = array.get("type", "string")
         are_plain = written == "int" and all(re.fullmatch(r"0|-?[1-9][0-9]*", each) for each in items)
         if self.kind is Kind.TEXT and written != "string" and not are_plain:
-            raise unsupported(f'an Array of text with type="{written}"', predicate)
+            raise unsupported(_('an Array of text with type="{written}"', written=written), predicate)
         return items

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from treerules.errors import ModelError
+from treerules.messages import _
 
 PREDICATES = ("True", "False", "SimplePredicate", "SimpleSetPredicate", "CompoundPredicate")
 
@@ -36,18 +37,19 @@ _KNOWN = {
         },
         ("Output", "Targets", "Node"),
     ),
-    "Node": _Known("id score recordCount defaultChild", children=(*PREDICATES, "Node")),
+    "Node": _Known("id score recordCount defaultChild", children=(*PREDICATES, "Node")),  # untranslated
     "RuleSetModel": _Known("modelName algorithmName", _MODEL, ("Output", "Targets", "RuleSet")),
     "RuleSet": _Known(
         "recordCount nbCorrect defaultScore defaultConfidence", children=("RuleSelectionMethod", *_RULES)
     ),
     "RuleSelectionMethod": _Known("criterion"),
-    "SimpleRule": _Known("id score recordCount nbCorrect confidence weight", children=PREDICATES),
+    "SimpleRule": _Known("id score recordCount nbCorrect confidence weight", children=PREDICATES),  # untranslated
     "CompoundRule": _Known(children=(*PREDICATES, *_RULES)),
     "True": _Known(),
     "False": _Known(),
     "SimplePredicate": _Known(
-        "field value", {"operator": "equal|notEqual|(less|greater)(Than|OrEqual)|isMissing|isNotMissing"}
+        "field value",  # untranslated
+        {"operator": "equal|notEqual|(less|greater)(Than|OrEqual)|isMissing|isNotMissing"},
     ),
     "SimpleSetPredicate": _Known("field", {"booleanOperator": "isIn|isNotIn"}, ("Array",)),
     "CompoundPredicate": _Known("", {"booleanOperator": "and|or|xor|surrogate"}, PREDICATES),
@@ -73,7 +75,8 @@ _KNOWN = {
     "TargetValue": _Known("value displayValue rawDataValue priorProbability defaultValue"),
     "Output": _Known(children=("OutputField",)),
     "OutputField": _Known(
-        "name displayName optype dataType targetField value rank rankBasis rankOrder isMultiValued isFinalResult",
+        "name displayName optype dataType targetField value rank "  # untranslated
+        "rankBasis rankOrder isMultiValued isFinalResult",
         # These report the prediction, or something about it. The other features make a new result of it.
         {"feature": "predicted(Display)?Value|probability|confidence|residual|standardError|entityId|warning"},
         ("Value",),
@@ -101,5 +104,8 @@ def require_known(top: Element) -> None:
 
 def unsupported(what: str, element: Element, advice: str = "") -> ModelError:
     name = element.get("name") or element.get("id") or element.get("field")
-    place = f"the {element.tag} {name}" if name else f"the {element.tag}"
-    return ModelError(f"{what} in {place} cannot be turned into rules" + (f"; {advice}" if advice else ""))
+    place = f"{element.tag} {name}" if name else element.tag
+    return ModelError(
+        _("{what} in the {place} cannot be turned into rules", what=what, place=place)
+        + (_("; {advice}", advice=advice) if advice else "")
+    )

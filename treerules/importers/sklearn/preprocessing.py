@@ -20,8 +20,9 @@ from sklearn.utils import _safe_indexing
 from treerules.data.frames import plain_cell
 from treerules.data.table import Array
 from treerules.errors import ModelError
-from treerules.importers.feature_maps import DOUBLE, UNSEEN, Signal
+from treerules.importers.feature_maps import DOUBLE, UNSEEN, FeatureMap
 from treerules.ir.values import Kind, fits_double
+from treerules.messages import _
 
 SCALERS = (steps.StandardScaler, steps.MinMaxScaler, steps.RobustScaler)
 ENCODERS = (steps.OneHotEncoder, steps.OrdinalEncoder, steps.TargetEncoder)
@@ -44,11 +45,11 @@ def recorded_precision(step: Any, position: int) -> np.dtype[Any]:
 def observed_precisions(step: Any, row: Any) -> Iterator[tuple[Any, np.dtype[Any]]]:
     """Each step that rounds, and its type of float, when this row is run. scikit-learn promotes mixed types."""
     if isinstance(step, Pipeline):
-        for _, inner in step.steps:
+        for _name, inner in step.steps:
             yield from observed_precisions(inner, row)
             row = inner.transform(row) if hasattr(inner, "transform") else row
     elif isinstance(step, ColumnTransformer):
-        for _, inner, columns in step.transformers_:
+        for _name, inner, columns in step.transformers_:
             if positions := _selected(step, columns):
                 yield from observed_precisions(inner, _safe_indexing(row, positions, axis=1))
     elif isinstance(step, steps.KBinsDiscretizer):
@@ -69,44 +70,46 @@ class Tracer:
     def __init__(self, precision: Precision) -> None:
         self.precision = precision
         self.narrowed: dict[str, np.dtype[Any]] = {}  # The raw columns that reach a step in less than double precision.
-        self.seen: list[Signal] = []  # Every signal on the way, since a step may raise on one that is dropped later.
+        self.seen: list[FeatureMap] = []  # All on the way, since a step may raise on one that is dropped later.
         self.objects: set[str] = set()  # The raw columns that an encoder knows as Python objects.
         self.sparse = False  # Whether the latest output is a sparse matrix, on which scalers round differently.
 
-    def through(self, step: Any, signals: Sequence[Signal]) -> list[Signal]:
+    def through(self, step: Any, features: Sequence[FeatureMap]) -> list[FeatureMap]:
         kind = type(step)
         if (
             step is None
             or step == "passthrough"
             or (kind is steps.FunctionTransformer and not (step.func or step.validate))
         ):
-            return list(signals)
-        if step == "drop" or not signals:
+            return list(features)
+        if step == "drop" or not features:
             return []
         if kind is Pipeline:
-            for _, inner in step.steps:
-                signals = self.through(inner, signals)
-            return list(signals)
+            for _name, inner in step.steps:
+                features = self.through(inner, features)
+            return list(features)
         if kind is ColumnTransformer and not step.transformer_weights:
             outputs, sparse = [], self.sparse
-            for _, inner, columns in step.transformers_:
+            for _name, inner, columns in step.transformers_:
                 self.sparse = sparse
-                outputs += self.through(inner, [signals[at] for at in _selected(step, columns)])
+                outputs += self.through(inner, [features[at] for at in _selected(step, columns)])
             self.sparse = step.sparse_output_
             return outputs
         if kind not in (*SCALERS, *ENCODERS, SimpleImputer, steps.KBinsDiscretizer):
-            weighted = " with transformer_weights" if kind is ColumnTransformer else ""
-            raise ModelError(f"the step {kind.__name__}{weighted} cannot be turned into rules")
-        found: dict[int, Signal] = {}
-        for at, signal in enumerate(signals):
+            weighted = "(transformer_weights=…)" if kind is ColumnTransformer else ""
+            raise ModelError(
+                _("the step {type}{weighted} cannot be turned into rules", type=kind.__name__, weighted=weighted)
+            )
+        found: dict[int, FeatureMap] = {}
+        for at, feature in enumerate(features):
             precision = self.precision(step, at)
-            found.update(_Column(step, at, self.sparse, precision).outputs(signal.rounded(precision)))
-            if signal.flow and precision != DOUBLE:
-                self.narrowed.setdefault(signal.column, precision)
+            found.update(_Column(step, at, self.sparse, precision).outputs(feature.rounded(precision)))
+            if feature.rising and precision != DOUBLE:
+                self.narrowed.setdefault(feature.column, precision)
         self.seen += found.values()
         if kind in ENCODERS:
             self.objects |= {
-                each.column for each, known in zip(signals, step.categories_, strict=True) if known.dtype.kind == "O"
+                each.column for each, known in zip(features, step.categories_, strict=True) if known.dtype.kind == "O"
             }
         if kind not in (*SCALERS, SimpleImputer):
             self.sparse = getattr(step, "sparse_output", False) or getattr(step, "encode", None) == "onehot"
@@ -128,51 +131,61 @@ class _Column:
         self.step, self.position, self.sparse, self.precision = step, position, sparse, precision
         self.name = type(step).__name__
 
-    def outputs(self, signal: Signal) -> Iterator[tuple[int, Signal]]:
-        """Each feature that the step makes of the signal, with its position in the step's output."""
-        signal, steps_out = self._cut(signal), []
-        for values, value in signal.steps:
+    def outputs(self, feature: FeatureMap) -> Iterator[tuple[int, FeatureMap]]:
+        """Each feature that the step makes of the feature, with its position in the step's output."""
+        feature, steps_out = self._cut(feature), []
+        for values, value in feature.steps:
             try:
                 steps_out.append((values, self._run([value])[0]))
             except (ValueError, TypeError):
                 continue  # The model raises on these values, so no condition will match them.
         for nth, position in enumerate(self._positions()):
-            made = replace(signal, steps=[(values, row[position]) for values, row in steps_out if values])
-            if isinstance(self.step, SCALERS) and signal.flow:
-                made = replace(made, curve=lambda raw, at=position: self._curve(signal, raw, at))  # type: ignore[misc]
+            made = replace(feature, steps=[(values, row[position]) for values, row in steps_out if values])
+            if isinstance(self.step, SCALERS) and feature.rising:
+                made = replace(made, curve=lambda raw, at=position: self._curve(feature, raw, at))  # type: ignore[misc]
             elif isinstance(self.step, SimpleImputer) and (nth or not self._is_kept(self.position)):
-                made = replace(made.stepped(), steps=[*made.steps, (made.flow, 0.0)])  # An indicator.
+                made = replace(made.stepped(), steps=[*made.steps, (made.rising, 0.0)])  # An indicator.
             yield position, made
 
-    def _cut(self, signal: Signal) -> Signal:
-        """The signal with a step for each value that this step treats in its own way."""
+    def _cut(self, feature: FeatureMap) -> FeatureMap:
+        """The feature with a step for each value that this step treats in its own way."""
         step = self.step
         if isinstance(step, steps.KBinsDiscretizer):
             edges = step.bin_edges_[self.position][1:-1]
             starts = edges.astype(self.precision)
             starts = np.where(starts < edges, np.nextafter(starts, np.inf), starts)
-            return signal.stepped(starts.tolist() or [0.0]) if signal.flow else signal
+            return feature.stepped(starts.tolist() or [0.0]) if feature.rising else feature
         if isinstance(step, SCALERS):
-            return signal
+            return feature
         special = step.categories_[self.position].tolist() if isinstance(step, ENCODERS) else [step.missing_values]
         if isinstance(step, SimpleImputer) and isinstance(step.missing_values, float):
             special = [float(self.precision.type(step.missing_values))]
         if any(each is None or (isinstance(each, str) and not each) for each in special):
             raise ModelError(
-                f'{self.name} tells None, "" and NaN apart in {signal.column}, while rules read them all as missing;'
-                " replace them with NaN and fit again"
+                _(
+                    '{name} tells None, "" and NaN apart in {column}, while rules read them all as missing; replace '
+                    "them with NaN and fit again",
+                    name=self.name,
+                    column=feature.column,
+                )
             )
         if any(isinstance(each, int) and not fits_double(each) for each in special):
-            raise ModelError(f"{signal.column} has categories too long for numbers; make them text and fit again")
+            raise ModelError(
+                _("{column} has categories too long for numbers; make them text and fit again", column=feature.column)
+            )
         cells = [cell for cell in map(plain_cell, special) if cell[1] is not None]
         kinds = {Kind.NUMBER if kind is Kind.INTEGER else kind for kind, _ in cells}
         if None in kinds or len(kinds) > 1:
             raise ModelError(
-                f"{self.name} has categories in {signal.column} that are not all text, numbers or booleans"
+                _(
+                    "{name} has categories in {column} that are not all text, numbers or booleans",
+                    name=self.name,
+                    column=feature.column,
+                )
             )
-        signal = signal.typed(kinds.pop() or Kind.NUMBER) if kinds and signal.kind.numeric else signal
-        signal = signal.singling_out([value for _, value in cells])
-        return signal.stepped() if isinstance(step, ENCODERS) else signal
+        feature = feature.typed(kinds.pop() or Kind.NUMBER) if kinds and feature.kind.numeric else feature
+        feature = feature.singling_out([value for _, value in cells])
+        return feature.stepped() if isinstance(step, ENCODERS) else feature
 
     def _positions(self) -> list[int]:
         step, count = self.step, self.step.n_features_in_
@@ -201,8 +214,8 @@ class _Column:
         """An imputer drops a column that it never saw a value in."""
         return bool(self.step.keep_empty_features or pd.notna(self.step.statistics_[position]))
 
-    def _curve(self, signal: Signal, raw: Array, position: int) -> Array:
-        inner = signal.curve(raw) if signal.curve else raw
+    def _curve(self, feature: FeatureMap, raw: Array, position: int) -> Array:
+        inner = feature.curve(raw) if feature.curve else raw
         finite = np.isfinite(inner)
         return np.where(finite, self._run(np.where(finite, inner, 0))[:, position], inner)
 

@@ -15,12 +15,13 @@ from treerules.compiler.formulas import exactly
 from treerules.data.frames import plain_cell
 from treerules.data.table import Array, Table, find_class
 from treerules.errors import ModelError, OptionError
-from treerules.importers.feature_maps import DOUBLE, Signal, cut_between_singles, everything, last_double, retyped
+from treerules.importers.feature_maps import DOUBLE, FeatureMap, cut_between_singles, everything, last_double, retyped
 from treerules.importers.sklearn.preprocessing import Precision, Tracer, observed_precisions, recorded_precision
 from treerules.ir.document import Column, Decision
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.ir.tree import Node, Tree
 from treerules.ir.values import Kind, Value, neighbours, outcome_kind, single
+from treerules.messages import _
 from treerules.training.objectives import Cutoffs
 from treerules.training.settings import Settings
 from treerules.util.bulk import in_bulk
@@ -50,10 +51,15 @@ class ScikitModel:
         *self.preprocessing, self.estimator = _flattened(model)
         if type(self.estimator) not in TREES:
             raise ModelError(
-                f"{type(self.estimator).__name__} is not a single decision tree, so it cannot be turned into rules"
+                _(
+                    "{type} is not a single decision tree, so it cannot be turned into rules",
+                    type=type(self.estimator).__name__,
+                )
             )
         if self.estimator.n_outputs_ > 1:
-            raise ModelError(f"the tree has {self.estimator.n_outputs_} outputs, and rules give one decision")
+            raise ModelError(
+                _("the tree has {n_outputs} outputs, and rules give one decision", n_outputs=self.estimator.n_outputs_)
+            )
         # A step's precision shows when a row is run, and only a first trace can tell a row that the model accepts.
         recorded = self._trace(recorded_precision)
         dtypes = {**recorded, **dtypes}
@@ -66,21 +72,21 @@ class ScikitModel:
         # Generated rows have fractions and blanks, so a column of integers becomes the float that its steps make it.
         self._floats = narrowed | {name: each for name, each in dtypes.items() if _is_float(each, 4, 8)}
         if not self._takes_nan():
-            nans = [(each.column, ~values) for each in self.signals for values, value in each.steps if value != value]
+            nans = [(each.column, ~values) for each in self.features for values, value in each.steps if value != value]
             self.accepted = self._accepted([*self.accepted.items(), *nans])
 
     def _trace(self, precision: Precision, singles: Collection[str] = ()) -> dict[str, np.dtype[Any]]:
         """Finds the tree's features and the values that the model accepts. Returns the columns that a step narrows."""
-        spread = {name: signal for pair in self.dummies.items() for name, signal in _dummy_signals(*pair)}
-        signals = [
-            spread.get(name) or Signal(name).rounded(np.dtype(np.float32) if name in singles else DOUBLE)
+        spread = {name: feature for pair in self.dummies.items() for name, feature in _dummy_features(*pair)}
+        features = [
+            spread.get(name) or FeatureMap(name).rounded(np.dtype(np.float32) if name in singles else DOUBLE)
             for name in self.inputs
         ]
-        tracer, raw = Tracer(precision), [signal.column for signal in signals]
+        tracer, raw = Tracer(precision), [feature.column for feature in features]
         for step in self.preprocessing:
-            signals = tracer.through(step, signals)
-        self.signals, self._seen, self._objects = signals, [*tracer.seen, *signals], tracer.objects
-        self.read = {signal.column for signal in self._seen}
+            features = tracer.through(step, features)
+        self.features, self._seen, self._objects = features, [*tracer.seen, *features], tracer.objects
+        self.read = {feature.column for feature in self._seen}
         self.kinds = dict.fromkeys(raw, Kind.NUMBER) | {
             each.column: each.kind for each in self._seen if not each.kind.numeric
         }
@@ -93,11 +99,11 @@ class ScikitModel:
         fitted = self.estimator.tree_
         lefts: dict[int, ValueSet] = {}
         for feature in np.unique(fitted.feature[fitted.feature >= 0]).tolist():
-            nodes, signal = np.flatnonzero(fitted.feature == feature), self.signals[feature]
-            sets = signal.at_most(
+            nodes, feature = np.flatnonzero(fitted.feature == feature), self.features[feature]
+            sets = feature.at_most(
                 list(map(last_double, fitted.threshold[nodes].tolist())), fitted.missing_go_to_left[nodes].tolist()
             )
-            lefts |= zip(nodes.tolist(), (retyped(each, self.kinds[signal.column]) for each in sets), strict=True)
+            lefts |= zip(nodes.tolist(), (retyped(each, self.kinds[feature.column]) for each in sets), strict=True)
         outcomes, rows = self._outcomes(fitted.value[:, 0]), fitted.n_node_samples.tolist()
         built, used = [], defaultdict[str, list[ValueSet]](list)
         for node, (feature, *children) in enumerate(
@@ -106,11 +112,14 @@ class ScikitModel:
             if feature < 0:
                 built.append(Node(outcomes[node], rows=rows[node]))
                 continue
-            name = self.signals[feature].column
+            name = self.features[feature].column
             sides = self.accepted[name] & lefts[node], self.accepted[name] - lefts[node]
             if name in self.dummies and not all(sides):
                 raise ModelError(
-                    f"an input that starts with {name}_ is no dummy of it; give the data, to tell them apart"
+                    _(
+                        "an input that starts with {name}_ is no dummy of it; give the data, to tell them apart",
+                        name=name,
+                    )
                 )
             built.append(Node(outcomes[node], (), name, tuple(zip(sides, children, strict=True)), rows[node]))
             used[name] += sides
@@ -146,7 +155,7 @@ class ScikitModel:
         settings = self.settings
         if not hasattr(self.estimator, "classes_"):
             if settings.by_rate:
-                raise OptionError("a score or cutoffs need a classifier, and this is a regression tree")
+                raise OptionError(_("a score or cutoffs need a classifier, and this is a regression tree"))
             return list(values[:, 0].tolist())
         classes = [
             cell if kind and cell is not None else ""
@@ -194,7 +203,7 @@ class ScikitModel:
         return bool(value) if self.kinds[name] is Kind.BOOLEAN else value
 
     def _named(self, name: str) -> list[str]:
-        sets = (values for signal in self._seen if signal.column == name for values, _ in signal.steps)
+        sets = (values for feature in self._seen if feature.column == name for values, _ in feature.steps)
         return sorted({text for values in sets if isinstance(values, Categories) for text in values.listed})
 
     def _frame(self, cells: Mapping[str, Sequence[Value | None]], dtypes: Mapping[str, Any]) -> Any:
@@ -242,12 +251,14 @@ def input_names(model: Any, data_names: Sequence[str]) -> list[str]:
     first, last = _first_step(model), _flattened(model)[-1]
     for step in (first, last):
         if not hasattr(step, "n_features_in_"):
-            raise ModelError(f"{type(step).__name__} is not a fitted scikit-learn model, or a search with refit")
+            raise ModelError(
+                _("{type} is not a fitted scikit-learn model, or a search with refit", type=type(step).__name__)
+            )
     numbered = [f"x{at}" for at in range(first.n_features_in_)]
     fits = len(data_names) == len(numbered) and set(data_names) != set(numbered)
     names = list(getattr(first, "feature_names_in_", data_names if fits else numbered))
     if not all(names):
-        raise ModelError("one of the model's columns has no name")
+        raise ModelError(_("one of the model's columns has no name"))
     return names
 
 
@@ -267,9 +278,9 @@ def _flattened(model: Any) -> list[Any]:
     return [each for _, step in model.steps if step not in (None, "passthrough") for each in _flattened(step)]
 
 
-def _dummy_signals(column: str, categories: Mapping[str, Value | None]) -> Iterator[tuple[str, Signal]]:
+def _dummy_features(column: str, categories: Mapping[str, Value | None]) -> Iterator[tuple[str, FeatureMap]]:
     kind = next((plain_cell(each)[0] or Kind.TEXT for each in categories.values() if each is not None), Kind.TEXT)
     kind = Kind.NUMBER if kind.numeric else kind
     for name, value in categories.items():
         ones = exactly([] if value is None else [value], kind).with_missing(value is None)
-        yield name, Signal(column, kind, [(ones, 1.0), (~ones, 0.0)], exactly([], kind))
+        yield name, FeatureMap(column, kind, [(ones, 1.0), (~ones, 0.0)], exactly([], kind))
