@@ -22,14 +22,12 @@ class Explanation(Reasons):
 
         def actual(name: str) -> str:
             value = self.row[name]
-            blank = value is None or value in columns[name].missing_codes
-            return str(wording.words.BLANK) if blank or value is None else wording.value(value, columns[name])
+            return wording.value(None if value in columns[name].missing_codes else value, columns[name])
 
         facts: dict[str, list[tuple[str, str, bool | None]]] = {}
         for fact in self.conditions:
-            facts.setdefault(fact.rule, []).append(
-                (wording.clause(fact.comparison), actual(fact.comparison.column), fact.holds)
-            )
+            line = wording.clause(fact.comparison), actual(fact.comparison.column), fact.holds
+            facts.setdefault(fact.rule, []).append(line)
         alternatives = [
             {
                 "decision": wording.value(each.decision, self.file.decision),

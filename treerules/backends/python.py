@@ -15,7 +15,7 @@ from treerules.backends.rendering import (
     junction,
     of_condition,
     of_formula,
-    outline,
+    plan_lines,
     template,
 )
 from treerules.compiler.decompiling import raw, spell_set
@@ -32,16 +32,18 @@ _TAKEN = frozenset({"row", "in_full", "isnan", *keyword.kwlist, *dir(builtins)})
 _FORMS = {
     Operator.EQ: "{0} == {1}",
     Operator.IN: "{0} in {{{all}}}",
-    Operator.NOT_IN: "{0} not in {{{all}}}",
+    Operator.NOT_IN: "{0} not in {{{all}}}",  # untranslated
     Operator.BETWEEN: "{1} <= {0} <= {2}",
 }
 
 
 class _Read(NamedTuple):
+    """The lines that fetch a column from the row."""
+
     variable: str
     name: str
-    unusual: str
-    reader: str
+    unusual: str  # The test for a value that needs converting.
+    reader: str  # The function that converts or refuses it.
 
 
 class _Line(NamedTuple):
@@ -106,7 +108,7 @@ class _Writer:
 
     def lines(self) -> Iterator[_Line]:
         read: dict[str, int] = {}  # The columns already read, in order, and at which depth.
-        for depth, test, verdict in outline(self.program.plan(), self.program.rules.verdicts):
+        for depth, test, verdict in plan_lines(self.program.plan(), self.program.rules.verdicts):
             while read and next(reversed(read.values())) > depth:
                 read.popitem()
             tested = [flagged(name) or name for name, _ in test.tests()] if test else []
@@ -131,11 +133,12 @@ class _Writer:
         if isinstance(values, Categories):
             listed = spell_set(Categories(values.listed), column)
             members: list[Value | None] = list(listed.values) if isinstance(listed, Comparison) else []
-            members += [None] * (values.missing != values.others)
+            if values.missing != values.others:
+                members.append(None)
             if members == [None]:
-                return f"{variable} is not None" if values.others else f"{variable} is None"
-            operator = [[Operator.EQ, Operator.IN], [Operator.NE, Operator.NOT_IN]][values.others][len(members) != 1]
-            return _compare(variable, operator, map(literal, members))
+                return f"{variable} is not None" if values.others else f"{variable} is None"  # untranslated
+            one, many = (Operator.NE, Operator.NOT_IN) if values.others else (Operator.EQ, Operator.IN)
+            return _compare(variable, one if len(members) == 1 else many, map(literal, members))
         assert isinstance(values, Numbers)
         if column.kind is Kind.BOOLEAN:
             return junction(False, *(f"{variable} is {each}" for each in (True, False, None) if each in values))

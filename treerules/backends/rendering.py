@@ -12,9 +12,9 @@ from treerules.ir.conditions import And, Comparison, Condition, Not
 from treerules.ir.policy import Verdict
 from treerules.ir.sets import ValueSet
 
-# Parsers keep what is left of an open bracket on a small stack, and limit the length of a chain.
+# Parsers have a small stack, so beyond this nesting the deepest operand goes first, where it needs least of it.
 SHALLOW_BRACKETS = 4
-LONGEST_CHAIN = 100
+LONGEST_CHAIN = 100  # Longer chains of AND or OR are bracketed in groups, since parsers limit an expression's depth.
 
 
 @cache
@@ -35,16 +35,16 @@ def phrases(name: str) -> Any:
     return template(name).module
 
 
-class Line(NamedTuple):
-    """With no test it ends its block. With no verdict it opens a deeper one."""
+class PlanLine(NamedTuple):
+    """One `if`. With no test it is the `else` of its block, and with no verdict it opens a nested block."""
 
     depth: int
     test: Formula[ValueSet] | None
     verdict: Verdict | None
 
 
-def outline(plan: Plan, verdicts: Sequence[Verdict]) -> Iterator[Line]:
-    """The plan from top to bottom. The step behind a last arm carries on at the same depth."""
+def plan_lines(plan: Plan, verdicts: Sequence[Verdict]) -> Iterator[PlanLine]:
+    """The plan, depth first. A step under an `else` stays at the same depth, as `elif` does."""
     stack = [(0, 0, 0)]
     while stack:
         step, position, depth = stack.pop()
@@ -53,11 +53,12 @@ def outline(plan: Plan, verdicts: Sequence[Verdict]) -> Iterator[Line]:
         if not last:
             stack.append((step, position + 1, depth))
         if arm.final:
-            yield Line(depth, None if last else arm.test, verdicts[arm.target])
+            yield PlanLine(depth, None if last else arm.test, verdicts[arm.target])
+        elif last:
+            stack.append((arm.target, 0, depth))
         else:
-            if not last:
-                yield Line(depth, arm.test, None)
-            stack.append((arm.target, 0, depth + (not last)))
+            yield PlanLine(depth, arm.test, None)
+            stack.append((arm.target, 0, depth + 1))
 
 
 class Junction(NamedTuple):
@@ -70,11 +71,9 @@ Expression = str | Junction
 
 
 def junction(every: bool, *parts: Expression) -> Expression:
-    flat = [
-        each
-        for part in parts
-        for each in (part.parts if isinstance(part, Junction) and part.every == every else [part])
-    ]
+    flat: list[Expression] = []
+    for part in parts:
+        flat += part.parts if isinstance(part, Junction) and part.every == every else [part]
     return flat[0] if len(flat) == 1 else Junction(every, tuple(flat), 1 + max(map(_depth, flat), default=0))
 
 
@@ -95,6 +94,8 @@ def of_condition(condition: Condition, compare: Callable[[Comparison], str]) -> 
 
 
 class Connectives(NamedTuple):
+    """How a language writes AND, OR, true and false."""
+
     both: str
     either: str
     true: str

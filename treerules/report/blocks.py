@@ -11,7 +11,7 @@ from treerules.backends.prose import Item
 PAGE_WIDTH = 660  # Of the text on A4, in CSS pixels.
 PAGE_HEIGHT = 860  # What a picture may take, with room for its heading and caption.
 
-Tone = Literal["plain", "aside", "pass", "warning", "failure"]
+Tone = Literal["plain", "note", "pass", "warning", "failure"]
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ Block = Heading | Paragraph | Statement | Table | Picture
 
 
 @dataclass(frozen=True)
-class Document:
+class Report:
     title: str
     subtitle: str
     footer: str

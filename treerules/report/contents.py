@@ -1,30 +1,24 @@
-"""The sections of a report, in order."""
+"""The order of a report's sections, and those on its checks and its sign-off."""
 
 from collections.abc import Iterator
 from itertools import count
 
 from treerules.backends.prose import plain
-from treerules.report import contents as assurance
 from treerules.report import figures, history, opening, rules
-from treerules.report.blocks import Block, Cell, Document, Heading, Paragraph, Table
+from treerules.report.blocks import Block, Cell, Heading, Paragraph, Report, Table
 from treerules.report.evidence import Evidence
 from treerules.report.writer import Writer
 
 SHOWN_HASH = 12
+SHOWN_FINDINGS = 50
+SHOWN_MISMATCHES = 10
 
 
-def compose(evidence: Evidence, lang: str | None = None) -> Document:
+def compose(evidence: Evidence, lang: str | None = None) -> Report:
     writer = Writer(evidence, lang)
-    words, title = writer.words, plain(writer.policy.meta.get("title", ""))
+    words, title = writer.words, plain(writer.policy.meta.get("title") or writer.wording.words.TITLE)
     footer = words.footer(evidence.version.sha256[:SHOWN_HASH], evidence.day.isoformat())
-    return Document(
-        title or writer.wording.words.TITLE,
-        words.SUBTITLE,
-        footer,
-        evidence.day,
-        writer.wording.lang,
-        [*_blocks(writer)],
-    )
+    return Report(title, words.SUBTITLE, footer, evidence.day, writer.wording.lang, list(_blocks(writer)))
 
 
 def _blocks(writer: Writer) -> Iterator[Block]:
@@ -33,15 +27,15 @@ def _blocks(writer: Writer) -> Iterator[Block]:
         "summary": opening.summary,
         "origin": opening.origin,
         "dictionary": opening.dictionary,
-        "rules": rules.rules,
+        "rules": rules.full_text,
         "pictures": figures.pictures,
         "reasons": rules.reasons,
         "protected": figures.protected,
-        "checks": assurance.checks,
+        "checks": _checks,
         "changes": history.changes,
-        "signatures": assurance.signatures,
+        "signatures": _signatures,
     }
-    yield from assurance.status(writer)
+    yield from _status(writer)
     numbers = count(1)
     for name, section in sections.items():
         if blocks := list(section(writer)):
@@ -49,11 +43,7 @@ def _blocks(writer: Writer) -> Iterator[Block]:
             yield from blocks
 
 
-SHOWN_FINDINGS = 50
-SHOWN_MISMATCHES = 10
-
-
-def status(writer: Writer) -> Iterator[Block]:
+def _status(writer: Writer) -> Iterator[Block]:
     """For the top of the first page."""
     evidence, words, verification = writer.evidence, writer.words, writer.evidence.verification
     warnings = len(evidence.findings) - len(evidence.errors)
@@ -68,19 +58,14 @@ def status(writer: Writer) -> Iterator[Block]:
     yield Paragraph(words.failed(len(evidence.errors), list(kinds), differing, broken, uncompared), "failure")
 
 
-def checks(writer: Writer) -> Iterator[Block]:
-    yield from _check(writer)
-    yield from _verify(writer)
-
-
-def signatures(writer: Writer) -> Iterator[Block]:
+def _signatures(writer: Writer) -> Iterator[Block]:
     words = writer.words
     yield Paragraph(words.signing(writer.evidence.version.sha256))
     rows = [[Cell(role, "label"), *[Cell("", "blank")] * (len(words.SIGNATURE) - 1)] for role in words.ROLES]
     yield Table(list(map(Cell, words.SIGNATURE)), rows, (1.2, 1.6, 2.6, 1.8, 1.2), roomy=True)
 
 
-def _check(writer: Writer) -> Iterator[Block]:
+def _checks(writer: Writer) -> Iterator[Block]:
     words, findings, errors = writer.words, writer.evidence.findings, len(writer.evidence.errors)
     yield Heading(words.CHECK_HEADING, 2)
     yield Paragraph(words.checked(errors, len(findings) - errors))
@@ -97,9 +82,10 @@ def _check(writer: Writer) -> Iterator[Block]:
         yield Table(list(map(Cell, words.FINDING_HEADINGS)), rows, (1, 1.2, 4, 3))
     if len(findings) > len(rows):
         yield Paragraph(words.more_findings(len(findings) - len(rows)))
+    yield from _verification(writer)
 
 
-def _verify(writer: Writer) -> Iterator[Block]:
+def _verification(writer: Writer) -> Iterator[Block]:
     words, verification, engines = writer.words, writer.evidence.verification, writer.evidence.engines
     yield Heading(words.VERIFY_HEADING, 2)
     yield Paragraph(words.VERIFIED)
@@ -112,5 +98,8 @@ def _verify(writer: Writer) -> Iterator[Block]:
     for form, failure in verification.failures.items():
         yield Paragraph(words.did_not_run(words.FORMS[form], plain(failure)), "failure")
     for each in verification.mismatches[:SHOWN_MISMATCHES]:
-        results = (plain(", ".join(map(str, result))) for result in (each.expected, each.actual))
+        results = (
+            plain(", ".join("–" if part is None else str(part) for part in result))
+            for result in (each.expected, each.actual)
+        )
         yield Paragraph(words.mismatch(words.FORMS[each.form], writer.row_text(each.row), *results), "failure")

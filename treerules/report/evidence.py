@@ -8,6 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from treerules.analysis.diff import Change, changes
+from treerules.backends.prose import document_language
 from treerules.compiler.plan import Program
 from treerules.data.table import TableSource
 from treerules.errors import OptionError, UndecidedError
@@ -18,7 +19,7 @@ from treerules.evaluate.swaps import Swaps, swaps
 from treerules.ir.diagnostics import Diagnostic
 from treerules.ir.policy import Rules
 from treerules.ir.values import Value
-from treerules.messages import notices
+from treerules.messages import _, notices, speaking
 from treerules.verify.comparison import Verification
 from treerules.verify.runners import engine_versions
 
@@ -45,7 +46,9 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Previous:
+    """An earlier version, and what has changed since."""
+
     version: Version
     changes: Sequence[Change] | None  # None where the analysis could not finish.
     complete: bool
@@ -63,7 +66,7 @@ class Evidence:
     engines: Mapping[str, str]  # The version of what ran each form.
     sample: Sample | None
     protected: Mapping[str, Evaluation | None]  # By group, where there is data.
-    previous: Comparison | None
+    previous: Previous | None
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -80,15 +83,20 @@ class Evidence:
 
 def gather(
     version: Version,
-    prove: Callable[[], tuple[list[Diagnostic], Verification]],
+    check_and_verify: Callable[[], tuple[list[Diagnostic], Verification]],
     source: TableSource | None,
     target: str | None,
     positive: Value | None,
     protected: Sequence[str],
     previous: Version | None,
+    lang: str | None = None,
 ) -> Evidence:
-    """`prove` is the slowest, so it runs last, once the options are known to be sound."""
+    """`check_and_verify` is the slowest step, so it runs last, once the options are known to be sound.
+
+    Its messages go into the document, and so are in the document's language. Errors and notices are in the user's.
+    """
     program, sample = version.program, None
+    lang = document_language(program.rules, lang)
     if source is not None:
         source.expect_rereading()
         evaluation = evaluate(program, source, target, positive)
@@ -98,30 +106,31 @@ def gather(
         )
         target, positive = None if evaluation.positive is None else evaluation.target, evaluation.positive
     elif target is not None or positive is not None:
-        raise OptionError("--target and --positive need --data")
-    groups = {
-        name: None if source is None else evaluate_groups(program, source, name, target, positive)
-        for name in (
-            each if source and each in source.names else _column_meant(program.rules, each) for each in protected
-        )
-    }
-    for name in groups.keys() - program.rules.columns.keys() if source is None else ():
-        notices.warning(f"the rules have no column {name!r}; they read {', '.join(program.rules.inputs)}")
+        raise OptionError(_("--target and --positive need --data"))
+    groups: dict[str, Evaluation | None] = {}
+    for given in protected:
+        name = given if source and given in source.names else _column_meant(program.rules, given)
+        groups[name] = None if source is None else evaluate_groups(program, source, name, target, positive)
+        if source is None and name not in program.rules.columns:
+            read = ", ".join(program.rules.inputs)
+            notices.warning(_("the rules have no column {name!r}; they read {columns}", name=name, columns=read))
     comparison = None
     if previous is not None:
         moves = None
         if source and previous.program.rules.inputs.keys() <= set(source.names):
             moves = swaps(previous.program, program, source, target, positive)
         try:
-            comparison = Comparison(previous, *changes(previous.program.rules, program.rules), moves)
+            comparison = Previous(previous, *changes(previous.program.rules, program.rules), moves)
         except UndecidedError:
-            comparison = Comparison(previous, None, False, moves)
+            comparison = Previous(previous, None, False, moves)
     today = date.fromtimestamp(int(os.environ.get("SOURCE_DATE_EPOCH") or time.time()))
-    return Evidence(version, today, *prove(), engine_versions(), sample, groups, comparison)
+    with speaking(lang):
+        findings, verification = check_and_verify()
+    return Evidence(version, today, findings, verification, engine_versions(), sample, groups, comparison)
 
 
 def _column_meant(rules: Rules, name: str) -> str:
-    """A slip of case, or a column's AS words, must not lead to the statement that no rule uses it."""
+    """Matches a name in any case, or a column's AS label, so that a report never wrongly says that no rule reads it."""
     spellings = {
         text.casefold(): column.name
         for column in rules.columns.values()

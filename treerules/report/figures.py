@@ -1,5 +1,6 @@
 """The sections of a report with pictures, and with figures by class and by group."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -33,12 +34,12 @@ def pictures(writer: Writer) -> Iterator[Block]:
     outline = outline_of(writer.evidence.version.program, writer.wording, rows, None, PICTURE_LEAVES, PICTURE_DEPTH)
     is_cut, is_training = any(node.is_cut for node in outline.nodes), sample and sample.evaluation.on_training_rows
     yield Picture(
-        draw_logic(outline, PAGE_WIDTH), words.logic(is_cut, is_training, writer.file.otherwise), outline.lines()
+        draw_logic(outline, PAGE_WIDTH), words.logic(is_cut, is_training, writer.rules.otherwise), outline.lines()
     )
     if not sample:
         return
     yield from _charts(writer, sample.evaluation)
-    if SUMMARY_DECISIONS < len(writer.file.outcomes) <= MOST_DECISIONS:
+    if SUMMARY_DECISIONS < len(writer.rules.outcomes) <= MOST_DECISIONS:
         yield replace(decisions(writer), note=writer.basis())
     if (confusion := sample.evaluation.confusion) is not None and max(confusion.shape) <= MOST_CLASSES + 3:
         given = [words.decided(writer.decision(each), each is None) for each in sample.evaluation.decisions["decision"]]
@@ -51,9 +52,9 @@ def pictures(writer: Writer) -> Iterator[Block]:
 
 
 def protected(writer: Writer) -> Iterator[Block]:
-    words, users = writer.words, rules_by_column(writer.file)
+    words, users = writer.words, rules_by_column(writer.rules)
     for name, groups in writer.evidence.protected.items():
-        column = writer.file.columns.get(name)
+        column = writer.rules.columns.get(name)
         field = writer.wording.field(column) if column else writer.wording.words.field(plain(name))
         yield Heading(field, 2)
         yield Paragraph(words.users(field, list(map(plain, users.get(name, []))), column is None and groups is None))
@@ -66,7 +67,7 @@ def protected(writer: Writer) -> Iterator[Block]:
 
 
 def _charts(writer: Writer, evaluation: Evaluation) -> Iterator[Block]:
-    words, colours = writer.words, colours_of(writer.file)
+    words, colours = writer.words, colours_of(writer.rules)
     every = [row for row in records(evaluation.rules) if row["rule"] or row["rows"]]
     largest = set(map(id, sorted(every, key=lambda row: -row["rows"])[:MOST_BARS]))
     rows = [row for row in every if id(row) in largest]
@@ -74,7 +75,7 @@ def _charts(writer: Writer, evaluation: Evaluation) -> Iterator[Block]:
     columns = ["share", "rate"] if writer.outcome else ["share"]
     longest = {column: max(row[column] or 0 for row in rows) for column in columns}
     marks = {"rate": (overall["rate"], words.average(*texts(overall, "rate")))} if writer.outcome else {}
-    charts = -(-len(rows) // CHART_BARS)
+    charts = math.ceil(len(rows) / CHART_BARS)
     for chart in range(charts):
         part = rows[len(rows) * chart // charts : len(rows) * (chart + 1) // charts]
         labels = [f"{writer.rule_name(row['rule'])} → {writer.decision(row['decision'])}" for row in part]
@@ -105,24 +106,25 @@ def _text_bars(labels: Sequence[str], series: Sequence[Series]) -> list[str]:
 
 
 def _groups(writer: Writer, name: str, groups: Evaluation) -> Iterator[Block]:
-    """A few decisions are columns. Many scores give their mean, and any others are listed under each group."""
+    """With few decisions, each is a column. With many, scores show their mean, and others get a table of their own."""
     words, headings = writer.words, writer.headings
     by_group = [list(rows) for _, rows in groupby(records(groups.decisions), lambda row: row["segment"])]
     given = {at: row["decision"] for at, row in enumerate(by_group[0]) if any(rows[at]["rows"] for rows in by_group)}
-    is_few, are_scores = len(given) <= SUMMARY_DECISIONS + 1, writer.file.outcome_kind is Kind.NUMBER
-    shown = [words.decided(writer.decision(each), each is None) for each in given.values()]
-    shown = shown if is_few else [words.MEAN_DECISION] * are_scores
+    is_few, are_scores = len(given) <= SUMMARY_DECISIONS + 1, writer.rules.outcome_kind is Kind.NUMBER
+    rate = ["rate"] if writer.outcome else []
+    if is_few:
+        shown = [words.decided(writer.decision(each), each is None) for each in given.values()]
+    else:
+        shown = [words.MEAN_DECISION] if are_scores else []
     table, listed = [], []
     for overall, rows in zip(records(groups.overall), by_group, strict=True):
-        group, rate = _group_name(writer, name, overall["segment"]), ["rate"] * bool(writer.outcome)
+        group = _group_name(writer, name, overall["segment"])
         cells = [texts(rows[at], "share")[0] for at in given] if is_few else [_mean_score(rows) for _ in shown]
         table.append([group, *texts(overall, "rows"), *cells, *texts(overall, *rate)])
         listed += [
             [group, writer.decision(row["decision"]), *texts(row, "rows", "share")] for row in rows if row["rows"]
         ]
-    yield writer.figures(
-        [words.GROUP, headings["rows"], *shown, *map(headings.__getitem__, rate)], table, note=writer.basis()
-    )
+    yield writer.figures([words.GROUP, headings["rows"], *shown, *writer.headings_of(rate)], table, note=writer.basis())
     if not (is_few or are_scores):
         yield writer.figures([words.GROUP, words.DECISION, headings["rows"], headings["share"]], listed, labels=2)
 
@@ -137,7 +139,7 @@ def _group_name(writer: Writer, name: str, group: Value | None) -> str:
     """A file's cells are text, so the cell 1 is looked up among the column's listed values to find its words."""
     if group is None:
         return str(writer.wording.words.BLANK)
-    if column := writer.file.columns.get(name):
+    if column := writer.rules.columns.get(name):
         with suppress(OptionError):
             group = list(column.known)[find_class(group, list(column.known))]
     return writer.wording.brief(group, column)

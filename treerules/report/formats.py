@@ -1,23 +1,24 @@
-"""A document as one HTML page, or as Markdown."""
+"""The formats of a report, by suffix. HTML and Markdown are written here."""
 
 import re
 from collections.abc import Callable
 
-from treerules.backends.diagram import drawing as fonts
+from treerules.backends.diagram.drawing import FONT_STACK, font_face
 from treerules.backends.rendering import template
-from treerules.report.blocks import PAGE_HEIGHT, Block, Document
+from treerules.report.blocks import PAGE_HEIGHT, Block, Report
 
 # What some flavour of Markdown reads as markup anywhere, as a link, or as the start of a list or a rule.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|#&~$^{}@]|:(?=//|\w+:)|(?<=www)\.|^[-+=]|^\d+[.)](?= |$)", re.IGNORECASE)
 
 
-def to_html(document: Document) -> str:
+def to_html(document: Report) -> str:
     body = template("report.body.html").render(document=document, kind=_kind, tallest=PAGE_HEIGHT)
-    font_face = fonts.font_face(body + "•◦–")
-    return template("report.html").render(document=document, body=body, family=fonts.FAMILY, font_face=font_face)
+    return template("report.html").render(
+        document=document, body=body, fonts=FONT_STACK, font_face=font_face(body + "•◦–")
+    )
 
 
-def to_markdown(document: Document) -> str:
+def to_markdown(document: Report) -> str:
     return template("report.md").render(document=document, kind=_kind, text=_markdown_text, fence=_fence)
 
 
@@ -34,10 +35,10 @@ def _fence(lines: list[str]) -> str:
     return "`" * max(3, 1 + max(map(len, re.findall("`*", "\n".join(lines)))))
 
 
-def _to_word(document: Document) -> bytes:
+def _to_word(document: Report) -> bytes:
     from treerules.report.word import to_word  # Its library is slow to load.
 
     return to_word(document)
 
 
-FORMATS: dict[str, Callable[[Document], str | bytes]] = {".html": to_html, ".docx": _to_word, ".md": to_markdown}
+FORMATS: dict[str, Callable[[Report], str | bytes]] = {".html": to_html, ".docx": _to_word, ".md": to_markdown}

@@ -42,7 +42,7 @@ def _edits(writer: Writer, old: Rules) -> Iterator[Block]:
     """The rules whose wording differs, as they were and as they are."""
     words, before, after = writer.words, Wording(old, writer.wording.lang), writer.wording
     was, now = (
-        [(each.condition, repr(each.outcome), each.reason) for each in file.written] for file in (old, writer.file)
+        [(each.condition, repr(each.outcome), each.reason) for each in rules.written] for rules in (old, writer.rules)
     )
     edits = [each for each in SequenceMatcher(None, was, now).get_opcodes() if each[0] != "equal"]
     removed = [at for _, start, stop, _, _ in edits for at in range(start, stop)]
@@ -61,24 +61,24 @@ def _edits(writer: Writer, old: Rules) -> Iterator[Block]:
 
 
 def _regions(writer: Writer, old: Rules, changes: Sequence[Change]) -> Iterator[Block]:
-    columns = {**old.columns, **writer.file.columns}
-    words, wording = writer.words, Wording(replace(writer.file, columns=columns), writer.wording.lang)
+    columns = {**old.columns, **writer.rules.columns}
+    words, wording = writer.words, Wording(replace(writer.rules, columns=columns), writer.wording.lang)
 
-    def told(verdict: Verdict, file: Rules) -> str:
+    def verdict_text(verdict: Verdict, rules: Rules) -> str:
         decision, rule, reason = verdict
-        result = None if decision is None else wording.value(decision, file.decision)
+        result = None if decision is None else wording.value(decision, rules.decision)
         return str(words.verdict(result, plain(rule or ""), reason and wording.quoted(reason)))
 
     for number, change in enumerate(changes, 1):
         if reading := change.reading:
             field, cell = wording.field(columns[reading.column]), wording.quoted(reading.cell)
-            yield Statement(Item(words.reading(number, field, cell, reading.old, reading.new)), None)
+            yield Statement(Item(words.reading(number, field, cell, reading.old, reading.new)))
             continue
         region, exceptions = change.region(SHOWN_EXCEPTIONS)
         items = list(wording.items(region.parts if isinstance(region, And) else [region]))
         items += [Item(words.exceptions(exceptions))] if exceptions else []
-        sentence = words.region(number, *map(told, change.verdicts, (old, writer.file)), len(items))
-        example = Paragraph(words.example(writer.row_text(change.example, columns)), "aside")
+        sentence = words.region(number, *map(verdict_text, change.verdicts, (old, writer.rules)), len(items))
+        example = Paragraph(words.example(writer.row_text(change.example, columns)), "note")
         yield Statement(Item(sentence, items), example if change.example else None)
 
 
@@ -97,6 +97,4 @@ def _swaps(writer: Writer, old: Rules, swaps: Swaps) -> Iterator[Block]:
         for cell in swaps.cells
         if cell in largest
     ]
-    yield writer.figures(
-        [*words.SWAP_HEADINGS, *map(writer.headings.__getitem__, figures)], rows, labels=2, note=writer.basis()
-    )
+    yield writer.figures([*words.SWAP_HEADINGS, *writer.headings_of(figures)], rows, labels=2, note=writer.basis())

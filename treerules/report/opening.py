@@ -11,7 +11,7 @@ from treerules.ir.conditions import comparisons
 from treerules.ir.document import FORMAT, Column
 from treerules.ir.policy import Rules
 from treerules.ir.values import Value
-from treerules.language.provenance import HASH_KEYS, ORIGIN_KEYS
+from treerules.language.provenance import HASH_KEYS
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Table
 from treerules.report.writer import Writer, texts
 
@@ -19,6 +19,7 @@ IDENTITY_KEYS = ("title", "purpose", "owner", "version")
 SUMMARY_DECISIONS = 6
 SHOWN_VALUES = 30
 SHOWN_UNEXPECTED = 6
+_ORIGINS = {"imported_from": "imported", "algorithm": "learned"}  # By the META key that shows it.
 
 
 def identity(writer: Writer) -> Iterator[Block]:
@@ -37,24 +38,22 @@ def identity(writer: Writer) -> Iterator[Block]:
 
 
 def summary(writer: Writer) -> Iterator[Block]:
-    file, words, evaluation = writer.file, writer.words, writer.evaluation
+    rules, words, evaluation = writer.rules, writer.words, writer.evaluation
     yield Paragraph(
         words.sentences(
-            words.size(len(file.written), len(file.inputs), writer.wording.subject()),
+            words.size(len(rules.written), len(rules.inputs), writer.wording.subject()),
             writer.wording.otherwise(),
             words.EDITED[writer.is_edited],
         )
     )
-    if (leak := writer.policy.meta.get("suspected_leak")) in file.inputs:
-        yield Paragraph(words.leak(writer.wording.field(file.inputs[leak])), "warning")
-    if previous := writer.evidence.previous:
-        swaps = previous.swaps
-        if previous.changes is not None:
-            yield Paragraph(words.change_summary(bool(previous.changes), swaps and swaps.changed_rows))
-    if len(given := file.outcomes) <= SUMMARY_DECISIONS:
+    if (leak := writer.policy.meta.get("suspected_leak")) in rules.inputs:
+        yield Paragraph(words.leak(writer.wording.field(rules.inputs[leak])), "warning")
+    if (previous := writer.evidence.previous) and previous.changes is not None:
+        yield Paragraph(words.change_summary(bool(previous.changes), previous.swaps and previous.swaps.changed_rows))
+    if len(given := rules.outcomes) <= SUMMARY_DECISIONS:
         yield decisions(writer)
     else:
-        ends = [writer.decision(each(given)) for each in (min, max)] if file.outcome_kind.numeric else None
+        ends = [writer.decision(each(given)) for each in (min, max)] if rules.outcome_kind.numeric else None
         yield Paragraph(words.many_decisions(len(given), ends))
     if evaluation:
         [overall] = records(evaluation.overall)
@@ -63,17 +62,17 @@ def summary(writer: Writer) -> Iterator[Block]:
         if overall["no_decision"] or overall["idle_rules"]:
             yield Paragraph(words.attention(overall["no_decision"], overall["idle_rules"]), "warning")
         if found := writer.evidence.verification.unexpected:
-            causes = [(writer.wording.field(file.inputs[each.column]), each.cause, each.rows) for each in found]
+            causes = [(writer.wording.field(rules.inputs[each.column]), each.cause, each.rows) for each in found]
             yield Paragraph(words.unexpected(causes[:SHOWN_UNEXPECTED], causes[SHOWN_UNEXPECTED:]), "warning")
-        yield Paragraph(writer.basis(), "aside")
-    yield Paragraph(words.SCOPE, "aside")
+        yield Paragraph(writer.basis(), "note")
+    yield Paragraph(words.SCOPE, "note")
 
 
 def decisions(writer: Writer) -> Table:
-    file, words = writer.file, writer.words
-    counts = Counter[Value | None](rule.outcome for rule in file.written)
+    rules, words = writer.rules, writer.words
+    counts = Counter[Value | None](rule.outcome for rule in rules.written)
     given = {decision: f"{count:,}" for decision, count in counts.items()}
-    for decision, name, _ in [*file.verdicts[: file.first_written], file.verdicts[-1]]:
+    for decision, name, _ in [*rules.verdicts[: rules.first_written], rules.verdicts[-1]]:
         if name and decision is not None:
             given[decision] = f"{given[decision]} + {name}" if decision in given else name
     if not writer.evaluation:
@@ -84,17 +83,17 @@ def decisions(writer: Writer) -> Table:
         [writer.decision(row["decision"]), given.get(row["decision"], "–"), *texts(row, *shown)]
         for row in records(writer.evaluation.decisions)
     ]
-    return writer.figures([words.DECISION, words.RULE_COUNT, *map(writer.headings.__getitem__, shown)], rows)
+    return writer.figures([words.DECISION, words.RULE_COUNT, *writer.headings_of(shown)], rows)
 
 
 def origin(writer: Writer) -> Iterator[Block]:
     words, meta = writer.words, writer.policy.meta
-    way = "imported" if "imported_from" in meta else "learned" if "algorithm" in meta else "written"
+    way = next((way for key, way in _ORIGINS.items() if key in meta), "written")
     yield Paragraph(words.sentences(words.ORIGINS[way], words.EDITED[writer.is_edited] if way != "written" else ""))
     shown = [key for key in meta if key not in (*IDENTITY_KEYS, *HASH_KEYS, "suspected_leak")]
     shown = [key for key in shown if (key, meta[key]) != ("format", FORMAT)]
     facts: dict[str, str | Cell | None] = {
-        words.META[key] if key in ORIGIN_KEYS else plain(key): plain(meta[key]) for key in shown
+        words.META.get(key, plain(key)): words.recorded(key, plain(meta[key])) for key in shown
     }
     if way == "written":
         facts[words.BASIS] = None
@@ -110,10 +109,10 @@ def origin(writer: Writer) -> Iterator[Block]:
 
 
 def dictionary(writer: Writer) -> Iterator[Block]:
-    file, words, wording = writer.file, writer.words, writer.wording
-    if not file.inputs:
+    rules, words, wording = writer.rules, writer.words, writer.wording
+    if not rules.inputs:
         return
-    users = rules_by_column(file)
+    users = rules_by_column(rules)
     rows = [
         [
             Cell(plain(name), "label"),
@@ -123,20 +122,20 @@ def dictionary(writer: Writer) -> Iterator[Block]:
             Cell(words.BLANKS_EXPECTED[column.optional]),
             Cell(f"{len(users[name]):,}", "figure"),
         ]
-        for name, column in file.inputs.items()
+        for name, column in rules.inputs.items()
     ]
     *headings, last = words.DICTIONARY
     yield Table([*map(Cell, headings), Cell(last, "figure")], rows, (2.2, 2.6, 1.4, 3, 1.6, 1))
-    if unread := [wording.field(column) for name, column in file.columns.items() if name not in file.inputs]:
+    if unread := [wording.field(column) for name, column in rules.columns.items() if name not in rules.inputs]:
         yield Paragraph(words.unread(unread))
-    if readings := wording.readings():
+    if notes := list(wording.field_notes()):
         yield Heading(wording.words.FIELDS_HEADING, 2)
-        yield from map(Paragraph, readings)
+        yield from map(Paragraph, notes)
 
 
-def rules_by_column(file: Rules) -> dict[str, list[str]]:
-    users: dict[str, list[str]] = {name: [] for name in file.inputs}
-    for rule, verdict in zip(file.written, file.verdicts[file.first_written :], strict=False):
+def rules_by_column(rules: Rules) -> dict[str, list[str]]:
+    users: dict[str, list[str]] = {name: [] for name in rules.inputs}
+    for rule, verdict in zip(rules.written, rules.verdicts[rules.first_written :], strict=False):
         for name in {each.column for each in comparisons(rule.condition)}:
             users[name].append(verdict.rule or "")
     return users

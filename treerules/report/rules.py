@@ -10,39 +10,42 @@ from treerules.ir.conditions import And, Condition, comparisons, join, without_n
 from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement, Table
 from treerules.report.writer import Writer, texts
 
+MOST_FIELDS = 4
+NEIGHBOURS = 100  # The rules on each side that a draft reason is compared with. Similar rules are close together.
 
-def rules(writer: Writer) -> Iterator[Block]:
-    file, words, wording = writer.file, writer.words, writer.wording
-    notes, names = _notes(writer), [verdict.rule for verdict in file.verdicts[file.first_written : -1]]
-    if file.written:
+
+def full_text(writer: Writer) -> Iterator[Block]:
+    rules, words, wording = writer.rules, writer.words, writer.wording
+    notes, names = _notes(writer), [verdict.rule for verdict in rules.verdicts[rules.first_written : -1]]
+    if rules.written:
         yield Paragraph(wording.order())
-        overriding = [writer.rule_name(name) for name, each in zip(names, file.written, strict=True) if each.override]
+        overriding = [writer.rule_name(name) for name, each in zip(names, rules.written, strict=True) if each.override]
         if overriding:
             yield Paragraph(words.overriding(overriding))
         if writer.evaluation:
-            yield Paragraph(writer.basis(), "aside")
+            yield Paragraph(writer.basis(), "note")
             yield Paragraph(
-                words.definitions(writer.outcome and writer.term, "accuracy" in writer.evaluation.rules), "aside"
+                words.definitions(writer.outcome and writer.term, "accuracy" in writer.evaluation.rules), "note"
             )
     if unexpected := wording.unexpected():
-        yield Statement(unexpected, notes.pop(0) if len(notes) == len(file.verdicts) else None)
-    for number, (rule, note) in enumerate(zip(file.written, notes, strict=False), 1):
+        yield Statement(unexpected, notes.pop(0) if len(notes) == len(rules.verdicts) else None)
+    for number, (rule, note) in enumerate(zip(rules.written, notes, strict=False), 1):
         yield Statement(wording.rule(number, rule), note)
     yield Heading(wording.words.OTHERWISE_HEADING, 2)
     yield Statement(Item(wording.otherwise()), notes[-1])
     yield Heading(wording.words.BLANKS_HEADING, 2)
     yield from map(Paragraph, wording.blanks())
     yield Heading(words.UNKNOWN_HEADING, 2)
-    yield Paragraph(words.UNKNOWN_GUARDED if file.guard else words.UNKNOWN)
+    yield Paragraph(words.UNKNOWN_GUARDED if rules.guard else words.UNKNOWN)
 
 
 def reasons(writer: Writer) -> Iterator[Block]:
-    file, words, wording = writer.file, writer.words, writer.wording
-    chief = chief_conditions(writer.evidence.version.program)
-    drafts = [words.draft(wording.in_one_line(each), is_whole) for each, is_whole in chief] + [words.ELSE_DRAFT]
-    drafts[: file.first_written] = [words.UNEXPECTED_DRAFT] * file.first_written
+    rules, words, wording = writer.rules, writer.words, writer.wording
+    main = _main_conditions(writer.evidence.version.program)
+    drafts = [words.draft(wording.in_one_line(each), is_whole) for each, is_whole in main] + [words.ELSE_DRAFT]
+    drafts[: rules.first_written] = [words.UNEXPECTED_DRAFT] * rules.first_written
     given: dict[tuple[str, str, bool], list[str]] = {}
-    for (decision, rule, reason), draft in zip(file.verdicts, drafts, strict=True):
+    for (decision, rule, reason), draft in zip(rules.verdicts, drafts, strict=True):
         if rule and decision is not None:
             given.setdefault((writer.decision(decision), plain(reason or "") or draft, not reason), []).append(rule)
     yield Paragraph(words.reasons(sum(len(names) for (*_, is_draft), names in given.items() if is_draft)))
@@ -59,34 +62,31 @@ def reasons(writer: Writer) -> Iterator[Block]:
 
 
 def _notes(writer: Writer) -> list[Paragraph | None]:
-    """The figures under each rule, and then those of the rows that match none. The guard has some if it took rows."""
-    file = writer.file
+    """The figures under each rule, and then those of the rows that match none. UNEXPECTED is first, if it took rows."""
+    rules = writer.rules
     if writer.evaluation:
         return [_note(writer, row) for row in records(writer.evaluation.rules)]
-    counts = [rule.counts.rows if rule.counts and writer.is_edited is False else None for rule in file.written]
-    return [None if rows is None else Paragraph(writer.words.learned(rows), "aside") for rows in [*counts, None]]
+    counts = [rule.counts.rows if rule.counts and writer.is_edited is False else None for rule in rules.written]
+    return [None if rows is None else Paragraph(writer.words.learned(rows), "note") for rows in [*counts, None]]
 
 
 def _note(writer: Writer, row: Row) -> Paragraph:
     words = writer.words
     if not row["rows"]:
-        return Paragraph(words.NEVER_FIRES, "warning") if row["note"] else Paragraph(words.NO_ROWS, "aside")
+        return Paragraph(words.NEVER_FIRES, "warning") if row["note"] else Paragraph(words.NO_ROWS, "note")
     shown = [
         each for each in ("rows", "share", "only", "accuracy", "rate", "lift", "recall") if row.get(each) is not None
     ]
-    figures = list(zip(map(writer.headings.__getitem__, shown), texts(row, *shown), strict=True))
+    figures = list(zip(writer.headings_of(shown), texts(row, *shown), strict=True))
     assert writer.evaluation
-    return Paragraph(words.figures(figures, writer.evaluation.on_training_rows), "warning" if row["note"] else "aside")
+    return Paragraph(words.figures(figures, writer.evaluation.on_training_rows), "warning" if row["note"] else "note")
 
 
-MOST_FIELDS = 4
-NEIGHBOURS = 100  # On each side. Rules from one part of a tree stand together.
-
-
-def chief_conditions(program: Program) -> Iterator[tuple[Condition, bool]]:
+def _main_conditions(program: Program) -> Iterator[tuple[Condition, bool]]:
     """For each rule, its conditions on at most four fields, and whether those are all.
 
-    The first fields rule out the two nearest rules with another decision, and the rest most of those that remain.
+    This is a greedy set cover. Fields are picked to exclude the two nearest rules with another decision, and then as
+    many of the other such rules as they can.
     """
     rules, grid = program.rules.rules, Grid(program.rules.inputs, program.formulas)
     cells = [grid.encode(formula).sets for formula in program.formulas]
@@ -104,11 +104,11 @@ def chief_conditions(program: Program) -> Iterator[tuple[Condition, bool]]:
             yield condition, True
             continue
         chosen: set[str] = set()
-        aim = set(sorted(rivals, key=lambda at: (abs(at - index), at))[:2])
+        nearest = set(sorted(rivals, key=lambda at: (abs(at - index), at))[:2])
         while len(chosen) < MOST_FIELDS and rivals:
-            name = max(excluded, key=lambda name: (len(excluded[name] & aim), len(excluded[name] & rivals)))
+            name = max(excluded, key=lambda name: (len(excluded[name] & nearest), len(excluded[name] & rivals)))
             chosen.add(name)
             rivals -= excluded.pop(name)
-            aim &= rivals
+            nearest &= rivals
         parts = [part for part in condition.parts if any(each.column in chosen for each in comparisons(part))]
         yield join(And, parts), len(parts) == len(condition.parts)

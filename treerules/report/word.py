@@ -13,16 +13,18 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Emu, Mm, Pt, RGBColor
 
+from treerules.backends.diagram import has_fonts
 from treerules.backends.prose import Item
+from treerules.messages import _, notices
 from treerules.report.blocks import (
     PAGE_HEIGHT,
     PAGE_WIDTH,
     Block,
     Cell,
-    Document,
     Heading,
     Paragraph,
     Picture,
+    Report,
     Statement,
     Table,
 )
@@ -43,7 +45,7 @@ _STYLES = {
     "Caption": (8.5, FAINT, False, 2, 8, None),
     "Footer": (8, FAINT, False, 0, 0, None),
     "Rule": (10, INK, False, 5, 1, None),
-    "Aside": (8.5, FAINT, False, 2, 4, None),
+    "Note": (8.5, FAINT, False, 2, 4, None),
     "Pass": (10, "14532D", False, 2, 5, "E3F4E8"),
     "Warning": (10, "7C2D12", False, 2, 5, "FFEDD5"),
     "Failure": (10, "991B1B", True, 2, 5, "FDE2E2"),
@@ -57,27 +59,29 @@ _BULLETS = ("List Bullet", "List Bullet 2", "List Bullet 3")
 _FILLS = {"heading": "E9EEF4", "blank": "FFF8DC"}
 
 
-def to_word(document: Document) -> bytes:
+def to_word(document: Report) -> bytes:
+    if not has_fonts():
+        notices.warning(_('the pictures in Word are given as text; to draw them: pip install "treerules[fonts]"'))
     writer = _Writer(document)
     for block in document.blocks:
         writer.add(block)
     content = io.BytesIO()
-    writer.file.save(content)
+    writer.docx.save(content)
     return content.getvalue()
 
 
 class _Writer:
-    def __init__(self, document: Document) -> None:
-        self.file: Any = docx.Document()
+    def __init__(self, document: Report) -> None:
+        self.docx: Any = docx.Document()
         self.last: Any = None
-        self.style_ids = _define_styles(self.file.styles, document.lang)
-        properties = self.file.core_properties
+        self.style_ids = _define_styles(self.docx.styles, document.lang)
+        properties = self.docx.core_properties
         properties.title, properties.author, properties.comments = document.title[:LONGEST_PROPERTY], "", ""
         properties.created = properties.modified = datetime.combine(document.day, time())
         properties.last_modified_by = ""
         self._set_page(document.footer)
         # python-docx searches the whole body for its end on every addition, so blocks go before a mark instead.
-        self.end = self.file.add_paragraph()
+        self.end = self.docx.add_paragraph()
         self.end.paragraph_format.space_after, self.end.paragraph_format.line_spacing = Pt(0), Pt(1)
         self._paragraph(document.title, "Title")
         self._paragraph(document.subtitle, "Subtitle")
@@ -96,6 +100,9 @@ class _Writer:
             case Table():
                 self.last.paragraph_format.keep_with_next = True
                 self._table(block)
+            case Picture(caption=caption, lines=lines) if not has_fonts():
+                self._paragraph("\n".join(lines), "Table Code").paragraph_format.keep_with_next = True
+                self._paragraph(caption, "Caption")
             case Picture(drawing, caption, lines):
                 paragraph = self._paragraph("", "Normal")
                 paragraph.paragraph_format.keep_with_next, paragraph.paragraph_format.line_spacing = True, 1
@@ -123,10 +130,10 @@ class _Writer:
 
     def _table(self, block: Table) -> None:
         rows = [block.headings, *block.rows] if block.headings else block.rows
-        table = self.file.add_table(len(rows), len(block.widths))
+        table = self.docx.add_table(len(rows), len(block.widths))
         self.end._p.addprevious(table._tbl)
         borders = _element("tblBorders")
-        sides = ["top", "bottom", "insideH", *["insideV"] * block.roomy]
+        sides = ["top", "bottom", "insideH", "insideV"] if block.roomy else ["top", "bottom", "insideH"]
         borders.extend(_element(each, val="single", sz="4", color=RULED) for each in sides)
         table._tbl.tblPr.insert_element_before(borders, "w:tblLayout", "w:tblLook")
         table.autofit = False
@@ -135,7 +142,7 @@ class _Writer:
             column.width = width
         for number, (row, cells) in enumerate(zip(table.rows, rows, strict=True)):
             is_heading = cells is block.headings
-            row._tr.get_or_add_trPr().extend(map(_element, ["cantSplit", "tblHeader"][: 1 + is_heading]))
+            row._tr.get_or_add_trPr().extend(map(_element, ["cantSplit", "tblHeader"] if is_heading else ["cantSplit"]))
             if block.roomy and not is_heading:
                 row.height = Mm(14)
             is_last = number + 1 == len(rows)
@@ -145,7 +152,7 @@ class _Writer:
                 self._fill(place, cell, is_heading, keeps_next)
                 if block.roomy:
                     place.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
-        below = self._paragraph(block.note, "Aside").paragraph_format
+        below = self._paragraph(block.note, "Note").paragraph_format
         below.line_spacing = None if block.note else Pt(1)
 
     def _fill(self, place: Any, cell: Cell, is_heading: bool, keeps_next: bool) -> None:
@@ -157,11 +164,11 @@ class _Writer:
             place._tc.get_or_add_tcPr().append(_shading(fill))
 
     def _set_page(self, footer: str) -> None:
-        [section] = self.file.sections
+        [section] = self.docx.sections
         section.page_width, section.page_height = A4
         section.left_margin = section.right_margin = Emu((A4[0] - PAGE_WIDTH * PIXEL) // 2)
         section.top_margin, section.bottom_margin, section.footer_distance = Mm(18), Mm(20), Mm(10)
-        stops = self.file.styles["Footer"].paragraph_format.tab_stops
+        stops = self.docx.styles["Footer"].paragraph_format.tab_stops
         stops.clear_all()
         stops.add_tab_stop(Emu(PAGE_WIDTH * PIXEL), WD_TAB_ALIGNMENT.RIGHT)
         [paragraph] = section.footer.paragraphs
@@ -177,7 +184,7 @@ def _define_styles(styles: Any, lang: str) -> dict[str, str]:
         if name not in styles:
             styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH).base_style = styles["Normal"]
         style = styles[name]
-        style.element._remove_rPr()  # With it go the theme's fonts.
+        style.element._remove_rPr()  # This removes the theme's fonts.
         style.font.size, style.font.color.rgb, style.font.bold = Pt(size), RGBColor.from_string(colour), bold
         style.font.name = "Courier New" if name == "Table Code" else "Arial"
         style.element.rPr.rFonts.set(qn("w:eastAsia"), "Microsoft YaHei")

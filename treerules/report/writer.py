@@ -16,12 +16,14 @@ from treerules.report.evidence import Evidence
 
 
 class Writer:
+    """`words` has the report's own phrases, and `wording` puts rules into words as the policy text does."""
+
     def __init__(self, evidence: Evidence, lang: str | None) -> None:
         self.evidence = evidence
-        self.file = evidence.version.program.rules
+        self.rules = evidence.version.program.rules
         self.policy = evidence.version.program.policy
         self.is_edited = is_edited(self.policy)
-        self.wording = Wording(self.file, lang)
+        self.wording = Wording(self.rules, lang)
         self.words = phrases(f"report.{self.wording.lang}")
         # A class is only called bad if the user chose it.
         self.term: str = self.words.TERMS[bool(evidence.sample and evidence.sample.is_chosen)]
@@ -33,13 +35,16 @@ class Writer:
             self.outcome = f"{plain(self.evaluation.target or '')} = {self.wording.brief(self.evaluation.positive)}"
 
     def decision(self, value: Value | None) -> str:
-        return self.wording.outcome(value, self.file.decision)
+        return self.wording.outcome(value, self.rules.decision)
+
+    def headings_of(self, figures: Iterable[str]) -> list[str]:
+        return [self.headings[each] for each in figures]
 
     def rule_name(self, rule: str | None) -> str:
         return plain(rule) if rule else str(self.words.NO_RULE)
 
     def facts(self, facts: Mapping[str, str | Cell | None]) -> Table:
-        """None is for a person to fill in."""
+        """A table of labels and values. A value of None is left for a person to fill in."""
         cells = {name: Cell(each) if isinstance(each, str) else each or self.blank for name, each in facts.items()}
         return Table((), [[Cell(name, "label"), cell] for name, cell in cells.items()], (1, 3.2))
 
@@ -56,21 +61,17 @@ class Writer:
     def basis(self) -> str:
         """Which rows the figures beside it come from."""
         assert self.evaluation
-        rows = int(self.evaluation.overall["rows"][0])
-        return str(
-            self.words.basis(
-                rows, self.evaluation.on_training_rows, self.is_edited is not None, self.term, self.outcome
-            )
-        )
+        rows, is_training = int(self.evaluation.overall["rows"][0]), self.evaluation.on_training_rows
+        return str(self.words.basis(rows, is_training, self.is_edited is not None, self.term, self.outcome))
 
     def row_text(self, row: Mapping[str, Any], columns: Mapping[str, Declaration] | None = None) -> str:
         """An input, as an example."""
-        columns, wording = columns or self.file.columns, self.wording
-
-        def shown(value: Any) -> str:
-            return str(wording.words.BLANK) if pd.isna(value) or value == "" else wording.value(value, None)
-
-        return str(self.words.cells([(wording.title(columns[name]), shown(value)) for name, value in row.items()]))
+        columns, wording = columns or self.rules.columns, self.wording
+        cells = [
+            (wording.title(columns[name]), wording.value(None if pd.isna(value) or value == "" else value, None))
+            for name, value in row.items()
+        ]
+        return str(self.words.cells(cells))
 
 
 def texts(row: Row, *columns: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Bar charts with a row for each label, and line charts."""
+"""Bar charts, line charts, and the plot of a training run that is made of both."""
 
 import math
 from collections import Counter
@@ -25,10 +25,15 @@ HEADING = 26
 FIGURE_ROOM = 56
 WIDEST_LABEL = 190
 MOST_TICKS = 7
+WIDTH, CURVE_HEIGHT, MARGIN = 620, 320, 16
+MOST_COLUMNS = 20
+
+# Leaves, training loss and held-out loss.
+Subtree = tuple[int, float, float | None]
 
 
 class Series(NamedTuple):
-    """One column of bars. `mark` is a value to rule a line at, with its words."""
+    """One column of bars. `mark` is a reference line's value and label."""
 
     heading: str
     values: Sequence[float | None]
@@ -37,7 +42,7 @@ class Series(NamedTuple):
     mark: tuple[float, str] | None = None
 
 
-class Curve(NamedTuple):
+class _Curve(NamedTuple):
     name: str
     colour: str
     points: Sequence[tuple[float, float]]
@@ -68,10 +73,10 @@ def draw_bars(
     return drawing
 
 
-def draw_curves(
-    title: str, axis: str, curves: Sequence[Curve], mark: tuple[float, str], width: float, height: float
+def _draw_curves(
+    title: str, axis: str, curves: Sequence[_Curve], mark: tuple[float, str], width: float, height: float
 ) -> Drawing:
-    """Sizes from 1 up run across on a logarithmic scale, and values from 0 up."""
+    """The x axis is logarithmic and starts at 1. The y axis starts at 0."""
     left, top, right, bottom = 44, 2 * HEADING, width - 16, height - 40
     widest = max(2, mark[0], *(x for curve in curves for x, _ in curve.points))
     highest = max(y for curve in curves for _, y in curve.points) or 1
@@ -106,21 +111,14 @@ def _round_step(least: float) -> float:
     return next(each * power for each in (1, 2, 2.5, 5, 10) if each * power >= least)
 
 
-WIDTH, CURVE_HEIGHT, MARGIN = 620, 320, 16
-MOST_COLUMNS = 20
-
-# Leaves, training loss and held-out loss.
-Subtree = tuple[int, float, float | None]
-
-
 def draw_training(
     wording: Wording, subtrees: Sequence[Subtree], chosen: int, loss: str, importances: Mapping[str, float]
 ) -> Drawing:
     words, size = wording.words, subtrees[chosen][0]
-    curves = [Curve(words.TRAINING, BLUE.strong, [(leaves, each) for leaves, each, _ in subtrees])]
+    curves = [_Curve(words.TRAINING, BLUE.strong, [(leaves, each) for leaves, each, _ in subtrees])]
     if held_out := [(leaves, each) for leaves, _, each in subtrees if each is not None]:
-        curves.append(Curve(words.HELD_OUT, ORANGE.strong, held_out))
-    parts = [draw_curves(words.LOSSES[loss], words.LEAVES, curves, (size, words.chosen(size)), WIDTH, CURVE_HEIGHT)]
+        curves.append(_Curve(words.HELD_OUT, ORANGE.strong, held_out))
+    parts = [_draw_curves(words.LOSSES[loss], words.LEAVES, curves, (size, words.chosen(size)), WIDTH, CURVE_HEIGHT)]
     if shown := [(name, share) for name, share in Counter(importances).most_common() if share][:MOST_COLUMNS]:
         shares = [share for _, share in shown]
         series = Series(words.IMPORTANCE, shares, [f"{share:.1%}" for share in shares], shares[0])

@@ -32,7 +32,7 @@ class _Shape:
     lines: list[tuple[str, float]]  # Each with its size.
     column: int
     children: list["_Shape"] = field(default_factory=list)
-    span: float = 0  # The height of the band that it and those below it take.
+    span: float = 0  # The height that its subtree takes.
     top: float = MARGIN
     middle: float = 0
 
@@ -55,6 +55,7 @@ def draw_logic(outline: Outline, width: float | None = None) -> Drawing:
 
 
 def _placed(outline: Outline, text_room: float) -> list[_Shape]:
+    """Each subtree gets a horizontal band, and each parent is centred on its children."""
     last_column = max(node.depth for node in outline.nodes)
     shapes: list[_Shape] = []
     for node in outline.nodes:

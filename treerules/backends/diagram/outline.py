@@ -1,7 +1,5 @@
 """What a picture of the decision logic shows: labelled nodes, cut to a size that can be read."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,21 +13,38 @@ from treerules.backends.rendering import template
 from treerules.compiler.decompiling import spell
 from treerules.compiler.plan import Program
 from treerules.errors import OptionError
-from treerules.ir.conditions import ORDERINGS, And, Comparison, Condition, Not, Operator
-from treerules.ir.document import Declaration
 from treerules.ir.policy import Rules
 from treerules.ir.values import Kind, Value
-from treerules.messages import option
+from treerules.messages import _, option
 
 MOST_LEAVES = 80
 MOST_DEPTH = 16
 SHOWN_DECISIONS = 3
-SHOWN_VALUES = 12
+
+
+class Colour(NamedTuple):
+    strong: str
+    pale: str
+
+
+GREY = Colour("#7b8794", "#eceff2")
+BLUE = Colour("#2f6fb0", "#dcebf9")
+ORANGE = Colour("#d1691c", "#fde6d2")
+_NEUTRAL = [
+    Colour("#8a5cb8", "#ece2f6"),
+    Colour("#2a8f7d", "#d7f0eb"),
+    Colour("#9a8514", "#f6f0c8"),
+    Colour("#b8527c", "#f8e0ea"),
+]
+# Blue is for a decision that is clearly favourable, and orange for one clearly adverse. 是, yes or 1 could be either.
+_ADVERSE = re.compile(r"(?i)(自动|直接)?(拒绝|违约|[不未]予?(通过|批准))$|(reject|refus|declin|den[yi])\w*$|bad$")
+_FAVOURABLE = re.compile(r"(?i)(自动|直接|予以)?(批准|通过|正常)$|(approv|accept)\w*$|good$")
+_SCALE = ["#eef5fc", "#d3e5f6", "#b3d1ee", "#8fbae3"]
 
 
 @dataclass
 class Node:
-    """A test, or with a colour an ending: a decision, or rules that are not drawn."""
+    """A test or, if it has a colour, a leaf: a decision, or a summary of the rules that were cut off."""
 
     label: str
     detail: str = ""
@@ -41,7 +56,7 @@ class Node:
 
 @dataclass
 class Outline:
-    """Each node is followed by those below it."""
+    """The nodes are in pre-order."""
 
     title: str
     nodes: list[Node] = field(default_factory=list)
@@ -68,7 +83,8 @@ def outline_of(
 ) -> Outline:
     """With no `max_depth`, it goes as deep as it can within the other two limits."""
     if max_depth is not None and (not isinstance(max_depth, int) or max_depth < 1):
-        raise OptionError(f"{option('max_depth')} must be a whole number of at least 1, not {max_depth!r}")
+        message = _("{option} must be a whole number of at least 1, not {value!r}")
+        raise OptionError(message.format(option=option("max_depth"), value=max_depth))
     root = tree_of(program, rows_by_leaf)
     labels = _Labels(program.rules, wording, counted=rows_by_leaf is not None)
     depth = max_depth or _fitting_depth(root, most_leaves, most_depth)
@@ -76,9 +92,8 @@ def outline_of(
     stack: list[tuple[Node, Sequence[Branch]]] = []
 
     def open_branches(parent: Branch, at: int) -> None:
-        shown = (
-            parent.branches if max_depth or len(parent.branches) <= most_leaves else parent.branches[: most_leaves - 1]
-        )
+        all_fit = max_depth or len(parent.branches) <= most_leaves
+        shown = parent.branches if all_fit else parent.branches[: most_leaves - 1]
         opened = [(labels.test(each, parent), [each]) for each in shown]
         if rest := parent.branches[len(shown) :]:
             opened.append((Node(wording.words.OTHERWISE, labels.rows(rest)), list(rest)))
@@ -93,9 +108,9 @@ def outline_of(
         if len(branches) == 1 and branches[0].branches and node.depth < depth:
             open_branches(branches[0], len(outline.nodes) - 1)
         else:
-            ending = labels.ending(branches)
-            ending.parent, ending.depth = len(outline.nodes) - 1, node.depth + 1
-            outline.nodes.append(ending)
+            leaf = labels.leaf(branches)
+            leaf.parent, leaf.depth = len(outline.nodes) - 1, node.depth + 1
+            outline.nodes.append(leaf)
     return outline
 
 
@@ -120,8 +135,8 @@ def _leaves_below(branches: Sequence[Branch]) -> Iterator[Branch]:
 
 class _Labels:
     def __init__(self, rules: Rules, wording: Wording, counted: bool) -> None:
-        self.file, self.words, self.wording, self.counted = rules, wording.words, wording, counted
-        self.colours = colours_of(self.file)
+        self.rules, self.words, self.wording, self.counted = rules, wording.words, wording, counted
+        self.colours = colours_of(self.rules)
 
     def rows(self, branches: Sequence[Branch]) -> str:
         return str(self.words.rows(sum(each.rows for each in branches))) if self.counted else ""
@@ -134,70 +149,32 @@ class _Labels:
             return Node(self.words.UNEXPECTED, self.rows([branch]))
         if branch.test.always:
             return Node(self.words.OTHERWISE if len(parent.branches) > 1 else self.words.ALWAYS, self.rows([branch]))
-        text = self._condition(spell(branch.test, self.file.columns))
+        text = self.wording.in_one_line(spell(branch.test, self.rules.columns), brief=True)
         follows = parent.in_order and branch is not parent.branches[0]
         return Node(self.words.failing_that(text) if follows else text, self.rows([branch]))
 
-    def ending(self, branches: Sequence[Branch]) -> Node:
+    def leaf(self, branches: Sequence[Branch]) -> Node:
         leaves = list(_leaves_below(branches))
         indices = sorted({leaf.first_verdict for leaf in leaves})
-        verdicts = [self.file.verdicts[index] for index in indices]
+        verdicts = [self.rules.verdicts[index] for index in indices]
         if len(branches) == 1 and not branches[0].branches:
-            decision, rule, _ = verdicts[0]
-            return Node(self.wording.outcome(decision, self.file.decision), plain(rule or ""), self.colours[decision])
+            decision, rule = verdicts[0][:2]
+            return Node(self.wording.outcome(decision, self.rules.decision), plain(rule or ""), self.colours[decision])
         counts = Counter(each.decision for each in verdicts)
-        tallies = [f"{self.wording.outcome(each, self.file.decision)}×{count}" for each, count in counts.most_common()]
-        tallies = tallies if len(counts) <= SHOWN_DECISIONS else []
+        details = [f"{self.wording.outcome(each, self.rules.decision)}×{count}" for each, count in counts.most_common()]
+        details = details if len(counts) <= SHOWN_DECISIONS else []
         if undecided := sum(each.rows for each in branches) - sum(leaf.rows for leaf in leaves):
-            tallies.insert(0, f"{self.words.UNDECIDED_LABEL} {self.words.rows(undecided)}")
+            details.insert(0, f"{self.words.UNDECIDED_LABEL} {self.words.rows(undecided)}")
         is_run = 1 < len(indices) == indices[-1] - indices[0] + 1
         label = plain(f"{verdicts[0].rule} – {verdicts[-1].rule}") if is_run else self.words.more_rules(len(verdicts))
-        return Node(label, ", ".join(tallies), GREY, is_cut=True)
-
-    def _condition(self, condition: Condition, inner: bool = False) -> str:
-        assert not isinstance(condition, Not)
-        if isinstance(condition, Comparison):
-            column = self.file.columns[condition.column]
-            values = self._values(condition.values, None if condition.operator in ORDERINGS else column)
-            return str(self.words.brief_clause(self.wording.title(column), condition.operator.name, values))
-        match condition:
-            case And((Comparison(name, Operator.GT, (low,)), Comparison(other, Operator.LE) as upper)) if name == other:
-                return f"{self.wording.brief(low)} < {self._condition(upper)}"
-        word = self.words.AND if isinstance(condition, And) else self.words.OR
-        text: str = word.join(self._condition(part, inner=True) for part in condition.parts)
-        return f"({text})" if inner else text
-
-    def _values(self, values: Sequence[Value], owner: Declaration | None) -> list[str]:
-        return [self.wording.brief(each, owner) for each in values[:SHOWN_VALUES]] + ["…"] * (
-            len(values) > SHOWN_VALUES
-        )
+        return Node(label, ", ".join(details), GREY, is_cut=True)
 
 
-class Colour(NamedTuple):
-    strong: str
-    pale: str
-
-
-GREY = Colour("#7b8794", "#eceff2")
-BLUE = Colour("#2f6fb0", "#dcebf9")
-ORANGE = Colour("#d1691c", "#fde6d2")
-_NEUTRAL = [
-    Colour("#8a5cb8", "#ece2f6"),
-    Colour("#2a8f7d", "#d7f0eb"),
-    Colour("#9a8514", "#f6f0c8"),
-    Colour("#b8527c", "#f8e0ea"),
-]
-# Blue and orange are kept for decisions whose sense is plain. That of 是, yes or 1 depends on the question.
-_ADVERSE = re.compile(r"(?i)(自动|直接)?(拒绝|违约|[不未]予?(通过|批准))$|(reject|refus|declin|den[yi])\w*$|bad$")
-_FAVOURABLE = re.compile(r"(?i)(自动|直接|予以)?(批准|通过|正常)$|(approv|accept)\w*$|good$")
-_SCALE = ["#eef5fc", "#d3e5f6", "#b3d1ee", "#8fbae3"]
-
-
-def colours_of(file: Rules) -> dict[Value | None, Colour]:
+def colours_of(rules: Rules) -> dict[Value | None, Colour]:
     """Scores run from light to dark."""
-    decisions = sorted(file.outcomes)
+    decisions = sorted(rules.outcomes)
     colours: dict[Value | None, Colour] = {None: GREY}
-    if file.outcome_kind is Kind.NUMBER:
+    if rules.outcome_kind is Kind.NUMBER:
         shades = (_SCALE[at * len(_SCALE) // len(decisions)] for at in range(len(decisions)))
         return colours | {each: Colour(BLUE.strong, shade) for each, shade in zip(decisions, shades, strict=True)}
     for words, colour in (_FAVOURABLE, BLUE), (_ADVERSE, ORANGE):

@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from treerules.backends.rendering import template
 from treerules.compiler.decompiling import spell
 from treerules.compiler.formulas import Formula, all_of, any_of
 from treerules.compiler.plan import Plan, Program
-from treerules.ir.policy import Rules
 from treerules.ir.sets import ValueSet
 from treerules.language.printer import condition_text, outcome_text
+from treerules.messages import _
 
-MOST_COMPARED = 100  # More branches than this are left in their order, which is always right.
+MOST_COMPARED = 100  # More branches than this are not tested for overlap, and so stay in their order.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +25,7 @@ class Branch:
 
 
 def to_tree(program: Program) -> str:
-    return template("tree.txt").render(lines=_lines(program))
+    return "".join(f"{line}\n" for line in _lines(program))
 
 
 def with_numbered_leaves(plan: Plan) -> Plan:
@@ -52,7 +51,7 @@ def tree_of(program: Program, rows_by_leaf: Sequence[int] | None = None) -> Bran
         tests = [each.test for each in branches if not each.test.always]
         in_order = len(tests) > MOST_COMPARED or any(not all_of(pair).never for pair in combinations(tests, 2))
         if not in_order:
-            branches = [each for branch in branches for each in _spread(branch)]
+            branches = [each for branch in branches for each in _flattened(branch)]
             branches.sort(key=lambda each: (each.test.always, each.first_verdict))
         if guards and rules.verdicts[0].decision is not None:
             unexpected = any_of(each.test for each in guards)
@@ -62,32 +61,28 @@ def tree_of(program: Program, rows_by_leaf: Sequence[int] | None = None) -> Bran
     return forks[0]
 
 
-def _spread(branch: Branch) -> Sequence[Branch]:
+def _flattened(branch: Branch) -> Sequence[Branch]:
+    """The branch's children in its place, if they only split its own columns further."""
     inner, columns = branch.branches, branch.test.sets.keys()
     if not inner or branch.in_order or any(each.test.choices or each.test.sets.keys() != columns for each in inner):
         return [branch]
     return [replace(each, test=all_of([branch.test, each.test])) for each in inner]
 
 
-def _test_text(branch: Branch, rules: Rules) -> str | None:
-    if branch.is_guard:
-        return "an unexpected value"
-    return None if branch.test.always else condition_text(spell(branch.test, rules.columns))
-
-
-def _lines(program: Program) -> Iterator[dict[str, object]]:
+def _lines(program: Program) -> Iterator[str]:
     rules, root = program.rules, tree_of(program)
     stack = [(root, each, "") for each in reversed(root.branches)]
     while stack:
         parent, branch, margin = stack.pop()
-        decision, rule, _ = (None, None, None) if branch.branches else rules.verdicts[branch.first_verdict]
-        last = branch is parent.branches[-1]
-        yield {
-            "margin": margin,
-            "last": last,
-            "after_overlap": parent.in_order and branch is not parent.branches[0],
-            "test": _test_text(branch, rules),
-            "decision": None if decision is None else outcome_text(decision),
-            "rule": rule,
-        }
-        stack += [(branch, each, margin + ("   " if last else "│  ")) for each in reversed(branch.branches)]
+        if branch.test.always and not branch.is_guard:
+            text = _("otherwise")
+        else:
+            text = _("an unexpected value") if branch.is_guard else condition_text(spell(branch.test, rules.columns))
+            if parent.in_order and branch is not parent.branches[0]:
+                text = _("otherwise, {test}", test=text)
+        verdict = rules.verdicts[branch.first_verdict]
+        if not branch.branches and verdict.decision is not None:
+            text += f" → {outcome_text(verdict.decision)}  [{verdict.rule}]"
+        joint, indent = ("└─ ", "   ") if branch is parent.branches[-1] else ("├─ ", "│  ")
+        yield margin + joint + text
+        stack += [(branch, each, margin + indent) for each in reversed(branch.branches)]

@@ -1,4 +1,4 @@
-"""How each SQL engine must be spoken to, so that it decides as the rules do."""
+"""One record for each SQL engine: what its SQL must look like to decide as the rules do."""
 
 import math
 import sys
@@ -10,20 +10,24 @@ from treerules.backends.sql import literals
 from treerules.backends.sql.literals import Escaped, Joined, Naming, by_code_point
 from treerules.errors import OptionError, TreeRulesError
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value
-from treerules.messages import nearest
+from treerules.messages import _, nearest
+
+_CAST_TO_DOUBLE = "CAST('{!r}' AS DOUBLE)".format
+_MYSQL_PRINTED = "(CONCAT({0}) + 0e0)"  # DOUBLE(10, 2) stores 1.14 as 1.1400000000000001.
+_ORACLE_BYTES = "UTL_I18N.STRING_TO_RAW({0}, 'AL32UTF8')"  # Bytes have no collation, and are not padded.
 
 
-class Guard(NamedTuple):
-    """Catches a value that the engine would convert without a word."""
+class TypeCheck(NamedTuple):
+    """A test in the SQL for a value of the wrong type, which the engine would silently convert."""
 
     kind: Kind
     test: str
-    complaint: str = "should hold {noun}"
+    complaint: str = "should hold {noun}"  # untranslated
 
 
-def _single_guard(test: str) -> Guard:
+def _float32_check(test: str) -> TypeCheck:
     """An engine widens a stored 0.3 to 0.30000001192092896, which fails `x<=0.3`."""
-    return Guard(Kind.FLOAT32, test, "is single precision: declare it FLOAT32 in the rules")
+    return TypeCheck(Kind.FLOAT32, test, "is single precision: declare it FLOAT32 in the rules")  # untranslated
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,23 +55,24 @@ class Dialect:
     boolean: str = "{0}"
     unless_among: str = "{0}"  # The column, or NULL for its blank `{words}`, where a number column can hold text.
     has_empty_text: bool = True
-    any_missing: str | None = None  # Tests a column of unknown type.
+    any_missing: str | None = None  # Tests a column of unknown type for a blank.
     is_fraction: str = "{0} > FLOOR({0})"
     is_nan: str | None = None
+    # NaN is above every number, or unordered as in IEEE 754, or either of those, or may pass any comparison.
     nan_order: Literal["greatest", "unordered", "either", "any"] = "greatest"
-    guards: tuple[Guard, ...] = ()
-    refusal: str = "NULL"  # What a guarded value gets. Here and in a guard's test, `{message}` says why.
+    type_checks: tuple[TypeCheck, ...] = ()
+    refusal: str = "NULL"  # The result where a type check fails. Here and in a check's test, `{message}` says why.
 
-    # Statements. A SELECT is made to fail over a table that already has one of the columns that it adds: by an
-    # ambiguous reference, or as a subquery with two columns of one name. Some engines see to that themselves.
+    # Statements. A SELECT must fail if the table already has a column that it adds. `clash` is how: by an ambiguous
+    # reference, or by a subquery with two columns of one name. None is for an engine that refuses it anyway.
     clash: Literal["ambiguity", "subquery"] | None = "ambiguity"
     lookup: str | None = None  # Maps the rule column of the same SELECT to a decision or a reason.
-    indexes_lists: bool = False  # Whether passing numbers up through nested CASEs is much faster than text.
+    indexes_lists: bool = False  # Whether nested CASEs are much faster giving an index into a list than giving text.
 
     # Limits.
     max_depth: int = 40  # Of CASEs within the outermost one.
     max_arms: float = math.inf
-    long_case_opener: str | None = None  # A test that never holds, which a CASE with many tests needs.
+    long_case_opener: str | None = None  # A test that is never true, without which a long CASE does not compile.
     max_listed: int = sys.maxsize
     max_bytes: float = math.inf
     max_view_characters: float = math.inf
@@ -77,8 +82,9 @@ class Dialect:
         return not self.truths[0].isdigit()
 
     def quoted(self, name: str) -> str:
-        if objection := self.naming.objection(name):
-            raise TreeRulesError(f"{self.name} cannot have the name {name!r}: {objection}; rename it")
+        if cause := self.naming.objection(name):
+            message = _("{dialect} cannot have the name {name!r}: {cause}; rename it")
+            raise TreeRulesError(message.format(dialect=self.name, name=name, cause=cause))
         return self.naming.quoted(name)
 
     def constant(self, value: Value) -> str:
@@ -100,16 +106,14 @@ class Dialect:
             return self.wide_integer.format(value) if abs(value) >= 2**31 else str(value)
         if isinstance(value, float):
             if 0 < abs(value) < self.least_number:
-                raise TreeRulesError(f"{self.name} cannot hold the number {value!r}: it is too close to zero")
+                message = _("{dialect} cannot hold the number {value!r}: it is too close to zero")
+                raise TreeRulesError(message.format(dialect=self.name, value=value))
             return self.double(value)
         if "\0" in value and not self.holds_nul:
-            raise TreeRulesError(f"{self.name} cannot hold the text {value!r}: it has a NUL character")
+            message = _("{dialect} cannot hold the text {value!r}: it has a NUL character")
+            raise TreeRulesError(message.format(dialect=self.name, value=value))
         return self.text(value)
 
-
-_CAST_TO_DOUBLE = "CAST('{!r}' AS DOUBLE)".format
-_MYSQL_PRINTED = "(CONCAT({0}) + 0e0)"  # DOUBLE(10, 2) stores 1.14 as 1.1400000000000001.
-_ORACLE_BYTES = "UTL_I18N.STRING_TO_RAW({0}, 'AL32UTF8')"  # Bytes have no collation, and are not padded.
 
 _SQLITE = Dialect(
     name="sqlite",
@@ -125,10 +129,10 @@ _SQLITE = Dialect(
     unless_among="CASE WHEN {0} COLLATE BINARY NOT IN ({words}) THEN {0} END",
     any_missing="COALESCE({0}, '') = ''",
     is_fraction="{0} <> ROUND({0})",  # Not every build has FLOOR.
-    guards=(
-        Guard(Kind.NUMBER, "typeof(NULLIF({0}, '')) IN ('text', 'blob')"),
-        Guard(Kind.BOOLEAN, "NULLIF({0}, '') NOT IN (0, 1)"),
-        Guard(Kind.TEXT, "typeof({0}) NOT IN ('text', 'null')"),
+    type_checks=(
+        TypeCheck(Kind.NUMBER, "typeof(NULLIF({0}, '')) IN ('text', 'blob')"),
+        TypeCheck(Kind.BOOLEAN, "NULLIF({0}, '') NOT IN (0, 1)"),
+        TypeCheck(Kind.TEXT, "typeof({0}) NOT IN ('text', 'null')"),
     ),
     max_depth=10,  # Older releases parse 18 levels, less those of brackets and of the query around.
 )
@@ -146,11 +150,11 @@ _DUCKDB = Dialect(
     is_nan="isnan(TRY({0}::DOUBLE))",
     is_fraction="{0}::DOUBLE > floor({0}::DOUBLE)",
     nan_order="any",
-    guards=(
-        Guard(Kind.NUMBER, "typeof({0}) IN ('VARCHAR', 'BOOLEAN') AND {0} IS NOT NULL"),
-        _single_guard("typeof({0}) = 'FLOAT' AND {0} IS NOT NULL"),
-        Guard(Kind.BOOLEAN, "typeof({0}) <> 'BOOLEAN' AND {0} IS NOT NULL"),
-        Guard(Kind.TEXT, "left(typeof({0}), 4) NOT IN ('VARC', 'ENUM') AND {0} IS NOT NULL"),
+    type_checks=(
+        TypeCheck(Kind.NUMBER, "typeof({0}) IN ('VARCHAR', 'BOOLEAN') AND {0} IS NOT NULL"),
+        _float32_check("typeof({0}) = 'FLOAT' AND {0} IS NOT NULL"),
+        TypeCheck(Kind.BOOLEAN, "typeof({0}) <> 'BOOLEAN' AND {0} IS NOT NULL"),
+        TypeCheck(Kind.TEXT, "left(typeof({0}), 4) NOT IN ('VARC', 'ENUM') AND {0} IS NOT NULL"),
     ),
     refusal="error({message})",
     indexes_lists=True,
@@ -168,13 +172,13 @@ _POSTGRES = Dialect(
         " OR (pg_typeof({0}) IN ('float4', 'float8', 'numeric') AND {0}::text = 'NaN'))"
     ),
     is_nan="{0} = 'NaN'::float8",
-    guards=(
-        Guard(
+    type_checks=(
+        TypeCheck(
             Kind.TEXT,
             "pg_typeof({0}) IN ('bool', 'int2', 'int4', 'int8', 'float4', 'float8', 'numeric') AND {0} IS NOT NULL",
         ),
         # PostgreSQL has no function that raises an error, but a cast that fails quotes its text.
-        _single_guard(
+        _float32_check(
             "CASE WHEN pg_typeof({0}) = 'float4'::regtype THEN ({message} || left({0}::text, 0))::boolean END"
         ),
     ),
@@ -195,15 +199,17 @@ _MYSQL = Dialect(
     exact_text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
     any_missing="COALESCE(LENGTH({0}), 0) = 0",
     printed_number=_MYSQL_PRINTED,
-    guards=(  # Numbers have the character set 'binary'. So have bytes, which are less coercible, and dates and times.
-        Guard(Kind.NUMBER, "(COERCIBILITY({0}) < 5 AND {0} IS NOT NULL) OR {0} LIKE '%:%' OR {0} LIKE '____-__-__'"),
+    type_checks=(  # The character set of numbers is 'binary', as is that of bytes (less coercible), dates and times.
+        TypeCheck(
+            Kind.NUMBER, "(COERCIBILITY({0}) < 5 AND {0} IS NOT NULL) OR {0} LIKE '%:%' OR {0} LIKE '____-__-__'"
+        ),
         # A FLOAT prints six digits, which may not be all that it holds.
-        _single_guard(f"ABS({{0}} - {_MYSQL_PRINTED}) > ABS({{0}}) * 6e-8"),
-        Guard(
+        _float32_check(f"ABS({{0}} - {_MYSQL_PRINTED}) > ABS({{0}}) * 6e-8"),
+        TypeCheck(
             Kind.BOOLEAN,
             "(CHARSET({0}) <> 'binary' AND {0} IS NOT NULL) OR HEX({0}) NOT IN ('0', '1') OR {0} NOT IN (0, 1)",
         ),
-        Guard(Kind.TEXT, "CHARSET({0}) = 'binary' AND {0} IS NOT NULL"),
+        TypeCheck(Kind.TEXT, "CHARSET({0}) = 'binary' AND {0} IS NOT NULL"),
     ),
     clash="subquery",
 )
@@ -220,11 +226,11 @@ _SPARK = Dialect(
     ),
     is_nan="isnan({0})",
     is_fraction="{0} <> rint({0})",  # FLOOR gives a BIGINT, which cannot hold every double.
-    guards=(
-        Guard(Kind.NUMBER, "typeof({0}) RLIKE '^(string|boolean)' AND {0} IS NOT NULL"),
-        _single_guard("typeof({0}) = 'float' AND {0} IS NOT NULL"),
-        Guard(Kind.BOOLEAN, "typeof({0}) <> 'boolean' AND {0} IS NOT NULL"),
-        Guard(Kind.TEXT, "typeof({0}) NOT RLIKE 'string|char' AND {0} IS NOT NULL"),
+    type_checks=(
+        TypeCheck(Kind.NUMBER, "typeof({0}) RLIKE '^(string|boolean)' AND {0} IS NOT NULL"),
+        _float32_check("typeof({0}) = 'float' AND {0} IS NOT NULL"),
+        TypeCheck(Kind.BOOLEAN, "typeof({0}) <> 'boolean' AND {0} IS NOT NULL"),
+        TypeCheck(Kind.TEXT, "typeof({0}) NOT RLIKE 'string|char' AND {0} IS NOT NULL"),
     ),
     refusal="raise_error({message})",
     max_arms=1000,
@@ -245,16 +251,18 @@ _CLICKHOUSE = Dialect(
     ),
     is_nan="isNaN(toFloat64({0}))",
     nan_order="unordered",
-    guards=(
-        Guard(Kind.NUMBER, "throwIf(match(toTypeName({0}), 'String|Bool|Date|Enum') AND {0} IS NOT NULL, {message})"),
-        Guard(
+    type_checks=(
+        TypeCheck(
+            Kind.NUMBER, "throwIf(match(toTypeName({0}), 'String|Bool|Date|Enum') AND {0} IS NOT NULL, {message})"
+        ),
+        TypeCheck(
             Kind.NUMBER,
             "throwIf(toTypeName({0}) LIKE '%Decimal%' AND toFloat64({0}) <> toFloat64OrNull(toString({0})), {message})",
-            "has too many decimal places to compare exactly; give it a smaller scale",
+            "has too many decimal places to compare exactly; give it a smaller scale",  # untranslated
         ),
-        _single_guard("throwIf(toTypeName({0}) LIKE '%Float32%' AND {0} IS NOT NULL, {message})"),
-        Guard(Kind.BOOLEAN, "throwIf(toTypeName({0}) NOT LIKE '%Bool%' AND {0} IS NOT NULL, {message})"),
-        Guard(Kind.TEXT, "throwIf(NOT match(toTypeName({0}), 'String|Enum') AND {0} IS NOT NULL, {message})"),
+        _float32_check("throwIf(toTypeName({0}) LIKE '%Float32%' AND {0} IS NOT NULL, {message})"),
+        TypeCheck(Kind.BOOLEAN, "throwIf(toTypeName({0}) NOT LIKE '%Bool%' AND {0} IS NOT NULL, {message})"),
+        TypeCheck(Kind.TEXT, "throwIf(NOT match(toTypeName({0}), 'String|Enum') AND {0} IS NOT NULL, {message})"),
     ),
     clash=None,
     lookup="transform({rule}, [{rules}], [{values}], NULL)",
@@ -276,7 +284,7 @@ _SQLSERVER = Dialect(
     truths=("0", "1"),
     exact_text="CAST({0} AS nvarchar(max)) COLLATE Latin1_General_BIN2 + N'.'",
     any_missing="COALESCE(DATALENGTH({0}), 0) = 0",
-    guards=(_single_guard("SQL_VARIANT_PROPERTY({0}, 'BaseType') = 'real'"),),
+    type_checks=(_float32_check("SQL_VARIANT_PROPERTY({0}, 'BaseType') = 'real'"),),
     clash="subquery",
     max_depth=9,
 )
@@ -293,7 +301,7 @@ _ORACLE = Dialect(
     exact_text=_ORACLE_BYTES,
     has_empty_text=False,
     is_nan="{0} = BINARY_DOUBLE_NAN",
-    guards=(_single_guard("DUMP({0}) LIKE 'Typ=100 %'"),),
+    type_checks=(_float32_check("DUMP({0}) LIKE 'Typ=100 %'"),),
     clash="subquery",
     max_arms=127,
     max_listed=1000,
@@ -321,7 +329,7 @@ _TRINO = Dialect(
         " OR (typeof({0}) IN ('real', 'double') AND CAST({0} AS VARCHAR) = 'NaN'))"
     ),
     is_nan="is_nan({0})",
-    guards=(_single_guard("typeof({0}) = 'real' AND {0} IS NOT NULL"),),
+    type_checks=(_float32_check("typeof({0}) = 'real' AND {0} IS NOT NULL"),),
     nan_order="either",  # A connector may hand the comparison to another engine.
     max_bytes=990_000,
 )
@@ -347,13 +355,16 @@ _SNOWFLAKE = Dialect(
     max_listed=16_384,
     max_bytes=990_000,
 )
+# The tests run these on real engines.
 _RUN = (_SQLITE, _DUCKDB, _POSTGRES, _MYSQL, _SPARK, _CLICKHOUSE)
+# These follow their vendors' manuals. The tests parse their SQL, and compare it with golden files.
 _DOCUMENTED = (_SQLSERVER, _ORACLE, _HIVE, _TRINO, _BIGQUERY, _SNOWFLAKE)
 DIALECTS = {dialect.name: dialect for dialect in (*_RUN, *_DOCUMENTED)}
 
 
 def dialect_named(name: str) -> Dialect:
-    if name not in DIALECTS:
-        hint = f"did you mean {match}?" if (match := nearest(name, DIALECTS)) else f"use {', '.join(DIALECTS)}"
-        raise OptionError(f"there is no SQL dialect {name!r}; {hint}")
-    return DIALECTS[name]
+    if name in DIALECTS:
+        return DIALECTS[name]
+    if match := nearest(name, DIALECTS):
+        raise OptionError(_("there is no SQL dialect {name!r}; did you mean {match}?", name=name, match=match))
+    raise OptionError(_("there is no SQL dialect {name!r}; use {known}", name=name, known=", ".join(DIALECTS)))

@@ -1,4 +1,4 @@
-"""The ways in which SQL engines spell numbers, text and names."""
+"""How SQL engines write numbers, text and names."""
 
 import math
 import re
@@ -9,7 +9,7 @@ from fractions import Fraction
 from itertools import groupby
 
 from treerules.ir.values import EXACT_INTEGERS
-from treerules.messages import is_invisible
+from treerules.messages import _, is_invisible
 
 NOTHING = "(?!)"  # A pattern that never matches.
 
@@ -21,13 +21,13 @@ def with_exponent(number: float) -> str:
 
 
 def sqlite_double(number: float) -> str:
-    """SQLite rounds a literal twice, so a short one can land on the double next door."""
+    """SQLite rounds a literal twice, so a short one can be read as a neighbouring double."""
     if number.is_integer() and abs(number) <= EXACT_INTEGERS:
         return f"{int(number)}.0"
     if not 1e-250 < abs(number) < 1e250:  # It loses digits out here, but scaling by a power of two is exact.
         sign, power = ("/", 300) if abs(number) < 1 else ("*", -300)
         return f"({math.ldexp(number, power):.16e} {sign} {2.0**300:.16e})"
-    _, digits, exponent = Decimal(repr(number)).as_tuple()
+    digits, exponent = Decimal(repr(number)).as_tuple()[1:]
     off_centre = abs(Fraction(repr(number)) - Fraction(number)) / Fraction(math.ulp(math.nextafter(number, 0)))
     is_safe = len(digits) <= 15 and abs(int(exponent)) <= 22 and off_centre < 0.49
     return repr(number) if is_safe else f"{number:.16e}"
@@ -40,7 +40,7 @@ def oracle_double(number: float) -> str:
 
 
 def mysql_comparand(literal: str) -> str:
-    """Bytes are compared, and a literal has those of the connection's character set."""
+    """Text is compared as UTF-8 bytes, but a literal is in the connection's character set."""
     return literal if literal.isascii() else f"CONVERT({literal} USING utf8mb4)"
 
 
@@ -63,7 +63,7 @@ def byte_escapes(character: str) -> str:
 
 
 def _runs(text: str, unsafe: str) -> Iterator[tuple[bool, str]]:
-    """Each run of characters, and whether it must be given by code: if it is invisible, or matches `unsafe`."""
+    """The text in runs, each with whether it must be escaped: because it is invisible, or matches `unsafe`."""
     marked = {match.start() for match in re.finditer(unsafe, text)}
     for by_code, run in groupby(enumerate(text), lambda each: each[0] in marked or is_invisible(each[1])):
         yield by_code, "".join(character for _, character in run)
@@ -71,7 +71,7 @@ def _runs(text: str, unsafe: str) -> Iterator[tuple[bool, str]]:
 
 @dataclass(frozen=True)
 class Joined:
-    """Text as quoted runs, joined to calls that give the other characters."""
+    """Writes text as a concatenation, with a call for each awkward character: `('a' || chr(10))`."""
 
     character: Callable[[str], str]
     unsafe: str = NOTHING
@@ -94,12 +94,12 @@ def by_code_point(function: str) -> Callable[[str], str]:
 
 @dataclass(frozen=True)
 class Escaped:
-    """Text as one literal with backslash escapes."""
+    """Writes text as one literal with backslash escapes."""
 
     character: Callable[[str], str]
     unsafe: str = NOTHING
     apostrophe: str = "\\'"
-    mark: str = ""  # What turns escapes on.
+    mark: str = ""  # The prefix that turns escapes on.
 
     def __call__(self, text: str) -> str:
         body = "".join(
@@ -115,6 +115,8 @@ def ascii_lower(name: str) -> str:
 
 @dataclass(frozen=True)
 class Naming:
+    """An engine's rules for identifiers."""
+
     quotes: str  # The opening and the closing mark.
     fold: Callable[[str], str] = str.lower  # Equal for names that the engine takes for one.
     longest: float = math.inf
@@ -125,11 +127,13 @@ class Naming:
     def objection(self, name: str) -> str | None:
         """Why the engine cannot have this name."""
         if not name:
-            return "it is empty"
+            return _("it is empty")
         if match := re.search(f"\0|{self.forbidden}", name):
-            return f"it has {match[0]!r} where none is allowed"
-        if len(name.encode() if self.in_bytes else name) > self.longest:
-            return f"it is longer than {self.longest} {'bytes' if self.in_bytes else 'characters'}"
+            return _("it has {text!r} where none is allowed", text=match[0])
+        if self.in_bytes and len(name.encode()) > self.longest:
+            return _("it is longer than {limit} bytes", limit=self.longest)
+        if len(name) > self.longest:
+            return _("it is longer than {limit} characters", limit=self.longest)
         return None
 
     def quoted(self, name: str) -> str:

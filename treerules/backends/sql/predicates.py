@@ -13,6 +13,7 @@ from treerules.ir.conditions import Comparison, Operator
 from treerules.ir.policy import Rules
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.ir.values import Kind
+from treerules.messages import _
 
 _FORMS = {
     Operator.NE: "{0} <> {1}",
@@ -25,7 +26,7 @@ _FORMS = {
 
 
 class Predicates:
-    """Where a value is not in the set, a test may be unknown rather than false, so none is ever negated."""
+    """A test is true for a value in the set. For any other it is false or NULL, so it must never be negated."""
 
     def __init__(self, rules: Rules, dialect: Dialect, qualifier: str) -> None:
         _require_distinct_names(rules, dialect)
@@ -38,19 +39,18 @@ class Predicates:
         self.needing_doubles = rules.needing_doubles
         self.test = cache(self._test)
 
-    def guards(self) -> Iterator[tuple[str, str, str]]:
+    def type_checks(self) -> Iterator[tuple[str, str, str]]:
         """The test, the result and the cause of each arm that catches values of the wrong type."""
         for name, column in self.columns.items():
-            # A FLOAT32 guard is for a single-precision column under rules that need more.
+            # A FLOAT32 check catches a single-precision column where the rules need double precision.
             kinds = (column.kind, Kind.FLOAT32) if name in self.needing_doubles else (column.kind,)
-            for guard in self.dialect.guards:
-                if guard.kind in kinds:
-                    message = self.dialect.result(f"column {name} {guard.complaint.format(noun=column.kind.type.noun)}")
-                    yield (
-                        guard.test.format(self.names[name], message=message),
-                        self.dialect.refusal.format(message=message),
-                        "single precision: declare it FLOAT32" if guard.kind is Kind.FLOAT32 else "wrong type",
-                    )
+            for kind, test, complaint in (each for each in self.dialect.type_checks if each.kind in kinds):
+                message = self.dialect.result(f"column {name} {complaint.format(noun=column.kind.type.noun)}")
+                yield (
+                    test.format(self.names[name], message=message),
+                    self.dialect.refusal.format(message=message),
+                    "single precision: declare it FLOAT32" if kind is Kind.FLOAT32 else "wrong type",  # untranslated
+                )
 
     def _test(self, name: str, values: ValueSet, present: bool) -> Expression:
         """With `present`, the value is known not to be missing."""
@@ -64,32 +64,34 @@ class Predicates:
         if isinstance(values, Categories):
             return self._text(name, values, present)
         if self.columns[name].kind is Kind.BOOLEAN:
-            return self._spelt(name, values, self.dialect.boolean)
+            return self._comparisons(name, values, self.dialect.boolean)
         printed = self.dialect.printed_number if name in self.needing_doubles else None
-        test = self._spelt(name, values, printed or self.dialect.number)
-        return test if present else self._minding_nan(name, values, test)
+        test = self._comparisons(name, values, printed or self.dialect.number)
+        return test if present else self._with_nan_as_blank(name, values, test)
 
     def _fraction(self, name: str) -> Expression:
         test = self.dialect.is_fraction.format(self.dialect.number.format(self.names[name]))
-        return self._minding_nan(name, Numbers(lowest=True), test) if self.dialect.nan_order == "either" else test
+        return self._with_nan_as_blank(name, Numbers(lowest=True), test) if self.dialect.nan_order == "either" else test
 
     def _presence(self, name: str, values: ValueSet) -> Expression:
         if self.dialect.any_missing is None:
-            raise TreeRulesError(
-                f"{self.dialect.name} cannot test {name!r} for missing without knowing its type; "
-                "declare it in a COLUMN line"
+            message = _(
+                "{dialect} cannot test {name!r} for missing without knowing its type; declare it in a COLUMN line"
             )
+            raise TreeRulesError(message.format(dialect=self.dialect.name, name=name))
         missing = self.dialect.any_missing.format(self.names[name])
-        return junction(False, *[missing] * values.missing, *[f"NOT ({missing})"] * ("" in values))
+        tests = {missing: values.missing, f"NOT ({missing})": "" in values}
+        return junction(False, *(test for test, is_wanted in tests.items() if is_wanted))
 
     def _text(self, name: str, values: Categories, present: bool) -> Expression:
         listed = values.listed
         if values.missing != values.others and self.dialect.has_empty_text and not present:
             listed |= {""}
-        filled = self._spelt(name, Categories(listed, values.others), self.dialect.exact_text)
+        filled = self._comparisons(name, Categories(listed, values.others), self.dialect.exact_text)
         return junction(False, filled, f"{self.names[name]} IS NULL") if values.missing else filled
 
-    def _minding_nan(self, name: str, values: ValueSet, test: Expression) -> Expression:
+    def _with_nan_as_blank(self, name: str, values: ValueSet, test: Expression) -> Expression:
+        """The test, amended so that NaN passes it just if a blank does."""
         if self.dialect.is_nan is None:
             return test
         is_nan, order = self.dialect.is_nan.format(self.names[name]), self.dialect.nan_order
@@ -100,7 +102,7 @@ class Predicates:
         negated = f"NOT ({is_nan})" if " = " in self.dialect.is_nan else f"NOT {is_nan}"
         return junction(True, test, negated) if may_pass else test
 
-    def _spelt(self, name: str, values: ValueSet, pattern: str) -> Expression:
+    def _comparisons(self, name: str, values: ValueSet, pattern: str) -> Expression:
         operand, most = pattern.format(self.names[name]), self.dialect.max_listed
 
         def compare(comparison: Comparison) -> str:
@@ -118,4 +120,5 @@ def _require_distinct_names(rules: Rules, dialect: Dialect) -> None:
     seen: dict[str, str] = {}
     for name in rules.inputs:
         if (other := seen.setdefault(dialect.naming.fold(name), name)) != name:
-            raise TreeRulesError(f"{dialect.name} takes the columns {other!r} and {name!r} for one; rename one of them")
+            message = _("{dialect} takes the columns {other!r} and {name!r} for one; rename one of them")
+            raise TreeRulesError(message.format(dialect=dialect.name, other=other, name=name))
