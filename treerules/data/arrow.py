@@ -1,6 +1,7 @@
 """Files whose columns have types. Their rows are held in Arrow, and read as a data frame's are."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +12,10 @@ import pyarrow.compute as pc
 from treerules.data.frames import Frame
 from treerules.data.options import TableFile
 from treerules.data.storage import Format, Storage
-from treerules.data.table import Array, Part, Table, TableSource
-from treerules.errors import DataError
+from treerules.data.table import Array, Part, Table, TableSource, error_at
 from treerules.ir.document import Column
 from treerules.ir.values import Kind, Value
+from treerules.messages import _
 from treerules.util.encoding import decoding
 
 PLAIN_INTEGER = r"0|-?[1-9][0-9]{0,14}"  # Text that can become a number and come back the same, unlike 007.
@@ -36,7 +37,7 @@ class ArrowFile(TableSource):
         encoding = self.encoding or "utf-8"
         for position, field in enumerate(table.schema):
             if _holds_bytes(table[position]):
-                with decoding(f"{self.name}, column {field.name!r}", encoding):
+                with decoding(_("{table}, column {column!r}", table=self.name, column=field.name), encoding):
                     texts = as_texts(table[position].cast(pa.binary()), lambda cell: cell.decode(encoding, errors))
                 table = table.set_column(position, field.name, texts)
         return table
@@ -81,26 +82,31 @@ class ArrowRows(Part):
     def _frame(self, names: Collection[str]) -> Frame:
         self.source.require(names)
         chosen = self.table.select([at for at, name in enumerate(self.table.column_names) if name in names])
-        frame = (
-            self.source.decoded(chosen).replace_schema_metadata().to_pandas(types_mapper=_exact_type, split_blocks=True)
-        )
+        chosen = self.source.decoded(chosen).replace_schema_metadata()
+        frame = chosen.to_pandas(types_mapper=_exact_type, split_blocks=True)
         rows = pd.RangeIndex(self.start + 1, self.start + 1 + self.table.num_rows)
-        return Frame(
-            frame.set_axis(rows) if names else pd.DataFrame(index=rows), f"{self.source.name}, ", self.source.missing
-        )
+        return Frame(frame.set_axis(rows) if names else pd.DataFrame(index=rows), self.source.name, self.source.missing)
 
 
 def read_whole(storage: Storage, form: Format) -> Any:
     """Feather or ORC."""
     from pyarrow import orc
 
+    with arrow_input(storage, form) as file:
+        table = orc.read_table(file) if form is Format.ORC else pa.ipc.open_file(file).read_all()
+        table.validate(full=True)
+    return table.cast(without_views(table.schema))
+
+
+@contextmanager
+def arrow_input(storage: Storage, form: Format) -> Iterator[Any]:
+    """The open file. Arrow's errors while it is read become a `DataError`."""
     try:
         with storage.raw() as file:
-            table = orc.read_table(file) if form is Format.ORC else pa.ipc.open_file(file).read_all()
-        table.validate(full=True)
+            yield file
     except (pa.ArrowException, OSError) as error:
-        raise DataError(f"{storage.name}: cannot read it as {form.value}: {error}") from error
-    return table.cast(without_views(table.schema))
+        problem = _("cannot read it as {format}: {cause}", format=form.description, cause=error)
+        raise error_at(storage.name, problem) from error
 
 
 def as_texts(cells: Any, text: Callable[[Any], str | None]) -> Any:

@@ -1,12 +1,13 @@
 """Single-precision numbers, which stand for the decimals that they print as: a stored 0.3 is 0.3."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
 from treerules.data.table import Array
-from treerules.util.kernels import kernel
 
 FEWEST_TO_COMPILE = 10_000
 POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # Those that a double holds exactly.
@@ -17,7 +18,7 @@ def as_printed(singles: Array) -> Array:
     if len(singles) < FEWEST_TO_COMPILE:
         return _through_text(singles)
     decimals, singles = np.empty(len(singles)), np.ascontiguousarray(singles)
-    _round_to_shortest(singles, singles.view(np.uint32), decimals)
+    _compiled_rounding()(singles, singles.view(np.uint32), decimals)
     if (left := np.isnan(decimals) & ~np.isnan(singles)).any():
         decimals[left] = _through_text(singles[left])
     return decimals
@@ -27,7 +28,13 @@ def _through_text(singles: Array) -> Array:
     return np.asarray(pa.array(singles).cast(pa.string()).cast(pa.float64()))
 
 
-@kernel
+@cache
+def _compiled_rounding() -> Callable[[Array, Array, Array], None]:
+    from treerules.util.kernels import kernel  # This loads numba, which is slow.
+
+    return kernel(_round_to_shortest)
+
+
 def _round_to_shortest(singles: Array, bits: Array, decimals: Array) -> None:
     """Rounds to more and more decimal places, until the single reads back. NaN is left for a number of extreme size."""
     for row in range(len(singles)):

@@ -15,13 +15,24 @@ import pandas as pd
 import pyarrow as pa
 
 from treerules.data.float32 import as_printed
-from treerules.data.table import Array, Part, Table, TableSource, Values, codes_for, missing_in, require_columns
+from treerules.data.table import (
+    Array,
+    Part,
+    Table,
+    TableSource,
+    Values,
+    codes_for,
+    error_at,
+    missing_in,
+    require_columns,
+    row_place,
+)
 from treerules.data.text.cells import BLANK_NUMBERS, Spelling, TextColumn
 from treerules.data.text.numbers import SAMPLE
 from treerules.errors import DataError
 from treerules.ir.document import Column
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, fits_double
-from treerules.messages import notices
+from treerules.messages import N_, _, notices
 
 Series: TypeAlias = "pd.Series[Any]"
 Locate = Callable[[int], str]
@@ -31,9 +42,10 @@ PERCENTAGE = re.compile(r"\s*[-+−]?[\d.,]+\s?[%％]\s*")
 
 
 class Frame(TableSource, Part):
-    def __init__(self, data: InMemory, place: str = "", missing: Sequence[str] = ()) -> None:
+    def __init__(self, data: InMemory, file_name: str = "", missing: Sequence[str] = ()) -> None:
         frame = data if isinstance(data, pd.DataFrame) else _as_frame(data)
-        self.frame, self.place, self.missing = frame, place, missing
+        self.frame, self.file_name, self.missing = frame, file_name, missing
+        self.name = _("the table")
         self.names = [str(name) for name in frame.columns.tolist()]
         self.keys = dict(zip(self.names, frame.columns.tolist(), strict=True))
 
@@ -56,12 +68,10 @@ class Frame(TableSource, Part):
         return self
 
     def locate(self, index: int) -> str:
-        return f"{self.place}row {self.frame.index[index : index + 1].tolist()[0]!r}"
+        return row_place(self.file_name, self.frame.index[index : index + 1].tolist()[0])
 
     def typed(self, columns: Mapping[str, Column]) -> Table:
-        values = {}
-        for name, series in self._series(columns):
-            values[name] = self._conformed(series, columns[name])
+        values = {name: self._conformed(series, columns[name]) for name, series in self._series(columns)}
         return Table(values, len(self.frame), self.locate)
 
     def inferred(self, names: Iterable[str], kinds: Mapping[str, Kind], missing: Collection[str] = ()) -> Table:
@@ -69,13 +79,17 @@ class Frame(TableSource, Part):
         values = {}
         for name, series in self._series(list(names)):
             if not name:
-                notices.warning("left out the column with no name")
+                notices.warning(_("left out the column with no name"))
             elif _holds_dates(series):
-                notices.warning(f"left out {name}: it holds dates; derive a number from it, such as an age")
+                message = _("left out {name}: it holds dates; derive a number from it, such as an age", name=name)
+                notices.warning(message)
             else:
                 values[name] = self._inferred(series, name, kinds.get(name), self._missing_in(name, missing))
                 if kinds.get(name) is Kind.NUMBER and values[name].kind is Kind.TEXT:
-                    raise DataError(f"{self.place}column {name!r} should hold numbers, but holds text")
+                    problem = _("column {column!r} should hold numbers, but holds text", column=name)
+                    raise DataError(
+                        _("{table}, {problem}", table=self.file_name, problem=problem) if self.file_name else problem
+                    )
         return Table(values, len(self.frame), self.locate)
 
     def labels(self, name: str) -> tuple[list[Value], Array]:
@@ -88,9 +102,10 @@ class Frame(TableSource, Part):
         """With the index too, if it has a name."""
         frame = self.frame.reset_index(allow_duplicates=True) if any(self.frame.index.names) else self.frame
         try:
-            return pa.table([pa.array(each, from_pandas=True) for _, each in frame.items()], list(map(str, frame)))
+            return pa.table([pa.array(each, from_pandas=True) for _name, each in frame.items()], list(map(str, frame)))
         except pa.ArrowException as error:
-            raise DataError(f"the table cannot be written, since a column mixes types: {error}") from error
+            message = _("the table cannot be written, since a column mixes types: {cause}", cause=error)
+            raise DataError(message) from error
 
     def _missing_in(self, name: str, more: Collection[str] = ()) -> tuple[str, ...]:
         return missing_in(name, [*self.missing, *more], self.keys)
@@ -128,7 +143,7 @@ class Frame(TableSource, Part):
         require_columns(names, self.keys)
         for name in names:
             if len(self.keys) < len(self.names) and self.names.count(name) > 1:
-                raise DataError(f"the table has more than one column {name!r}")
+                raise DataError(_("the table has more than one column {column!r}", column=name))
             yield name, self.frame[self.keys[name]]
 
 
@@ -138,21 +153,19 @@ def _as_frame(data: object) -> pd.DataFrame:
         return pd.DataFrame(data, copy=False).add_prefix("x")
     if isinstance(data, Mapping) and all(map(pd.api.types.is_list_like, data.values())):
         if len({len(cells) for cells in data.values()}) > 1:
-            raise DataError("the columns differ in length")
+            raise DataError(_("the columns differ in length"))
         # Given a list, pandas would make doubles of long ids beside a None.
         return pd.DataFrame(
             {name: pd.Series(cells, dtype=getattr(cells, "dtype", object)) for name, cells in data.items()}
         )
     rows = [data] if isinstance(data, Mapping) else data
     if not isinstance(rows, list | tuple) or not all(isinstance(row, Mapping) for row in rows):
-        raise DataError(
-            f"expected a DataFrame, a dict, a list of dicts or the path of a table, not {type(data).__name__}"
-        )
+        message = N_("expected a DataFrame, a dict, a list of dicts or the path of a table, not {type}")
+        raise DataError(_(message, type=type(data).__name__))
     for index, row in enumerate(rows):
         if odd := row.keys() ^ rows[0].keys():
-            raise DataError(
-                f"only one of rows 0 and {index} has the column {min(map(str, odd))!r}; give None for a blank"
-            )
+            message = N_("only one of rows 0 and {index} has the column {column!r}; give None for a blank")
+            raise DataError(_(message, index=index, column=min(map(str, odd))))
     return pd.DataFrame(list(map(dict, rows)), dtype=object)
 
 
@@ -176,10 +189,9 @@ def _has_percentages(series: Series) -> bool:
         return False
     for cells in (series.iloc[:SAMPLE], series):
         texts = (cell for cell in cells.dropna().tolist() if isinstance(cell, str))
-        if telling := list(
-            islice((each for each in texts if each.strip("0.,- ").lower() not in BLANK_NUMBERS), SAMPLE)
-        ):
-            return any(map(PERCENTAGE.fullmatch, telling))
+        filled = (each for each in texts if each.strip("0.,- ").lower() not in BLANK_NUMBERS)
+        if sample := list(islice(filled, SAMPLE)):
+            return any(map(PERCENTAGE.fullmatch, sample))
     return False
 
 
@@ -216,13 +228,14 @@ def _read(series: Series, name: str, locate: Locate, wanted: Kind | None = None)
         try:
             series = series.astype("string[pyarrow]")
         except UnicodeError as error:
-            raise DataError(f"column {name!r} holds text that is not valid Unicode") from error
+            raise DataError(_("column {column!r} holds text that is not valid Unicode", column=name)) from error
     if isinstance(dtype, pd.CategoricalDtype):
         codes, distinct = series.cat.codes.to_numpy(), dtype.categories
         if isinstance(distinct, pd.IntervalIndex):  # The bins of `pandas.cut` go by their names.
             return Values.of_texts(codes, map(str, distinct))
     elif isinstance(dtype, pd.ArrowDtype) and dtype.pyarrow_dtype.num_fields:
-        raise DataError(f"column {name!r} holds {dtype}; a column must hold numbers, text, or TRUE or FALSE")
+        message = N_("column {column!r} holds {dtype}; a column must hold numbers, text, or TRUE or FALSE")
+        raise DataError(_(message, column=name, dtype=dtype))
     else:
         codes, distinct = pd.factorize(series)
     if isinstance(distinct.dtype, pd.StringDtype):
@@ -267,7 +280,8 @@ def plain_cell(cell: Any) -> tuple[Kind | None, Value | None]:
 
 def _wrong_type(series: Series, index: int, name: str, kind: Kind, locate: Locate) -> DataError:
     cell = series.iloc[index : index + 1].tolist()[0]
-    cause = f"is of type {type(cell).__name__}"
     if kind.numeric and isinstance(cell, int) and not fits_double(cell):
-        cause = "has too many digits to be compared exactly"
-    return DataError(f"{locate(index)}: column {name!r} should hold {kind.noun}, but {cell!r} {cause}")
+        problem = N_("column {column!r} should hold {noun}, but {cell!r} has too many digits to be compared exactly")
+    else:
+        problem = N_("column {column!r} should hold {noun}, but {cell!r} is of type {type}")
+    return error_at(locate(index), _(problem, column=name, noun=kind.noun, cell=cell, type=type(cell).__name__))

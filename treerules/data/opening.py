@@ -5,10 +5,9 @@ from collections.abc import Collection
 
 from treerules.data.arrow import LoadedFile, read_whole
 from treerules.data.excel.reading import worksheet
-from treerules.data.folders import part_files
 from treerules.data.frames import Frame, InMemory
 from treerules.data.options import TableFile
-from treerules.data.parquet import Parquet
+from treerules.data.parquet import Parquet, part_files
 from treerules.data.statistics import StatisticsFile
 from treerules.data.storage import Format, format_of
 from treerules.data.table import TableSource, missing_in, stands_for_blank
@@ -16,7 +15,7 @@ from treerules.data.text.delimited import Delimited
 from treerules.data.text.text_table import Sheet
 from treerules.errors import OptionError
 from treerules.ir.policy import Rules
-from treerules.messages import notices
+from treerules.messages import N_, _, notices
 from treerules.util.files import StrPath
 
 Data = InMemory | StrPath | TableFile | TableSource
@@ -32,9 +31,9 @@ def open_for(rules: Rules, data: Data) -> TableSource:
     for text in source.missing:
         codes = [(code, each) for each in columns for code in missing_in(each.name, [text], source.names)]
         if codes and not any(stands_for_blank(*each) for each in codes):
-            notices.warning(
-                f"{text} is read as a blank here, but exported code takes it so only after MISSING ({codes[0][0]})"
-            )
+            code = codes[0][0]
+            message = N_("{text} is read as a blank here, but exported code takes it so only after MISSING ({code})")
+            notices.warning(_(message, text=text, code=code))
     return source
 
 
@@ -51,11 +50,12 @@ def open_table(data: Data, wanted: Collection[str] = (), values: Collection[str]
     if form is Format.WORKBOOK:
         return Sheet(worksheet(storage, file, wanted), file, wanted, values)
     if file.sheet is not None:
-        raise OptionError(f"{file.name} is not a workbook, so it has no sheet {file.sheet}")
+        raise OptionError(_("{path} is not a workbook, so it has no sheet {sheet}", path=file.name, sheet=file.sheet))
     if form is Format.TEXT:
         return Sheet(Delimited(storage, file, wanted, values), file, wanted, values)
     if file.names or file.header is False:
-        raise OptionError(f"{file.name} is {form.value}, whose columns have their own names")
+        message = _("{path} is {format}, whose columns have their own names", path=file.name, format=form.description)
+        raise OptionError(message)
     if form is Format.PARQUET:
         return Parquet(files, file)
     if form in (Format.FEATHER, Format.ORC):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass
 
 from treerules.errors import OptionError
+from treerules.messages import N_, _
 from treerules.util.files import StrPath
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -26,18 +27,19 @@ class TableFile:
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise OptionError(f"decimal must be a point or a comma, not {self.decimal!r}")
+            raise OptionError(_("decimal must be a point or a comma, not {decimal!r}", decimal=self.decimal))
         if self.delimiter is not None:
             delimiter = _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter)
             if len(delimiter) != 1 or delimiter in '"\r\n':
-                raise OptionError(f"the delimiter must be one character, or tab or space, not {self.delimiter!r}")
+                message = N_("the delimiter must be one character, or tab or space, not {delimiter!r}")
+                raise OptionError(_(message, delimiter=self.delimiter))
             object.__setattr__(self, "delimiter", delimiter)
         object.__setattr__(self, "names", _texts(self.names))
         object.__setattr__(self, "missing", missing_texts(self.missing))
 
     @property
     def name(self) -> str:
-        return "standard input" if self.path == "-" else str(self.path)
+        return _("standard input") if self.path == "-" else str(self.path)
 
 
 def missing_texts(missing: object) -> tuple[str, ...]:

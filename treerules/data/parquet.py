@@ -1,23 +1,101 @@
-"""Parquet files and folders of them, read some rows at a time."""
+"""Parquet files, and the folders in which Spark and Hive write one table as many files. Rows are read in batches."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import repeat
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treerules.data.arrow import ArrowFile, ArrowRows, without_views
-from treerules.data.folders import PartFile
+from treerules.data.arrow import PLAIN_INTEGER, ArrowFile, ArrowRows, arrow_input, without_views
 from treerules.data.options import TableFile
-from treerules.data.storage import Storage
-from treerules.data.table import PART_CELLS, Part
+from treerules.data.storage import Format, Storage, format_of
+from treerules.data.table import PART_CELLS, Part, error_at
 from treerules.errors import DataError
-from treerules.messages import steps
+from treerules.messages import N_, _, steps
+from treerules.util.files import reading
 
 BUFFER_BYTES = 2**18  # For each column. Without a buffer, a whole row group would be read at once.
+_LAST_MICROSECOND = 2**63 // 1000 - 1  # The latest time that also fits in 64 bits of nanoseconds.
+_BLANK_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+# Beside one of these folders, the files cannot be read as they are.
+_WARNING_SIGNS = {
+    "_temporary": N_("{folder} has {name}, so the job that writes it has not finished"),
+    "_delta_log": N_(
+        "{folder} has {name}, so this is a Delta table, whose files include deleted rows; export it as plain Parquet"
+    ),
+    ".hoodie": N_(
+        "{folder} has {name}, so this is a Hudi table, whose files include deleted rows; export it as plain Parquet"
+    ),
+}
+
+
+class PartFile(NamedTuple):
+    storage: Storage
+    partition: Mapping[str, Any]  # The Arrow values that its folders' names give each of its rows, as in month=3.
+
+
+def part_files(file: TableFile) -> list[PartFile]:
+    """A folder's files in the order of their names, or else the one file."""
+    folder = Path(file.path)
+    with reading(file.name):
+        if file.path == "-" or not folder.is_dir():
+            return [PartFile(Storage(file), {})]
+        paths = list(_data_files(folder))
+    if not paths:
+        raise error_at(file.name, _("the folder has no table in it"))
+    storages = [Storage(TableFile(path)) for path in paths]
+    partitions = _typed([_partition(path.parent.relative_to(folder)) for path in paths])
+    is_one_plain_file = len(paths) == 1 and not partitions[0]
+    for storage in storages:
+        if not is_one_plain_file and (form := format_of(storage)) is not Format.PARQUET:
+            message = N_(
+                "{path} is {format}, and only Parquet files are read together as a folder; name one file, or write the"
+                " table as Parquet, or as one file with coalesce(1)"
+            )
+            raise DataError(_(message, path=storage.name, format=form.description))
+    return list(map(PartFile, storages, partitions))
+
+
+def _data_files(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.name in _WARNING_SIGNS:
+            raise DataError(_(_WARNING_SIGNS[path.name], folder=folder, name=path.name))
+        if path.name.startswith((".", "_")) and "=" not in path.name:
+            continue
+        if not path.is_dir():
+            if path.stat().st_size:
+                yield path
+        elif "=" in path.name:
+            yield from _data_files(path)
+        else:
+            message = N_("{folder} is not one table, since {name} is no partition such as month=3; name a file")
+            raise DataError(_(message, folder=folder, name=path.name))
+
+
+def _partition(folders: Path) -> dict[str, str | None]:
+    pairs = (part.split("=", 1) for part in folders.parts)
+    return {unquote(name): None if text == _BLANK_PARTITION else unquote(text) for name, text in pairs}
+
+
+def _typed(partitions: list[dict[str, str | None]]) -> list[dict[str, Any]]:
+    """Whole numbers and booleans where every folder's name shows one. 007 stays text."""
+
+    def type_of(name: str) -> Any:
+        texts = {text for each in partitions if (text := each.get(name)) is not None}
+        if all(re.fullmatch(PLAIN_INTEGER, text) for text in texts):
+            return pa.int64()
+        return pa.bool_() if texts <= {"true", "false"} else pa.string()
+
+    types = {name: type_of(name) for name in set().union(*partitions)}
+    return [
+        {name: pa.scalar(text, pa.string()).cast(types[name]) for name, text in each.items()} for each in partitions
+    ]
 
 
 class Parquet(ArrowFile):
@@ -35,11 +113,13 @@ class Parquet(ArrowFile):
             added += [pa.field(name, pa.int64()) for name in self._indexes[-1]]
             schemas.append(pa.schema([*stored, *added], stored.metadata))
             if odd := set(schemas[0].names).symmetric_difference(schemas[-1].names):
-                raise DataError(f"{files[0].storage.name} and {storage.name}: only one has the column {min(odd)!r}")
+                first, second = files[0].storage.name, storage.name
+                message = N_("{first} and {second}: only one has the column {column!r}")
+                raise DataError(_(message, first=first, second=second, column=min(odd)))
         try:
             super().__init__(file, pa.unify_schemas(schemas) if len(schemas) > 1 else schemas[0])
         except pa.ArrowException as error:
-            raise DataError(f"{file.name}: its files differ in a column's type: {error}") from error
+            raise error_at(file.name, _("its files differ in a column's type: {cause}", cause=error)) from error
 
     @property
     def sha256(self) -> str:
@@ -58,7 +138,7 @@ class Parquet(ArrowFile):
         for table in self._tables(read, PART_CELLS // len(read or self.names) + 1):
             yield ArrowRows(self, table, start)
             start += table.num_rows
-            steps.info(f"{start:,} of {self.rows:,} rows of {self.name}")
+            steps.info(_("{rows:,} of {total:,} rows of {path}", rows=start, total=self.rows, path=self.name))
         if not start:
             yield ArrowRows(self, self.schema.empty_table())
 
@@ -75,14 +155,14 @@ class Parquet(ArrowFile):
                 cells |= {name: pa.array(index[start : start + batch.num_rows]) for name, index in indexes.items()}
                 start += batch.num_rows
                 cells |= zip(batch.schema.names, batch.columns, strict=True)
-                cells |= {name: with_nanoseconds(batch[name], nanoseconds[name], exact[name]) for name in exact}
-                is_as_stored = batch.schema.names == schema.names and not exact  # Then a name may even repeat.
+                cells |= {name: _with_nanoseconds(batch[name], nanoseconds[name], exact[name]) for name in exact}
+                is_as_stored = batch.schema.names == schema.names and not exact  # By position, as names may repeat.
                 columns = batch.columns if is_as_stored else [cells[name] for name in schema.names]
                 yield pa.table(columns, schema=schema) if columns else pa.table(batch)
 
     def _exact_type(self, name: str) -> Any:
         batches = (each for file in self.files for each in _batches(file.storage, [name], [name], PART_CELLS))
-        return exact_type((batch[name], nanoseconds[name]) for batch, nanoseconds in batches)
+        return _int96_type((batch[name], nanoseconds[name]) for batch, nanoseconds in batches)
 
 
 def _range_indexes(schema: Any, rows: int) -> dict[str, range]:
@@ -107,17 +187,11 @@ def _batches(storage: Storage, names: list[str] | None, int96: list[str], rows: 
 def _opened(storage: Storage, int96_unit: str = "us") -> Iterator[Any]:
     from pyarrow.parquet import ParquetFile
 
-    try:
-        with storage.raw() as file:
-            yield ParquetFile(file, buffer_size=BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit=int96_unit)
-    except (pa.ArrowException, OSError) as error:
-        raise DataError(f"{storage.name}: cannot read it as Parquet: {error}") from error
+    with arrow_input(storage, Format.PARQUET) as file:
+        yield ParquetFile(file, buffer_size=BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit=int96_unit)
 
 
-_LAST_MICROSECOND = 2**63 // 1000 - 1  # That nanoseconds can count to.
-
-
-def exact_type(readings: Iterable[tuple[Any, Any]]) -> Any:
+def _int96_type(readings: Iterable[tuple[Any, Any]]) -> Any:
     """For a column that microseconds cannot hold: nanoseconds if they can, or else text."""
     is_fine = is_far = False
     for coarse, fine in readings:
@@ -128,7 +202,7 @@ def exact_type(readings: Iterable[tuple[Any, Any]]) -> Any:
     return pa.string() if is_far else pa.timestamp("ns")
 
 
-def with_nanoseconds(coarse: Any, fine: Any, kind: Any) -> Any:
+def _with_nanoseconds(coarse: Any, fine: Any, kind: Any) -> Any:
     if kind != pa.string():
         return fine
     digits = pc.utf8_lpad(_last_digits(coarse, fine).cast(pa.string()), 3, "0")

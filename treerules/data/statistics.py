@@ -13,10 +13,11 @@ import pyarrow as pa
 from treerules.data.arrow import PLAIN_INTEGER, ArrowRows, LoadedFile, as_texts
 from treerules.data.options import TableFile
 from treerules.data.storage import Format, Storage
-from treerules.data.table import Array, Part, Table
-from treerules.errors import DataError, TreeRulesError
+from treerules.data.table import Array, Part, Table, error_at
+from treerules.errors import TreeRulesError
 from treerules.ir.document import Column
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, number_text
+from treerules.messages import N_, _
 from treerules.util.encoding import decoding, encoding_of
 
 # Text that is read in this encoding has a character for each byte, and can be decoded afterwards.
@@ -52,7 +53,7 @@ class StatisticsFile(LoadedFile):
                 if dataset.frame[name].dtype.kind in "fiu"
             }
         self._coded = list(dataset.coded)
-        # The others are quantities with a label or two, such as an income whose 0 is "none".
+        # Columns with a label for every value are categories. The others are quantities: income, with 0 as "none".
         self.fully_labelled = [
             name
             for name, labels in self.value_labels.items()
@@ -112,11 +113,13 @@ def _read(storage: Storage, file: TableFile, form: Format) -> _Dataset:
             return _read_sas(storage)
         return _read_arff(storage, file) if form is Format.ARFF else _read_with_readstat(storage, file, form)
     except ImportError as error:
-        raise DataError(f'{file.name}: reading {form.value} needs an extra: pip install "treerules[stats]"') from error
+        problem = _('reading {format} needs an extra: pip install "treerules[stats]"', format=form.description)
+        raise error_at(file.name, problem) from error
     except TreeRulesError:
         raise
     except Exception as error:  # A damaged file can make these libraries raise anything.
-        raise DataError(f"{file.name}: cannot read it as {form.value} ({error}); save it as .csv instead") from error
+        problem = N_("cannot read it as {format} ({cause}); save it as .csv instead")
+        raise error_at(file.name, _(problem, format=form.description, cause=error)) from error
 
 
 def _read_sas(storage: Storage) -> _Dataset:

@@ -15,9 +15,12 @@ from typing import Any
 import pyarrow as pa
 
 from treerules.data.options import TableFile
+from treerules.data.table import error_at
 from treerules.errors import DataError
+from treerules.messages import N_, _
 from treerules.util.files import reading
 
+SIGNATURE_BYTES = 2**16  # ARFF may begin with pages of comments.
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 
 
@@ -25,7 +28,7 @@ class Storage:
     def __init__(self, file: TableFile) -> None:
         self.name, self.path = file.name, Path(file.path)
         if file.path == "-" and sys.stdin is None:
-            raise DataError("standard input is closed")
+            raise DataError(_("standard input is closed"))
         with reading(self.name):
             if file.path == "-" or not self.path.is_file():
                 with nullcontext(sys.stdin.buffer) if file.path == "-" else self.path.open("rb") as pipe:
@@ -56,20 +59,21 @@ class Storage:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-SIGNATURE_BYTES = 2**16  # ARFF may begin with pages of comments.
-
-
 class Format(Enum):
-    TEXT = "delimited text"
-    WORKBOOK = "a workbook"
+    TEXT = N_("delimited text")
+    WORKBOOK = N_("a workbook")
     PARQUET = "Parquet"
     FEATHER = "Feather"
     ORC = "ORC"
-    SAS = "SAS data"
-    XPORT = "SAS transport"
-    SPSS = "SPSS data"
-    STATA = "Stata data"
+    SAS = N_("SAS data")
+    XPORT = N_("SAS transport")
+    SPSS = N_("SPSS data")
+    STATA = N_("Stata data")
     ARFF = "ARFF"
+
+    @property
+    def description(self) -> str:
+        return _(self.value)
 
 
 _SIGNATURES = {
@@ -83,17 +87,20 @@ _SIGNATURES = {
     rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01": Format.STATA,
     rb"(?i)(?:\xef\xbb\xbf)?(?:\s|%[^\n]*+)*+@relation\s": Format.ARFF,
 }
-# What each of the others is, and how to get a table from it.
+# Formats that are not read, with how to get a table from each.
 _OTHERS = {
-    rb"X\n\0\0\0|RD[XA][23]\n": "R data; in R, save the table with write.csv(table, 'table.csv', row.names = FALSE)",
-    rb'(?:\xef\xbb\xbf)?\s*+(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:': (
-        "JSON; convert it with pandas.read_json(path).to_parquet('table.parquet'), adding lines=True for JSON Lines"
+    rb"X\n\0\0\0|RD[XA][23]\n": N_(
+        "this is R data; in R, save the table with write.csv(table, 'table.csv', row.names = FALSE)"
     ),
-    rb"SQLite format 3\0|.{8}DUCK.\0": "a database; export the table as .csv or .parquet",
-    rb"\x80[\x02-\x05]": "a pickle; in Python, save the table with to_parquet('table.parquet')",
-    rb"\x89HDF|Obj\x01|FEA1.{0,4}\0": "HDF5, Avro or old Feather; save the table as .csv or .parquet",
-    rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|.{257}ustar[\0 ]": "an archive; unpack it, and name the table inside",
-    rb"%PDF-": "a PDF; ask for the table as .xlsx or .csv",
+    rb'(?:\xef\xbb\xbf)?\s*+(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:': N_(
+        "this is JSON; convert it with pandas.read_json(path).to_parquet('table.parquet'), adding "
+        "lines=True for JSON Lines"
+    ),
+    rb"SQLite format 3\0|.{8}DUCK.\0": N_("this is a database; export the table as .csv or .parquet"),
+    rb"\x80[\x02-\x05]": N_("this is a pickle; in Python, save the table with to_parquet('table.parquet')"),
+    rb"\x89HDF|Obj\x01|FEA1.{0,4}\0": N_("this is HDF5, Avro or old Feather; save the table as .csv or .parquet"),
+    rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|.{257}ustar[\0 ]": N_("this is an archive; unpack it, and name the table inside"),
+    rb"%PDF-": N_("this is a PDF; ask for the table as .xlsx or .csv"),
 }
 
 
@@ -103,7 +110,8 @@ def format_of(storage: Storage) -> Format:
     if found is Format.TEXT:
         for sign, other in _OTHERS.items():
             if re.match(sign, start, re.DOTALL):
-                raise DataError(f"{storage.name}: this is {other}")
+                raise error_at(storage.name, _(other))
     elif storage.compression and found is not Format.ARFF:
-        raise DataError(f"{storage.name}: this is {found.value}, packed with {storage.compression}; unpack it first")
+        problem = N_("this is {format}, packed with {compression}; unpack it first")
+        raise error_at(storage.name, _(problem, format=found.description, compression=storage.compression))
     return found

@@ -12,11 +12,27 @@ from numpy.typing import NDArray
 from treerules.errors import DataError, OptionError
 from treerules.ir.document import Column
 from treerules.ir.values import Kind, Value, number_in
-from treerules.messages import nearest
+from treerules.messages import N_, _, nearest
 
 Array = NDArray[Any]
 
 SHOWN_COLUMNS = 8
+PART_CELLS = 1_500_000  # A large table is read about this many cells at a time.
+
+
+def row_place(table: str, row: object) -> str:
+    """How a message names a row. A table in memory has no name."""
+    return _("{table}, row {row!r}", table=table, row=row) if table else _("row {row!r}", row=row)
+
+
+def with_hints(message: str, *hints: str) -> str:
+    for hint in filter(None, hints):
+        message = _("{message}; {hint}", message=message, hint=hint)
+    return message
+
+
+def error_at(place: str, problem: str, *hints: str) -> DataError:
+    return DataError(with_hints(_("{place}: {problem}", place=place, problem=problem), *hints))
 
 
 @dataclass(frozen=True)
@@ -26,7 +42,7 @@ class Values:
     kind: Kind
     data: Array
     texts: Sequence[str] = ()
-    # What the cells showed when their type was inferred, which training records in the column's declaration.
+    # Found while inferring the type. Training writes these two into the column's declaration.
     blanks: Sequence[str] = ()  # The words and codes that were found, and read as missing.
     percent_of: int | None = None  # What 100% was read as, where the cells are percentages.
 
@@ -60,7 +76,8 @@ class Values:
     def without(self, blanks: Collection[str]) -> Self:
         """With the values that stand for a blank made missing. Those that it had are added to its `blanks`."""
         if self.kind is Kind.TEXT:
-            if not (had := set(blanks).intersection(self.texts) if blanks else None):
+            had = set(blanks).intersection(self.texts) if blanks else set()
+            if not had:
                 return self
             used = {each for each in had if (self.data == self.texts.index(each)).any()}
             kept = self.of_texts(self.data, (None if text in had else text for text in self.texts))
@@ -79,10 +96,9 @@ class Values:
         missing = self.missing
         if self.kind.ordered:
             distinct = np.unique(self.data[~missing])
-            types: dict[Kind, type] = {Kind.BOOLEAN: bool, Kind.INTEGER: np.int64}
-            return (distinct + 0.0).astype(types.get(self.kind, float)).tolist(), np.where(
-                missing, -1, distinct.searchsorted(self.data)
-            )
+            dtype: Any = float if self.kind is Kind.FLOAT32 else self.kind.type.python  # Singles are held as doubles.
+            positions = np.where(missing, -1, distinct.searchsorted(self.data))
+            return (distinct + 0.0).astype(dtype).tolist(), positions
         used = sorted(np.flatnonzero(np.bincount(self.data[~missing])).tolist(), key=self.texts.__getitem__)
         positions = np.full(len(self.texts) + 1, -1)
         positions[used] = np.arange(len(used))
@@ -102,7 +118,7 @@ class Values:
 class Table:
     columns: Mapping[str, Values]
     rows: int
-    locate: Callable[[int], str] = lambda index: f"row {index + 1}"  # Names a row for its user.
+    locate: Callable[[int], str] = lambda index: row_place("", index + 1)  # Names a row in a message.
 
     def take(self, rows: Array) -> "Table":
         columns = {name: values.take(rows) for name, values in self.columns.items()}
@@ -146,22 +162,23 @@ def find_class(label: Value, classes: Sequence[Value]) -> int:
         spellings = [each] if isinstance(each, str) else [str(each), str(each).upper(), str(each).lower(), f"{each:g}"]
         if label == each or str(label) in spellings:
             return position
-    raise OptionError(f"the target has no class {label!r}; it has {', '.join(map(str, classes[:12]))}")
+    message = N_("the target has no class {label!r}; it has {classes}")
+    raise OptionError(_(message, label=label, classes=", ".join(map(str, classes[:12]))))
 
 
-def require_columns(wanted: Iterable[str], present: Collection[str], where: str = "the table", hint: str = "") -> None:
+def require_columns(wanted: Iterable[str], present: Collection[str], where: str = "", hint: str = "") -> None:
     absent = []
     wanted = list(wanted)
     for name in wanted:
         if name not in present:
             match = nearest(name, set(present).difference(wanted))
-            absent.append(f"{name!r} (it has {match!r})" if match else repr(name))
+            absent.append(_("{name!r} (it has {match!r})", name=name, match=match) if match else repr(name))
     if absent:
         shown = ", ".join(map(repr, list(present)[:SHOWN_COLUMNS])) + (", …" if len(present) > SHOWN_COLUMNS else "")
-        raise DataError(f"{where} has no column {', '.join(absent)}; its columns are {shown}{hint}")
-
-
-PART_CELLS = 1_500_000
+        where = where or _("the table")
+        message = N_("{where} has no column {absent}; its columns are {shown}")
+        problem = _(message, where=where, absent=", ".join(absent), shown=shown)
+        raise DataError(with_hints(problem, hint))
 
 
 class Part(ABC):
@@ -185,7 +202,7 @@ class Part(ABC):
 
 
 class TableSource(ABC):
-    name = "the table"
+    name: str
     path: str | None = None
     names: list[str]
     missing: Sequence[str] = ()  # What the user said stands for a blank.

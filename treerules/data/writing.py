@@ -13,20 +13,23 @@ from treerules.data.excel.writing import write_workbook
 from treerules.data.table import Array, TableSource, missing_in
 from treerules.data.text.cells import FORMULA, TextColumn, cell_text
 from treerules.data.text.delimited import Delimited
-from treerules.data.text.numbers import NUMBER, PERCENT_SIGN, UnclearMarkError, holds_any, matching
+from treerules.data.text.numbers import NUMBER, PERCENT_SIGN, UnclearMarkError, holds_any, matching, with_decimal_point
 from treerules.data.text.text_table import Sheet
 from treerules.errors import DataError, OptionError
 from treerules.ir.document import Column
 from treerules.ir.policy import unused_prefix
 from treerules.ir.values import BLANK_WORDS, EXACT_INTEGERS, Kind, Value
+from treerules.messages import _
 from treerules.util.files import StrPath, writing
 from treerules.util.threads import ahead, map_in_parallel
 
-# Names that promise some other format than delimited text.
+# Suffixes of formats that cannot be written. Any other unknown suffix gets delimited text.
 _UNWRITTEN = (
     *(".xls", ".xlsm", ".xlsb", ".ods", ".gz", ".bz2", ".zst", ".zip", ".json", ".jsonl", ".html", ".docx", ".pdf"),
     *(".sas7bdat", ".xpt", ".sav", ".zsav", ".dta", ".arff", ".feather", ".arrow", ".orc", ".rds", ".pkl"),
 )
+
+_TRUTHS = ("TRUE", "FALSE", "True", "False", "true", "false")
 
 # A column to add: its possible values, and each row's position among them.
 Added = Mapping[str, tuple[Sequence[Value | None], Array]]
@@ -37,7 +40,7 @@ def write_rows(source: TableSource, columns: Mapping[str, Column], parts: Iterab
     """As Parquet, a workbook or delimited text, by the name. "-" is standard output. `columns` are the rules'."""
     suffix = Path(path).suffix.lower()
     if suffix in _UNWRITTEN:
-        raise OptionError(f"{path}: tables are written as .csv, .tsv, .xlsx or .parquet")
+        raise OptionError(_("{path}: tables are written as .csv, .tsv, .xlsx or .parquet", path=path))
     if suffix != ".parquet":
         parts = ((_readable(source, cells), added) for cells, added in parts)
     elif isinstance(source, Sheet):
@@ -61,9 +64,8 @@ def _readable(source: TableSource, cells: Any) -> Any:
     for position, field in enumerate(cells.schema):
         if isinstance(field.type, pa.BaseExtensionType):
             series = cells.select([position]).to_pandas(ignore_metadata=True).iloc[:, 0]
-            cells = cells.set_column(
-                position, field.name, pa.array(series.astype(str).where(series.notna()), pa.string(), from_pandas=True)
-            )
+            texts = pa.array(series.astype(str).where(series.notna()), pa.string(), from_pandas=True)
+            cells = cells.set_column(position, field.name, texts)
         elif field.type == pa.float32():
             cells = cells.set_column(position, field.name, cells[position].cast(pa.string()).cast(pa.float64()))
     return cells
@@ -94,7 +96,10 @@ def _write_text(source: TableSource, names: Sequence[str], tables: Iterator[Any]
     """A delimited file keeps its delimiter and its cells. Text from elsewhere is kept from becoming a formula."""
     grid = source.grid if isinstance(source, Sheet) and isinstance(source.grid, Delimited) else None
     delimiter = grid.delimiter if grid else ","
-    delimiter = "\t" if suffix == ".tsv" else "," if (suffix, delimiter) == (".csv", "\t") else delimiter
+    if suffix == ".tsv":
+        delimiter = "\t"
+    elif suffix == ".csv" and delimiter == "\t":
+        delimiter = ","
     guard: Callable[[Any], Any] = (lambda cells: cells) if grid else _guarded
     if suffix and isinstance(source, Sheet) and not (grid and grid.is_plain_utf8):
         file.write("\ufeff".encode())  # The file is likely from Excel, which needs the mark to read UTF-8.
@@ -119,7 +124,9 @@ def _texts(name: str, cells: Any, guard: Callable[[Any], Any], delimiter: str, d
     try:
         texts = cells.cast(pa.string()).fill_null("")
     except pa.ArrowException as error:
-        raise DataError(f"column {name!r} holds {cells.type}, which text cannot; write .parquet instead") from error
+        raise DataError(
+            _("column {column!r} holds {type}, which text cannot; write .parquet instead", column=name, type=cells.type)
+        ) from error
     is_number_type = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
     return texts if is_number_type else _quoted(guard(texts), delimiter)
 
@@ -139,10 +146,6 @@ def _quoted(cells: Any, delimiter: str) -> Any:
     return pc.if_else(pc.match_substring_regex(cells, f"[{special}]"), quoted, cells)
 
 
-_TYPES = {Kind.INTEGER: pa.int64(), Kind.NUMBER: pa.float64(), Kind.BOOLEAN: pa.bool_()}
-_TRUTHS = ("TRUE", "FALSE", "True", "False", "true", "false")
-
-
 def retyper(sheet: Sheet, columns: Mapping[str, Column]) -> Callable[[Any], Any]:
     """Reads the whole file once, since any of its cells could make a column text. `columns` are the rules'.
 
@@ -158,10 +161,10 @@ def retyper(sheet: Sheet, columns: Mapping[str, Column]) -> Callable[[Any], Any]
             values = TextColumn(name, texts, str, spelling).read_as(column)
             if column.kind is Kind.TEXT:
                 return pa.array(values.texts, pa.string()).take(pa.array(values.data, mask=values.missing))
-            if column.kind.ordered and kind in _TYPES:
-                return pa.array(values.data, from_pandas=True).cast(_TYPES[kind])
+            if column.kind.ordered and kind.ordered:
+                return pa.array(values.data, from_pandas=True).cast(kind.type.arrow)
             texts = pc.if_else(values.missing, None, texts)
-        return _plain(texts, sheet.spelling.decimal).cast(_TYPES[kind]) if kind in _TYPES else texts
+        return _plain(texts, sheet.spelling.decimal).cast(kind.type.arrow) if kind.ordered else texts
 
     return lambda cells: pa.table(list(map(retyped, cells.column_names, cells.columns)), cells.column_names)
 
@@ -182,7 +185,9 @@ def _kinds_seen(sheet: Sheet, read: Mapping[str, Column]) -> dict[str, set[Kind]
 
     for part in sheet.parts():
         cells = [(name, part.table[sheet.positions[name]]) for name in seen if Kind.TEXT not in seen[name]]
-        for (name, _), found in zip(cells, map_in_parallel(kinds, cells, len(cells) * len(part.table)), strict=True):
+        for (name, _column), found in zip(
+            cells, map_in_parallel(kinds, cells, len(cells) * len(part.table)), strict=True
+        ):
             seen[name] |= found
     return seen
 
@@ -206,7 +211,7 @@ def _settled(column: Column | None, seen: set[Kind]) -> Kind:
 def _plain(texts: Any, decimal: str | None, blanks: tuple[str, ...] = ()) -> Any:
     """With nulls for blanks, and a point as the decimal mark."""
     texts = pc.if_else(pc.is_in(texts, pa.array(["", *BLANK_WORDS, *blanks])), None, texts)
-    return pc.replace_substring(pc.replace_substring(texts, ".", "·"), ",", ".") if decimal == "," else texts
+    return with_decimal_point(texts, decimal)
 
 
 def _kinds(cells: Any) -> set[Kind]:

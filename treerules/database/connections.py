@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from treerules.database.urls import Address
 from treerules.errors import DataError, OptionError
+from treerules.messages import N_, _
 
 BATCH_ROWS = 10_000
 
@@ -42,7 +43,7 @@ class Database(ABC):
     def __init__(self, address: Address, read_only: bool) -> None:
         self.address = address
         self.dialect = address.scheme.dialect
-        with self._explaining(f"cannot connect to {self.dialect}: "):
+        with self._explaining(N_("cannot connect to {dialect}: {cause}"), dialect=self.dialect):
             self.connection = self._connect(read_only)
 
     def close(self) -> None:
@@ -69,13 +70,13 @@ class Database(ABC):
 
     def columns(self, parts: Sequence[str], quoted: str) -> dict[str, str]:
         """A table's columns, with the names of their types."""
-        with self._explaining(f"cannot read the table {quoted}: "):
+        with self._explaining(N_("cannot read the table {table}: {cause}"), table=quoted):
             return self._columns(parts, quoted)
 
     def holding(self, rows: pa.Table, quote: Quote) -> AbstractContextManager[str]:
         """The name of a temporary table with these rows. It goes with the connection, even if that is cut."""
-        context = "cannot make a temporary table (--table needs only the right to read): "
-        return self._temporary(lambda name: self._load(name, rows, quote), context)
+        message = N_("cannot make a temporary table (--table needs only the right to read): {cause}")
+        return self._temporary(lambda name: self._load(name, rows, quote), message)
 
     def keeping(self, query: str) -> AbstractContextManager[str]:
         """What to put after FROM to read a query's result many times. An engine may run the query each time."""
@@ -88,10 +89,10 @@ class Database(ABC):
         yield
 
     @contextmanager
-    def _temporary(self, make: Callable[[str], object], context: str = "") -> Iterator[str]:
+    def _temporary(self, make: Callable[[str], object], message: str = "") -> Iterator[str]:
         name = f"treerules_{uuid4().hex}"
         try:
-            with self._explaining(context):
+            with self._explaining(message):
                 make(name)
             yield name
         finally:
@@ -99,14 +100,15 @@ class Database(ABC):
                 self._drop(name)
 
     @contextmanager
-    def _explaining(self, context: str = "") -> Iterator[None]:
+    def _explaining(self, message: str = "", **fields: object) -> Iterator[None]:
         """Drivers share no base class for their errors, and some repeat the URL in them."""
         try:
             yield
         except ImportError:
             raise EngineError(self.address.missing_driver) from None
         except Exception as error:
-            raise EngineError(context + self.address.summary(getattr(error, "orig", None) or error)) from None
+            cause = self.address.summary(getattr(error, "orig", None) or error)
+            raise EngineError(_(message, cause=cause, **fields) if message else cause) from None
 
     @abstractmethod
     def _connect(self, read_only: bool) -> Any: ...
@@ -222,13 +224,17 @@ class _Spark(Database):
             yield
         finally:
             with suppress(Exception):
-                settings.unset(name) if before is None else settings.set(name, before)
+                if before is None:
+                    settings.unset(name)
+                else:
+                    settings.set(name, before)
 
     def _arrow(self, query: str) -> pa.Table:
         return self.connection.sql(query).toArrow()
 
     def _connect(self, read_only: bool) -> Any:
-        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # It is only given Arrow.
+        # It is only given Arrow, so its warning about pandas does not apply.
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # untranslated
         from pyspark.sql.connect.client.retries import DefaultPolicy
         from pyspark.sql.connect.session import SparkSession
 
@@ -346,7 +352,7 @@ class _Alchemy(Database):
         return {stored(column["name"]): type(column["type"]).__name__ for column in found}
 
     def _load(self, name: str, rows: pa.Table, quote: Quote) -> None:
-        self._create(name, rows, quote, " CHARACTER SET utf8mb4" * (self.dialect == "mysql"))
+        self._create(name, rows, quote, " CHARACTER SET utf8mb4" if self.dialect == "mysql" else "")
         with closing(self.connection.connection.cursor()) as cursor:
             cursor.executemany(f"INSERT INTO {name} VALUES ({', '.join(['%s'] * rows.num_columns)})", [*_tuples(rows)])
 
@@ -363,6 +369,7 @@ def connected(url: str, read_only: bool = False) -> Iterator[Database]:
     """With `read_only`, no temporary table is wanted either. Files are never opened for writing."""
     address = Address(url)
     if not read_only and address.scheme.dialect not in {*_NATIVE, *_READ_ONLY}:
-        raise OptionError(f"rows cannot be loaded into {address.scheme.dialect}; name a table to read with --table")
+        message = N_("rows cannot be loaded into {dialect}; name a table to read with --table")
+        raise OptionError(_(message, dialect=address.scheme.dialect))
     with closing(_NATIVE.get(address.scheme.dialect, _Alchemy)(address, read_only)) as database:
         yield database

@@ -12,13 +12,14 @@ from typing import Any, Self
 
 from treerules.backends.sql.dialects import DIALECTS, Dialect
 from treerules.backends.sql.statement import quoted_table, table_parts
-from treerules.data.table import Array, require_columns
+from treerules.data.table import Array, error_at, require_columns
 from treerules.database.aggregation import ENGINES
 from treerules.database.connections import BorrowedSpark, Database, connected
 from treerules.database.urls import Address
 from treerules.errors import DataError, OptionError
 from treerules.ir.document import Column
 from treerules.ir.values import COLUMN_TYPES, Kind
+from treerules.messages import N_, _
 from treerules.util.files import StrPath
 
 _PARQUET = re.compile(r"\.(parquet|parq|pq)\Z|/[^`]*\*[^`]*\Z", re.IGNORECASE)
@@ -56,13 +57,14 @@ class StoredTable:
         spelt = {fold(name): name for name in columns}
         found = {spelt.get(fold(name), name): each for name, each in self.types.items()}
         require_columns(columns, found, self.title)
+        message = N_("column {column!r} should hold {noun}, but its type is {type}")
         wrong = [
-            f"column {name!r} should hold {column.kind.noun}, but its type is {found[name]}"
+            _(message, column=name, noun=column.kind.noun, type=found[name])
             for name, column in columns.items()
             if not self._fits(column, _kind_of(found[name]))
         ]
         if wrong:
-            raise DataError(f"{self.title}: {'; '.join(wrong)}")
+            raise error_at(self.title, *wrong)
         return {name: found[name] for name in columns}
 
     def is_coded_boolean(self, column: Column) -> bool:
@@ -87,13 +89,13 @@ def open_stored(source: Any, table: StrPath | None) -> Iterator[StoredTable]:
     """`source` is a database's URL, or a Spark DataFrame with no `table`. Leaves nothing behind."""
     if is_spark_frame(source):
         if table is not None:
-            raise OptionError("a Spark DataFrame is the table: leave out table")
+            raise OptionError(_("a Spark DataFrame is the table: leave out table"))
         spark = BorrowedSpark(source.sparkSession)
         with spark.naming(source) as name:
-            yield StoredTable.of(spark, name, "the DataFrame")
+            yield StoredTable.of(spark, name, _("the DataFrame"))
         return
     if not isinstance(table, str | os.PathLike):
-        raise OptionError("name the database's table with --table")
+        raise OptionError(_("name the database's table with --table"))
     table = os.fspath(table)
     with connected(source, read_only=True) as database:
         is_files = database.dialect == "duckdb" and _PARQUET.search(table)
@@ -102,11 +104,9 @@ def open_stored(source: Any, table: StrPath | None) -> Iterator[StoredTable]:
 
 def _parquet_view(database: Database, pattern: str) -> str:
     """Files may differ in a column's type, as between whole numbers and doubles, but none may lack a column."""
-    files, name = (
-        DIALECTS["duckdb"].result(glob.escape(pattern) if Path(pattern).is_file() else pattern),
-        "treerules_files",
-    )
-    # A file's least and greatest values leave NaN out, and DuckDB would settle comparisons by them.
+    name = "treerules_files"
+    files = DIALECTS["duckdb"].result(glob.escape(pattern) if Path(pattern).is_file() else pattern)
+    # Parquet's min and max statistics ignore NaN, so without can_have_nan DuckDB would skip rows that have it.
     read = f"read_parquet({files}, union_by_name = true, can_have_nan = true, hive_partitioning = false)"
     database.execute(
         f"CREATE TEMPORARY VIEW {name} AS SELECT COLUMNS(lambda c: c NOT LIKE '__index_level_%') FROM {read}"
@@ -117,9 +117,11 @@ def _parquet_view(database: Database, pattern: str) -> str:
         f"SELECT min(name), max(name) FROM parquet_schema({files}) GROUP BY lower(name) HAVING min(name) <> max(name)"
     )
     for first, second in database.rows(alike):
-        raise DataError(f"{pattern}: DuckDB takes the columns {first!r} and {second!r} for one; rename one of them")
+        problem = N_("DuckDB takes the columns {first!r} and {second!r} for one; rename one of them")
+        raise error_at(pattern, _(problem, first=first, second=second))
     if len(unlike) > 1:
-        raise DataError(f"{unlike[0][0]} and {unlike[1][0]} do not have the same columns")
+        first, second = unlike[0][0], unlike[1][0]
+        raise DataError(_("{first} and {second} do not have the same columns", first=first, second=second))
     return name
 
 
@@ -127,17 +129,16 @@ def _kind_of(type_name: str) -> Kind | None:
     bare = re.sub(r"^((Nullable|LowCardinality)\()+", "", type_name)
     if bare.endswith("]"):  # A list, in DuckDB.
         return None
-    return next(
-        (kind for kind, each in COLUMN_TYPES.items() if each.sql and re.match(each.sql, bare, re.IGNORECASE)), None
-    )
+    kinds = (kind for kind, each in COLUMN_TYPES.items() if each.sql and re.match(each.sql, bare, re.IGNORECASE))
+    return next(kinds, None)
 
 
 def link_to(data: object, database: str | None, table: StrPath | None) -> "Link | None":
     """None for data that is not stored in an engine."""
     if data is not None and database is not None:
-        raise OptionError("give either the data, or --database and --table")
+        raise OptionError(_("give either the data, or --database and --table"))
     if database is None and table is not None:
-        raise OptionError("--table goes with --database")
+        raise OptionError(_("--table goes with --database"))
     if database is None and not is_spark_frame(data):
         return None
     return Link(data if database is None else database, table)
@@ -148,7 +149,8 @@ class Link:
         """`source` is a database's URL, or a Spark DataFrame."""
         dialect = "spark" if is_spark_frame(source) else Address(source).scheme.dialect
         if dialect not in ENGINES:
-            raise OptionError(f"{dialect} cannot count its rows for treerules; that takes DuckDB, PostgreSQL or Spark")
+            message = N_("{dialect} cannot count its rows for treerules; that takes DuckDB, PostgreSQL or Spark")
+            raise OptionError(_(message, dialect=dialect))
         self.engine = ENGINES[dialect]
         self._source, self.path = source, table  # DuckDB's table may be a file, or a glob.
         self._table: StoredTable | None = None

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import parse_qsl, unquote, unquote_plus
 
 from treerules.errors import OptionError
-from treerules.messages import visible
+from treerules.messages import N_, _, visible
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
@@ -30,7 +30,7 @@ SCHEMES = {
     "mariadb": _MYSQL,
     "sc": Scheme("spark", "'pyspark[connect]'"),
     "clickhouse": Scheme("clickhouse", "clickhouse-connect"),
-    "chdb": Scheme("clickhouse", "clickhouse-connect chdb"),
+    "chdb": Scheme("clickhouse", "clickhouse-connect chdb"),  # untranslated
     "mssql": Scheme("sqlserver", "pymssql", "mssql+pymssql"),
     "oracle": Scheme("oracle", "oracledb", "oracle+oracledb"),
     "hive": Scheme("hive", "'pyhive[hive_pure_sasl]'"),
@@ -48,23 +48,24 @@ class Address:
     def __init__(self, text: str) -> None:
         match = re.fullmatch(r"(\w+)(?:\+(\w+))?://(.*)", text, re.DOTALL) if isinstance(text, str) else None
         if not match or match[1] not in SCHEMES:
-            raise OptionError(
-                f"a database URL looks like postgresql://user@host/name, and starts with one of {', '.join(SCHEMES)}"
-            )
+            message = N_("a database URL looks like postgresql://user@host/name, and starts with one of {schemes}")
+            raise OptionError(_(message, schemes=", ".join(SCHEMES)))
         self.text, self.scheme = text, SCHEMES[match[1]]
         self._driver, self._rest = match[2], match[3]
         self.options: dict[str, str] = {}  # DuckDB's settings, such as memory_limit.
         if match[1] == "duckdb" and (query := re.search(r"\?(\w+=[^?]*)\Z", self._rest)):
             self._rest, self.options = self._rest[: query.start()], dict(parse_qsl(query[1]))
-        login, _, place = self._rest.rpartition("@")
+        login, _at, place = self._rest.rpartition("@")
         if match[1] in _FILES:
             if self._rest and not self._rest.startswith("/") and match[1] != "chdb":
-                raise OptionError(f"a file's URL is {match[1]}:///relative/path or {match[1]}:////absolute/path")
+                message = _("a file's URL is {scheme}:///relative/path or {scheme}:////absolute/path", scheme=match[1])
+                raise OptionError(message)
         elif re.search("[@/?#]", login) or not re.match(r"(\[.*?\]|[^:/?]*)(:\d+)?([/?]|\Z)", place):
-            raise OptionError(
-                "the database URL is not like user:password@host:port/name; "
-                "in a user, a password or an option, write @ as %40, / as %2F, ? as %3F and # as %23"
+            message = _(
+                "the database URL is not like user:password@host:port/name; in a user, a password or an option, write "
+                "@ as %40, / as %2F, ? as %3F and # as %23"
             )
+            raise OptionError(message)
         written = [login.partition(":")[2], *re.findall(_SECRET_OPTION, text)]
         self._secrets = {form for each in written if each for form in (each, unquote(each), unquote_plus(each))}
 
@@ -83,8 +84,15 @@ class Address:
     @property
     def missing_driver(self) -> str:
         if self._driver:
-            return f"the driver {self._driver} is not installed; install it, or leave +{self._driver} out of the URL"
-        return f"the driver for {self.scheme.dialect} is not installed; run: pip install {self.scheme.packages}"
+            return _(
+                "the driver {driver} is not installed; install it, or leave +{driver} out of the URL",
+                driver=self._driver,
+            )
+        return _(
+            "the driver for {dialect} is not installed; run: pip install {packages}",
+            dialect=self.scheme.dialect,
+            packages=self.scheme.packages,
+        )
 
     def summary(self, error: object) -> str:
         """The start of an error's message, on one line and without secrets."""

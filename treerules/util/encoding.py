@@ -4,17 +4,18 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from treerules.errors import TreeRulesError
-from treerules.messages import notices
+from treerules.messages import N_, _, notices
 from treerules.util.files import StrPath
 
 UTF8 = "utf-8"
 ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5hkscs", "cp1251", "cp1252")
-# The best of these must score so many times as much as the next, and as any other. A word of GBK is often Korean too.
+# The winner's score must be over LEAD times that of a rival in ENCODINGS, and LEAD_OVER_OTHERS times any other's.
+# The second is lenient because GBK text often scores well as Korean too.
 LEAD, LEAD_OVER_OTHERS = 1.5, 0.5
 MOST_EXPECTED = 100
 
-NAME_IT = "name its encoding with --encoding"
-SAVE_IT = "save it as UTF-8"
+NAME_IT = N_("name its encoding with --encoding")
+SAVE_IT = N_("save it as UTF-8")
 
 _SIGNS_TO_SPACES = bytes.maketrans(bytes(range(ord("@"))), b" " * ord("@"))
 _ALL_BUT_TWO_BYTE_LEADS = bytes([*range(0xC4), *range(0xD8, 0x100)])
@@ -38,12 +39,11 @@ def decoding(path: StrPath, encoding: str, fix: str = NAME_IT) -> Iterator[None]
     try:
         yield
     except (UnicodeError, LookupError) as error:
-        cause = (
-            f"it has the bytes {error.object[error.start : error.end]!r}"
-            if isinstance(error, UnicodeDecodeError)
-            else error
-        )
-        raise TreeRulesError(f"{path}: cannot read it as {encoding}: {cause}; {fix}") from error
+        cause = str(error)
+        if isinstance(error, UnicodeDecodeError):
+            cause = _("it has the bytes {bytes!r}", bytes=error.object[error.start : error.end])
+        message = N_("{path}: cannot read it as {encoding}: {cause}; {fix}")
+        raise TreeRulesError(_(message, path=path, encoding=encoding, cause=cause, fix=_(fix))) from error
 
 
 def encoding_of(data: bytes, path: StrPath, fix: str = NAME_IT, expected: Collection[str] = ()) -> str:
@@ -72,13 +72,14 @@ def encoding_of(data: bytes, path: StrPath, fix: str = NAME_IT, expected: Collec
         texts[each] != texts[best] and scores[best] <= scores[each] * (LEAD if each in ENCODINGS else LEAD_OVER_OTHERS)
         for each in fitting
     ):
-        raise TreeRulesError(
-            f"{path}: this is not text in UTF-8, nor clearly in one other encoding; {fix}. "
-            "If it was joined from several files, save each as UTF-8 first"
+        message = N_(
+            "{path}: this is not text in UTF-8, nor clearly in one other encoding; {fix}. If it was joined from "
+            "several files, save each as UTF-8 first"
         )
+        raise TreeRulesError(_(message, path=path, fix=_(fix)))
     if not best.startswith("utf"):
         require_unmixed(data, path, best, fix)
-        notices.info(f"{path}: read as {best}")
+        notices.info(_("{path}: read as {encoding}", path=path, encoding=best))
     return best
 
 
@@ -92,10 +93,15 @@ def require_unmixed(lines: bytes, path: StrPath, encoding: str, fix: str = NAME_
         valid = (line for line in lines.decode(errors="replace").split("\n") if "\ufffd" not in line)
         odd = (line.strip() for line in valid if not line.isascii() and max(line) >= least)
     for text in odd:
-        raise TreeRulesError(
-            f"{path}: it mixes encodings, since {text[:40]!r} is {'GBK' if encoding == UTF8 else 'UTF-8'} "
-            f"and other lines are not; {SAVE_IT}" + ("" if fix == SAVE_IT else f" or, if it is all in one, {fix}")
-        )
+        if fix == SAVE_IT:
+            message = N_("{path}: it mixes encodings, since {text!r} is {other} and other lines are not; {fix}")
+        else:
+            message = N_(
+                "{path}: it mixes encodings, since {text!r} is {other} and other lines are not; "
+                "save it as UTF-8 or, if it is all in one, {fix}"
+            )
+        other = "GBK" if encoding == UTF8 else "UTF-8"
+        raise TreeRulesError(_(message, path=path, text=text[:40], other=other, fix=_(fix)))
 
 
 def is_surely_utf8(data: bytes) -> bool:

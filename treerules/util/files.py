@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from treerules.errors import OptionError, TreeRulesError
+from treerules.messages import N_, _
 
 StrPath = str | os.PathLike[str]
 
@@ -30,7 +31,7 @@ def reading(path: StrPath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise TreeRulesError(f"{path}: cannot read it: {error.strerror or error}") from error
+        raise TreeRulesError(_("{path}: cannot read it: {cause}", path=path, cause=error.strerror or error)) from error
 
 
 def read_bytes(path: StrPath, most: int = -1) -> bytes:
@@ -41,7 +42,8 @@ def read_bytes(path: StrPath, most: int = -1) -> bytes:
 def suffix_among(path: StrPath, suffixes: Collection[str]) -> str:
     """The ending of an output's name, which says its format."""
     if (suffix := Path(path).suffix.lower()) not in suffixes:
-        raise OptionError(f"{path}: the name must end in one of {', '.join(suffixes)}, to say what to write")
+        message = N_("{path}: the name must end in one of {suffixes}, to say what to write")
+        raise OptionError(_(message, path=path, suffixes=", ".join(suffixes)))
     return suffix
 
 
@@ -64,15 +66,15 @@ def require_replaceable(path: StrPath, inputs: Iterable[object] = (), by_rules: 
     if path == "-" or not os.path.isfile(path):  # noqa: PTH113
         return
     if is_among(path, inputs):
-        raise OptionError(f"{path} is an input too; write to another place")
+        raise OptionError(_("{path} is an input too; write to another place", path=path))
     if not os.access(path, os.W_OK) or not Path(path).stat().st_mode & 0o222:
-        raise TreeRulesError(f"{path}: cannot write it: it is read-only")
+        raise TreeRulesError(_("{path}: cannot write it: it is read-only", path=path))
     start = read_bytes(path, SNIFFED_BYTES)
     if _DATABASE.match(start):
-        raise OptionError(f"{path} is a database, which would be lost; write to another place")
+        raise OptionError(_("{path} is a database, which would be lost; write to another place", path=path))
     is_rules = Path(path).suffix.lower() == ".rules" or _RULE_TEXT.search(start.decode(errors="replace"))
     if start and is_rules and not by_rules:
-        raise OptionError(f"{path} is a rule file, which would be lost; write to another place")
+        raise OptionError(_("{path} is a rule file, which would be lost; write to another place", path=path))
 
 
 def write_file(path: StrPath, content: str | bytes, inputs: Iterable[object] = (), is_rules: bool = False) -> None:
@@ -96,9 +98,8 @@ def writing(path: StrPath, inputs: Iterable[object] = (), is_rules: bool = False
     except BrokenPipeError:  # Its reader has had enough, as `head` does.
         raise
     except OSError as error:
-        raise TreeRulesError(
-            f"{'standard output' if path == '-' else path}: cannot write it: {error.strerror or error}"
-        ) from error
+        path = _("standard output") if path == "-" else path
+        raise TreeRulesError(_("{path}: cannot write it: {cause}", path=path, cause=error.strerror or error)) from error
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from numba import njit
 from numba.core import event
 from numba.core.caching import FunctionCache
 
-from treerules.messages import notices
+from treerules.messages import _, notices
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -58,7 +58,7 @@ class _Announcer(event.Listener):
     def on_start(self, event: Any) -> None:
         if not self.announced and event.data["dispatcher"].__module__.startswith("treerules."):
             self.announced = True
-            notices.info("compiling for this machine; this takes some seconds, and happens once")
+            notices.info(_("compiling for this machine; this takes some seconds, and happens once"))
 
     def on_end(self, event: Any) -> None:
         pass

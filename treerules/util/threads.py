@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from itertools import islice
 from typing import TypeVar
@@ -31,17 +32,23 @@ def in_parallel(work: Callable[[int, int], object], count: int, cells: int) -> N
 
 def map_in_parallel(work: Callable[[T], R], items: Sequence[T], cells: int) -> list[R]:
     """Where several fail, the error is that of the first."""
-    is_small = cells < THREADED_CELLS or CORES == 1
-    return list(map(work, items) if is_small else _pool(os.getpid()).map(work, items))
+    if cells < THREADED_CELLS or CORES == 1:
+        return list(map(work, items))
+    context = copy_context()  # It has the language of messages.
+    return list(_pool(os.getpid()).map(lambda item: context.copy().run(work, item), items))
 
 
 def ahead(items: Iterable[T]) -> Iterator[T]:
     """Makes the next item in another thread, while the caller works on this one."""
-    source = iter(items)
+    source, context = iter(items), copy_context()
+
+    def take_one() -> list[T]:
+        return context.run(list, islice(source, 1))
+
     with ThreadPoolExecutor(1, thread_name_prefix="treerules-ahead") as thread:
-        coming = thread.submit(list, islice(source, 1))
+        coming = thread.submit(take_one)
         while ready := coming.result():
-            coming = thread.submit(list, islice(source, 1))
+            coming = thread.submit(take_one)
             yield ready.pop()
 
 

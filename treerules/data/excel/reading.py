@@ -17,19 +17,23 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, Password
 from treerules.data.excel.xlsx_scan import Survey, changes_meaning, is_percent, survey_xlsx
 from treerules.data.options import TableFile
 from treerules.data.storage import Storage
+from treerules.data.table import error_at
 from treerules.data.text.cells import POINTED, UNCALCULATED
 from treerules.data.text.header import top_row
 from treerules.data.text.records import Record, TextGrid, head_of
 from treerules.errors import DataError, OptionError
 from treerules.ir.values import EXACT_INTEGERS
-from treerules.messages import notices
+from treerules.messages import N_, _, notices
 
-# A sheet is read as a rectangle, whose empty cells take memory too: at most this many, and more for each filled one.
+# A sheet is loaded as a rectangle, so its empty cells take memory. This many are allowed, plus some per filled cell.
 EMPTY_CELLS, EMPTY_PER_FILLED = 1_000_000, 50
 
 _DAMAGE = (CalamineError, BadZipFile, zlib.error, ParseError, DefusedXmlException)
 # The number formats of these cannot be read, so 65% would pass for 0.65.
-_OTHER_WORKBOOKS = {"xl/workbook.bin": "an .xlsb workbook", "content.xml": "an OpenDocument file"}
+_OTHER_WORKBOOKS = {
+    "xl/workbook.bin": N_("this is an .xlsb workbook"),
+    "content.xml": N_("this is an OpenDocument file"),
+}
 
 
 class _SprawlError(DataError):
@@ -50,9 +54,8 @@ def worksheet(storage: Storage, file: TableFile, wanted: Collection[str]) -> "Wo
             book = CalamineWorkbook.from_filelike(stream)
         sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         if file.sheet is not None:
-            return Worksheet(
-                storage, book, _named([each.name for each in sheets], str(file.sheet), storage.name), file.decimal
-            )
+            title = _chosen_title([each.name for each in sheets], str(file.sheet), storage.name)
+            return Worksheet(storage, book, title, file.decimal)
         visible, sprawling = [], []
         for title in (each.name for each in sheets if each.visible == SheetVisibleEnum.Visible):
             try:
@@ -60,21 +63,24 @@ def worksheet(storage: Storage, file: TableFile, wanted: Collection[str]) -> "Wo
             except _SprawlError as error:
                 sprawling.append(error)
     except PasswordError as error:
-        raise DataError(f"{storage.name}: the workbook has a password; save a copy without one") from error
+        raise error_at(storage.name, _("the workbook has a password; save a copy without one")) from error
     except _DAMAGE as error:
-        raise DataError(f"{storage.name}: this is not an .xlsx or .xls workbook, or it is damaged ({error})") from error
+        problem = _("this is not an .xlsx or .xls workbook, or it is damaged ({cause})", cause=error)
+        raise error_at(storage.name, problem) from error
     filled = [sheet for sheet in visible if sheet.rows]
     fits = [sheet.fit(wanted) for sheet in filled]
-    if sprawling and not any(found == len(set(wanted)) > 0 for found, *_ in fits):
+    if sprawling and not any(found == len(set(wanted)) > 0 for found, *_rest in fits):
         raise sprawling[0]
     if not filled:
-        raise DataError(f"{storage.name}: the workbook is empty")
+        raise error_at(storage.name, _("the workbook is empty"))
     best, *rivals = (sheet for sheet, fit in zip(filled, fits, strict=True) if fit == max(fits))
     if rivals:
         titles = ", ".join(repr(each.title) for each in (best, *rivals))
-        raise OptionError(f"{storage.name}: the sheets {titles} could each be the table; choose one with --sheet")
+        message = N_("{path}: the sheets {titles} could each be the table; choose one with --sheet")
+        raise OptionError(_(message, path=storage.name, titles=titles))
     if len(filled) > 1 or sprawling:
-        notices.warning(f"{storage.name}: read the sheet {best.title!r}; --sheet chooses another")
+        message = _("{path}: read the sheet {title!r}; --sheet chooses another", path=storage.name, title=best.title)
+        notices.warning(message)
     return best
 
 
@@ -87,9 +93,9 @@ def _require_xlsx(storage: Storage) -> None:
         parts = {name.replace("\\", "/").lower() for name in archive.namelist()}
     for part, other in _OTHER_WORKBOOKS.items():
         if part in parts:
-            raise DataError(f"{storage.name}: this is {other}; open it in a spreadsheet, and save it as .xlsx")
+            raise error_at(storage.name, _(other), _("open it in a spreadsheet, and save it as .xlsx"))
     if "xl/workbook.xml" not in parts:
-        raise DataError(f"{storage.name}: this is a ZIP archive, and no workbook; unpack it, and name the table inside")
+        raise error_at(storage.name, _("this is a ZIP archive, and no workbook; unpack it, and name the table inside"))
 
 
 def _survey_xls(storage: Storage, book: CalamineWorkbook, title: str) -> Survey:
@@ -111,21 +117,25 @@ def _survey_xls(storage: Storage, book: CalamineWorkbook, title: str) -> Survey:
                         (row, at): styles[each.xf_index] for at, each in enumerate(cells) if each.xf_index in styles
                     }
     except Exception as error:  # A damaged file can make it raise anything.
-        raise DataError(f"{storage.name}: cannot read its number formats ({error}); save it as .xlsx") from error
+        problem = _("cannot read its number formats ({cause}); save it as .xlsx", cause=error)
+        raise error_at(storage.name, problem) from error
     return survey
 
 
-def _named(titles: list[str], chosen: str, name: str) -> str:
+def _chosen_title(titles: list[str], chosen: str, name: str) -> str:
     by_number = {str(number): title for number, title in enumerate(titles, 1)}
     if chosen not in titles and chosen not in by_number:
-        raise OptionError(f"{name} has no sheet {chosen!r}; it has {', '.join(map(repr, titles))}")
+        message = N_("{name} has no sheet {chosen!r}; it has {titles}")
+        raise OptionError(_(message, name=name, chosen=chosen, titles=", ".join(map(repr, titles))))
     return chosen if chosen in titles else by_number[chosen]
 
 
 class Worksheet(TextGrid):
     def __init__(self, storage: Storage, book: CalamineWorkbook, title: str, decimal: str | None) -> None:
         self.storage, self.title, self.decimal = storage, title, decimal or "."
-        self.name = f"{storage.name}, sheet {title}" if len(book.sheet_names) > 1 else storage.name
+        self.name = storage.name
+        if len(book.sheet_names) > 1:
+            self.name = _("{path}, sheet {title}", path=storage.name, title=title)
         survey = self._surveyed(book)
         sheet = book.get_sheet_by_name(title, load_merged_cells=True)
         rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
@@ -134,7 +144,7 @@ class Worksheet(TextGrid):
         self.merged_rows: set[int] = set()
         # A cell that is merged downwards is the value of each row that has any of its own.
         filled = {at for at, row in enumerate(rows) if row.count("") < len(row)} if sheet.merged_cell_ranges else ()
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        for (top, left), (bottom, _right) in sheet.merged_cell_ranges:
             for at in filter(filled.__contains__, range(top + 1, min(bottom + 1, len(rows)))):
                 rows[at][left : left + 1] = rows[top][left : left + 1]
                 self.merged_rows.add(at + 1)
@@ -178,10 +188,11 @@ class Worksheet(TextGrid):
         else:
             survey = _survey_xls(self.storage, book, self.title)
         if survey.rows * survey.columns > EMPTY_CELLS + EMPTY_PER_FILLED * survey.filled:
-            raise _SprawlError(
-                f"{self.name}: the sheet is nearly empty, but has cells as far as row {survey.rows:,} and column "
-                f"{survey.columns:,}; delete those outside the table (Ctrl+End finds them), or choose another --sheet"
+            message = N_(
+                "{path}: the sheet is nearly empty, but has cells as far as row {rows:,} and column {columns:,}; "
+                "delete those outside the table (Ctrl+End finds them), or choose another --sheet"
             )
+            raise _SprawlError(_(message, path=self.name, rows=survey.rows, columns=survey.columns))
         return survey
 
     def _apply(self, survey: Survey) -> None:

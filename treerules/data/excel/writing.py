@@ -20,6 +20,7 @@ from treerules.data.text.delimited import Delimited
 from treerules.data.text.text_table import Sheet
 from treerules.errors import DataError
 from treerules.ir.values import number_text
+from treerules.messages import N_, _
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 2**20, 2**14, 2**15 - 1
 DIGITS, FIRST_YEAR = 15, 1900
@@ -72,7 +73,8 @@ def write_workbook(names: Sequence[str], tables: Iterator[Any], file: BinaryIO, 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:
     if len(text) > LONGEST_TEXT:
-        raise DataError(f"row {row + 1}, column {column + 1}: a workbook's cell holds {LONGEST_TEXT:,} characters")
+        message = N_("row {row}, column {column}: a workbook's cell holds {limit:,} characters")
+        raise DataError(_(message, row=row + 1, column=column + 1, limit=LONGEST_TEXT))
     return sheet.write_string(row, column, text, *style) if text else 0
 
 
@@ -81,7 +83,8 @@ def _fitting(tables: Iterator[Any]) -> Iterator[Any]:
     for table in tables:
         rows += table.num_rows
         if rows > MOST_ROWS or table.num_columns > MOST_COLUMNS:
-            raise DataError(f"a sheet holds {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns; write .csv instead")
+            message = N_("a sheet holds {rows:,} rows and {columns:,} columns; write .csv instead")
+            raise DataError(_(message, rows=MOST_ROWS, columns=MOST_COLUMNS))
         yield table
 
 
@@ -108,7 +111,9 @@ def _is_plain_number(text: str) -> bool:
 
 def _typed(cell: Any) -> Any:
     if isinstance(cell, float):
-        return cell if math.isfinite(cell) else None if math.isnan(cell) else str(cell)
+        if math.isnan(cell):
+            return None
+        return cell if math.isfinite(cell) else str(cell)
     if isinstance(cell, int | Decimal):
         return cell if len(Decimal(cell).as_tuple().digits) <= DIGITS else str(cell)
     if isinstance(cell, datetime) and (cell.microsecond % 1000 or getattr(cell, "nanosecond", 0)):

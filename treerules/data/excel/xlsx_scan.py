@@ -12,7 +12,8 @@ from zipfile import BadZipFile, ZipFile
 
 from defusedxml.ElementTree import fromstring
 
-from treerules.errors import DataError
+from treerules.data.table import error_at
+from treerules.messages import _
 
 BLOCK_BYTES, LONGEST_ROW_BYTES = 2**22, 2**26
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
@@ -52,7 +53,7 @@ def survey_xlsx(archive: ZipFile, title: str, name: str) -> Survey:
     asks = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
 
     if (part := "xl/" + target.lower().removeprefix("/").removeprefix("xl/")) not in parts:
-        raise BadZipFile(f"it lacks {part}")
+        raise BadZipFile(_("it lacks {part}", part=part))
 
     survey = Survey()
     for block in _blocks(archive, parts[part]):
@@ -80,9 +81,9 @@ def _blocks(archive: ZipFile, part: str) -> Iterator[bytes]:
         prefix = root[1] if (root := re.search(rb"<(\w+:)worksheet\s", block[:1000])) else b""
         while block:
             following = stream.read(BLOCK_BYTES)
-            rows, _, rest = block.rpartition(b"</%brow>" % prefix) if following else (block, b"", b"")
+            rows, _end_tag, rest = block.rpartition(b"</%brow>" % prefix) if following else (block, b"", b"")
             if len(rest) > LONGEST_ROW_BYTES:
-                raise BadZipFile(f"a row takes more than {LONGEST_ROW_BYTES:,} bytes")
+                raise BadZipFile(_("a row takes more than {limit:,} bytes", limit=LONGEST_ROW_BYTES))
             yield rows.replace(b"<" + prefix, b"<").replace(b"</" + prefix, b"</") if prefix else rows
             block = rest + following
 
@@ -109,7 +110,7 @@ def _uncalculated(block: bytes, has_placeholders: bool) -> Iterator[tuple[bytes,
 
 def _cell(column: bytes, row: bytes, name: str) -> Cell:
     if not row:
-        raise DataError(f"{name}: its cells have no addresses; open the workbook in a spreadsheet, and save it")
+        raise error_at(name, _("its cells have no addresses; open the workbook in a spreadsheet, and save it"))
     return int(row) - 1, _column_number(column) - 1
 
 

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treerules.data.table import Array, Values, codes_for
-from treerules.data.text.numbers import NUMBER as NUMBER
+from treerules.data.table import Array, Values, codes_for, error_at, with_hints
 from treerules.data.text.numbers import (
+    NUMBER,
     PERCENT_SIGN,
     SAMPLE,
     NumberFormat,
@@ -27,7 +27,7 @@ from treerules.data.text.numbers import (
 from treerules.errors import DataError
 from treerules.ir.document import Column
 from treerules.ir.values import BLANK_WORDS, EXACT_INTEGERS, Kind, Value, fits_double
-from treerules.messages import counted
+from treerules.messages import N_, _, ngettext
 
 # What people write for a number, though it may not be safe to read as one: ¥12 or (5) or 2万.
 NUMBER_LIKE = r"^[-+(']?\p{Sc}?\s?[-+]?\d[\d.,'’\s\x{a0}\x{202f}]*\s?([%％]|\p{Sc}|万|元|万元)?[-)]?$"
@@ -35,14 +35,15 @@ DOTTED_DATE = r"^(\d\d?\.\d\d?\.(\d\d){1,2}|\d{4}\.\d\d?\.\d\d?)$"
 POINTED = r"\.\d"
 FORMULA = r"(?s)^\s*[-+=@]."
 CODE_DIGITS = 17
-# Among numbers these may be in any case.
+# The words for a blank in a column of numbers, where case is ignored.
 BLANK_NUMBERS = ("", "?", *dict.fromkeys(map(str.lower, BLANK_WORDS)))
 UNCALCULATED = "#UNCALCULATED"
-MANY = 4
+NUMBERS_PER_WORD = 4  # With more distinct numbers than this for each word, a column is meant to be numeric.
 
 _SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", UNCALCULATED})
 # Excel's way of keeping 007, and quotes that a space after the delimiter has hidden from the parser.
 _WRAPPED = r'^(?:=| +)"([^"]*)" *$'
+_NOT_A_NUMBER = N_("{cell!r} in column {column!r} is not a number")
 
 
 def is_number(text: str) -> bool:
@@ -81,7 +82,7 @@ class TextColumn:
     def __init__(self, name: str, cells: Any, locate: Callable[[int], str], spelling: Spelling) -> None:
         self.name, self.raw, self.locate, self.spelling = name, cells, locate, spelling
         self.format = spelling.number_format(name) if spelling.number_format else NumberFormat(spelling.decimal)
-        self.code: str | None = None  # The cell, such as 007, for whose sake `infer` kept numbers as text.
+        self.code: str | None = None  # A cell such as 007 that made `infer` keep the column as text.
 
     @property
     def holds_booleans(self) -> bool:
@@ -98,17 +99,6 @@ class TextColumn:
         """NaN for each cell that is no number. Nothing is refused: the decimal mark is the likeliest."""
         numbers: Array = self._likely_numbers[self._rows]
         return numbers
-
-    @property
-    def kinds(self) -> set[Kind]:
-        """The type that can hold every cell, or none if all are blank. A telephone number's + needs text."""
-        try:
-            values = self.infer(Kind.TEXT)
-        except DataError:
-            return {Kind.TEXT}
-        if pc.any(pc.starts_with(self.raw, "+")).as_py() or (np.abs(values.data) >= EXACT_INTEGERS).any():
-            return {Kind.TEXT}
-        return set() if values.kind is Kind.TEXT and self._blank.all() else {values.kind}
 
     def read_as(self, column: Column) -> Values:
         self.spelling = self.spelling._replace(blanks=(*self.spelling.blanks, *column.blank_words))
@@ -156,9 +146,10 @@ class TextColumn:
             # Most of the rows are numbers, or there are many different ones beside a word or two.
             if (
                 2 * numbers[self._rows].sum() > filled[self._rows].sum()
-                or numbers.sum() > MANY * (filled & ~numbers).sum()
+                or numbers.sum() > NUMBERS_PER_WORD * (filled & ~numbers).sum()
             ):
-                raise self._refusal(words, "a number", "; if the column holds categories, name it with --categorical")
+                hint = _("if the column holds categories, name it with --categorical")
+                raise self._refusal(words, _NOT_A_NUMBER, other_fix=hint)
         return self.texts(named=BLANK_WORDS if kind is Kind.TEXT else ())
 
     @cached_property
@@ -209,9 +200,10 @@ class TextColumn:
         try:
             return self.format.decimal_mark(cells, self.spelling.doubt_points)
         except UnclearMarkError as error:
-            fix = "a point or a comma may group thousands; name the table's decimal mark with --decimal"
+            fix = _("a point or a comma may group thousands; name the table's decimal mark with --decimal")
             wrong = among(self._narrow, error.cells)
-            raise self._refusal(wrong, "clearly one number", fix=fix if self.spelling.has_options else "") from None
+            problem = N_("{cell!r} in column {column!r} is not clearly one number")
+            raise self._refusal(wrong, problem, fix if self.spelling.has_options else "") from None
 
     def _at_once(self, codes: bool = True) -> Values | None:
         """The numbers, if every cell is a plain one or a usual blank. `codes` allows the likes of 007."""
@@ -229,11 +221,12 @@ class TextColumn:
     def _numbers(self, percent_of: int | None) -> Values:
         """By the column's distinct cells."""
         if (wrong := ~self._blank & ~are_numerals(self._narrow)).any():
-            raise self._refusal(wrong, "a number")
+            raise self._refusal(wrong, _NOT_A_NUMBER)
         numbers = np.where(self._blank, np.nan, _numbers_in(self._plain))
         if (wrong := ~self._blank & np.isnan(numbers)).any():
-            fix = f"the column's decimal mark is {self.format.decimal!r}; correct it, or name another with --decimal"
-            raise self._refusal(wrong, "a number", fix=fix)
+            message = N_("the column's decimal mark is {decimal!r}; correct it, or name another with --decimal")
+            fix = _(message, decimal=self.format.decimal)
+            raise self._refusal(wrong, _NOT_A_NUMBER, fix)
         self._require_one_scale(numbers, percent_of)
         if percent_of == 1:  # Dividing by 100 would make 7.1% into 0.07099999999999999.
             signed = self._plain.filter(self._signed & np.isfinite(numbers)).to_pylist()
@@ -246,34 +239,36 @@ class TextColumn:
         if percent_of is None:
             if self._signed.any():
                 name = self.name if self.name.isidentifier() else f"`{self.name.replace('`', '``')}`"
-                fix = (
-                    f"say in the rules what the sign means: COLUMN {name} NUMBER PERCENT OF 100 reads 65% as 65, "
-                    f"and COLUMN {name} NUMBER PERCENT OF 1 reads it as 0.65"
+                fix = _(
+                    "say in the rules what the sign means: COLUMN {name} NUMBER PERCENT OF 100 reads 65% as 65, and "
+                    "COLUMN {name} NUMBER PERCENT OF 1 reads it as 0.65",
+                    name=name,
                 )
-                raise self._refusal(self._signed, "a plain number", fix=fix)
+                raise self._refusal(self._signed, N_("{cell!r} in column {column!r} is not a plain number"), fix)
             return
         plain = ~self._signed & ~self._blank & ~self._coded & (numbers != 0)
         forms = {True: self._signed & (numbers != 0), False: plain}
         self.format.percentages.update(form for form, cells in forms.items() if cells.any())
         if len(self.format.percentages) > 1 and (mixed := [cells for cells in forms.values() if cells.any()]):
             rarer = min(reversed(mixed), key=lambda cells: cells[self._rows].sum())
-            fix = "some have a percent sign and some have none; write them all alike, or name a code with --missing"
-            raise self._refusal(rarer, "written as its other numbers are", fix=fix)
+            fix = _("some have a percent sign and some have none; write them all alike, or name a code with --missing")
+            raise self._refusal(rarer, N_("{cell!r} in column {column!r} is not written as its other numbers are"), fix)
 
     def _checked(self, numbers: Array, blanks: Any) -> Values:
         """`blanks` are the cells that were read as missing."""
         for index in np.flatnonzero(np.abs(numbers) >= EXACT_INTEGERS).tolist():
             text = self._plain[int(self._rows[index])].as_py()
             if text.lstrip("+-").isdigit() and not (len(text) < 400 and fits_double(int(text))):
-                raise DataError(
-                    f"{self.locate(index)}: {text} in column {self.name!r} has too many digits to be "
-                    "compared exactly as a number; an id or a card number is text"
+                problem = N_(
+                    "{text} in column {column!r} has too many digits to be compared exactly as a number; an id or a "
+                    "card number is text"
                 )
+                raise error_at(self.locate(index), _(problem, text=text, column=self.name))
         return Values(Kind.NUMBER, numbers, blanks=_words(blanks)).without(self.spelling.blanks)
 
     def _require_no_errors(self, texts: Sequence[str], known: Collection[Value]) -> None:
         if errors := _SPREADSHEET_ERRORS.intersection(texts).difference(known, self.spelling.blanks):
-            raise self._refusal(np.isin(texts, list(errors)), "a value")
+            raise self._refusal(np.isin(texts, list(errors)), N_("{cell!r} in column {column!r} is not a value"))
 
     @staticmethod
     def _whole_or_not(values: Values, cells: Any, filled: Array) -> Values:
@@ -285,34 +280,34 @@ class TextColumn:
 
     def _booleans(self) -> Values:
         lower = pc.utf8_lower(self._trimmed)
-        true, false = (
-            among(lower, [word]) | (self._likely_numbers == bit) for word, bit in (("true", 1), ("false", 0))
-        )
+        true = among(lower, ["true"]) | (self._likely_numbers == 1)
+        false = among(lower, ["false"]) | (self._likely_numbers == 0)
         if (wrong := ~self._blank & ~true & ~false).any():
-            raise self._refusal(wrong, "TRUE or FALSE")
+            raise self._refusal(wrong, N_("{cell!r} in column {column!r} is not TRUE or FALSE"))
         truths = np.where(self._blank, np.nan, true)[self._rows]
         return Values(Kind.BOOLEAN, truths, blanks=_words(self._trimmed.filter(self._blank)))
 
-    def _refusal(self, wrong: Array, wanted: str, other_fix: str = "", fix: str = "") -> DataError:
-        """`wrong` marks distinct cells."""
+    def _refusal(self, wrong: Array, message: str, fix: str = "", other_fix: str = "") -> DataError:
+        """The error for the first row with a `wrong` distinct cell. `message` has the fields cell and column."""
         rows = wrong[self._rows]
-        index = int(rows.argmax())
+        index, others = int(rows.argmax()), int(rows.sum()) - 1
         cell = self._trimmed[int(self._rows[index])].as_py()
-        more = f" (nor {counted(int(rows.sum()) - 1, 'more cell')})" if rows.sum() > 1 else ""
+        problem = _(message, cell=cell, column=self.name)
+        if others > 0:
+            problem = ngettext(
+                "{problem} (nor {count:,} more cell)", "{problem} (nor {count:,} more cells)", others, problem=problem
+            )
         if cell == UNCALCULATED:
-            fix, other_fix = "it is a formula with no result; open the workbook in a spreadsheet, and save it", ""
-        fix = fix or self._usual_fix(cell, not index and not more)
-        return DataError(
-            f"{self.locate(index)}: {cell!r} in column {self.name!r} is not {wanted}{more}; {fix}{other_fix}"
-        )
+            fix, other_fix = _("it is a formula with no result; open the workbook in a spreadsheet, and save it"), ""
+        return error_at(self.locate(index), problem, fix or self._usual_fix(cell, not index and others <= 0), other_fix)
 
     def _usual_fix(self, cell: str, is_first: bool) -> str:
         if not self.spelling.has_options:
-            return "write it plainly, as in 1234.5, or leave it empty for a blank"
+            return _("write it plainly, as in 1234.5, or leave it empty for a blank")
         if matching(pa.array([cell]), NUMBER_LIKE)[0]:
-            return "write numbers plainly, as in 1234.5, with no unit"
-        fix = "correct it or, if it stands for a blank, name it with --missing"
-        return f"{fix}; if this is a row of units, delete it" if is_first else fix
+            return _("write numbers plainly, as in 1234.5, with no unit")
+        fix = _("correct it or, if it stands for a blank, name it with --missing")
+        return with_hints(fix, _("if this is a row of units, delete it")) if is_first else fix
 
 
 def _words(blanks: Any) -> tuple[str, ...]:

@@ -14,13 +14,14 @@ import pyarrow.csv
 
 from treerules.data.options import TableFile
 from treerules.data.storage import Storage
-from treerules.data.text.numbers import holds_any as holds_any
+from treerules.data.table import error_at, row_place
+from treerules.data.text.numbers import holds_any
 from treerules.data.text.records import Record, TextGrid, head_of
 from treerules.errors import DataError
-from treerules.messages import counted, notices
+from treerules.messages import _, ngettext, notices
 from treerules.util.encoding import UTF8, decoding, encoding_of, is_surely_utf8, require_unmixed
 
-DELIMITERS = "\t;|, "  # Of two that split the rows as evenly, the later is the likelier to be inside cells.
+DELIMITERS = "\t;|, "  # A tie goes to the earlier, since the later ones are more often inside cells.
 BLOCK_BYTES = 2**22
 SAMPLE_BYTES = 2**18
 LONGEST_LINE = 2**22
@@ -49,7 +50,8 @@ class Delimited(TextGrid):
                 for number, cells in enumerate(reader, 1):
                     yield number, cells
             except csv.Error as error:
-                raise DataError(f"{self.name}, row {number + 1}: a quote is not closed where it should be") from error
+                problem = _("a quote is not closed where it should be")
+                raise error_at(row_place(self.name, number + 1), problem) from error
 
     def batches(self, after: int, width: int) -> Iterator[Any]:
         """Arrow reads rows that all have the same width. Once it meets another, the slow way carries on or explains.
@@ -98,14 +100,22 @@ class Delimited(TextGrid):
         rows = [number for number, cells in self.records(strict=True) if any("\n" in each for each in cells)]
         if rows and not self._has_told:
             self._has_told = True
-            notices.info(f"{self.name}: cells that span lines are in {counted(len(rows), 'row')}, from row {rows[0]}")
+            notices.info(
+                ngettext(
+                    "{path}: cells that span lines are in {count:,} row, from row {row}",
+                    "{path}: cells that span lines are in {count:,} rows, from row {row}",
+                    len(rows),
+                    path=self.name,
+                    row=rows[0],
+                )
+            )
 
     @contextmanager
     def _reader(self, delimiter: str, strict: bool = False) -> Iterator[Any]:
         with self.storage.open() as stream, decoding(self.name, self.encoding):
             text = io.TextIOWrapper(stream, self.encoding, newline="")
             lines = self._lines(text)
-            if delimiter == " ":  # Any run of spaces parts two cells, as in a file whose columns are lined up.
+            if delimiter == " ":  # Any run of spaces separates two cells, as in a file whose columns are lined up.
                 lines = (line.strip(" \r\n") + "\n" for line in lines)
             yield csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=delimiter == " ")
 
@@ -129,7 +139,9 @@ class Delimited(TextGrid):
             yield rest
 
     def _too_long(self) -> DataError:
-        return DataError(f"{self.name}: a line is longer than the limit of {LONGEST_LINE // 2**20} MB; is it a table?")
+        return error_at(
+            self.name, _("a line is longer than the limit of {limit} MB; is it a table?", limit=LONGEST_LINE // 2**20)
+        )
 
     def _detected_encoding(self, expected: Collection[str]) -> str:
         """From the first lines that tell encodings apart, however far into the file those are."""
@@ -137,8 +149,9 @@ class Delimited(TextGrid):
         sample = b"".join(islice(telling, 2))
         encoding = encoding_of(sample, self.name, expected=expected)
         can_hide_another = is_surely_utf8(sample) if encoding == UTF8 else not encoding.startswith("utf")
-        for block in self._blocks() if can_hide_another else ():
-            require_unmixed(block, self.name, encoding)
+        if can_hide_another:
+            for block in self._blocks():
+                require_unmixed(block, self.name, encoding)
         return encoding
 
     def _detected_delimiter(self, wanted: Collection[str]) -> str:
@@ -154,6 +167,6 @@ class Delimited(TextGrid):
         widths = Counter(len(cells) for _, cells in head)
         rows, width = max(((rows, width) for width, rows in widths.items()), default=(0, 0))
         found = max((len(set(wanted).intersection(cells)) for _, cells in head), default=0)
-        if delimiter == " ":  # Spaces are in most text, so they count only where they alone part every row alike.
+        if delimiter == " ":  # Spaces are in most text, so they count only where they alone split every row alike.
             return (found, 1) if width > 1 and rows == len(head) else (0, 0)
-        return found, rows * (width > 1)
+        return found, rows if width > 1 else 0

@@ -8,14 +8,16 @@ from itertools import zip_longest
 from operator import eq
 
 from treerules.data.options import TableFile
+from treerules.data.table import error_at, row_place
 from treerules.data.text.cells import BLANK_NUMBERS, is_number
 from treerules.data.text.records import Record, TextGrid, head_of
 from treerules.data.text.totals import is_note
-from treerules.errors import DataError, OptionError
-from treerules.messages import notices
+from treerules.errors import OptionError
+from treerules.messages import N_, _, notices
 
-ALL_ROWS = "delete that row, or keep it with --all-rows"
-_NO_HEADER = "name the columns with --names, or use --no-header"
+ALL_ROWS = N_("delete that row, or keep it with --all-rows")
+
+_NamedCell = tuple[str, str]  # A column's name, and one of its cells.
 
 
 @dataclass(frozen=True)
@@ -29,35 +31,44 @@ def find_layout(grid: TextGrid, file: TableFile, wanted: Collection[str], words:
     """`words` may stand among numbers."""
     head = head_of(grid.records())
     if not head:
-        raise DataError(f"{grid.name}: the file is empty")
+        raise error_at(grid.name, _("the file is empty"))
     if re.match(r"(?i)<(!doctype|html|table|\?xml)", head[0][1][0]):
-        raise DataError(
-            f"{grid.name}: this is a web page or XML; open it in a spreadsheet, and save it as .xlsx or .csv"
-        )
+        problem = _("this is a web page or XML; open it in a spreadsheet, and save it as .xlsx or .csv")
+        raise error_at(grid.name, problem)
     is_named = file.header if file.header is not None else not file.names or list(file.names) == head[0][1]
     top = top_row(head, wanted if is_named and not file.names else ())
     while is_named and top + 1 < len(head) and head[top + 1][0] == head[top][0] + 1 in grid.merged_rows:
         top += 1  # The lowest row of a merged heading has the names.
     if top and not is_named:
-        raise DataError(f"{grid.name}, row {head[0][0]}: is this row a title or data? Delete it, or fill it in")
-    (number, first), below = head[top], [cells for _, cells in head[top + 1 :] if cells != head[top][1]]
+        raise error_at(row_place(grid.name, head[0][0]), _("is this row a title or data? Delete it, or fill it in"))
+    (number, first), below = head[top], [cells for _number, cells in head[top + 1 :] if cells != head[top][1]]
     while below and is_note(below[-1]):
         below.pop()
-    first, where = _as_wide_as(first, below), f"{grid.name}, row {number}"
+    first, where = _as_wide_as(first, below), row_place(grid.name, number)
     header = _header(where, first, file, is_named)
-    columns = [column[is_named:] for column in zip_longest(first, *below, fillvalue="")][: len(first)]
+    header_rows = 1 if is_named else 0
+    columns = [column[header_rows:] for column in zip_longest(first, *below, fillvalue="")][: len(first)]
     if is_named and file.header is None and _looks_like_data(first, columns, wanted):
-        raise DataError(f"{where}: this looks like data; {_NO_HEADER}; --header insists that these are names")
-    codes = {code for text in (*words, *file.missing) for code in (text, text.rpartition("=")[2])}
-    if not file.all_rows and (word := _heading(header, columns, codes)):
-        fix = f"{ALL_ROWS}; if it means a blank, name it with --missing" if is_named else "--header skips it"
-        raise DataError(
-            f"{grid.name}, row {head[top + is_named][0]}: {word} looks like a row of units or of names; {fix}"
+        raise error_at(
+            where,
+            _("this looks like data; name the columns with --names, or use --no-header"),
+            _("--header insists that these are names"),
         )
+    codes = {code for text in (*words, *file.missing) for code in (text, text.rpartition("=")[2])}
+    if not file.all_rows and (heading := _heading(header, columns, codes)):
+        column, cell = heading
+        problem = _("{cell!r} in column {column!r} looks like a row of units or of names", cell=cell, column=column)
+        fixes = (
+            [_(ALL_ROWS), _("if it means a blank, name it with --missing")] if is_named else [_("--header skips it")]
+        )
+        raise error_at(row_place(grid.name, head[top + header_rows][0]), problem, *fixes)
     if top:
-        notices.warning(f"{grid.name}: the column names are in row {number}; the rows above are a title")
-    hint = f"; if row {number} is data, {_NO_HEADER}" if is_named and any(map(is_number, first)) else ""
-    return Layout(number - (not is_named), header, hint)
+        message = _("{path}: the column names are in row {row}; the rows above are a title", path=grid.name, row=number)
+        notices.warning(message)
+    hint = ""
+    if is_named and any(map(is_number, first)):
+        hint = _("if row {row} is data, name the columns with --names, or use --no-header", row=number)
+    return Layout(number if is_named else number - 1, header, hint)
 
 
 def top_row(head: Sequence[Record], wanted: Collection[str] = ()) -> int:
@@ -79,14 +90,16 @@ def _header(where: str, first: Sequence[str], file: TableFile, is_named: bool) -
     header = list(first) if is_named else [f"x{position}" for position in range(len(first))]
     if file.names:
         if not len(_as_wide_as(first, [])) <= len(file.names) <= len(first):
-            raise OptionError(f"--names has {len(file.names)} names, but {where} has {len(first)} columns")
+            message = N_("--names has {names} names, but {where} has {columns} columns")
+            raise OptionError(_(message, names=len(file.names), where=where, columns=len(first)))
         if file.header is None and not is_named and any(map(eq, file.names, first)):
-            raise DataError(f"{where}: these look like names; --header replaces them, and --no-header keeps the row")
+            raise error_at(where, _("these look like names; --header replaces them, and --no-header keeps the row"))
         header = [*file.names, *[""] * (len(first) - len(file.names))]
     for name, count in Counter(filter(None, header)).items():
         if count > 1:
-            places = " and ".join(str(at) for at, each in enumerate(header, 1) if each == name)
-            raise DataError(f"{where}: two columns are called {name!r} (columns {places}); rename one")
+            places = _(" and ").join(str(at) for at, each in enumerate(header, 1) if each == name)
+            problem = _("two columns are called {name!r} (columns {places}); rename one", name=name, places=places)
+            raise error_at(where, problem)
     return header
 
 
@@ -118,20 +131,24 @@ def _looks_like_data(names: Sequence[str], columns: Sequence[Sequence[str]], wan
     recurring = [name in cells for name, cells in pairs if not _holds_numbers(cells)]
     if not all(map(_is_numeral, above_numbers)) or above_numbers == list(map(str, range(max(len(above_numbers), 2)))):
         return False  # The second is how pandas names columns that have none.
-    return any(recurring) or not recurring if above_numbers else sum(recurring) > max(len(recurring) // 2, 1)
+    if above_numbers:
+        return any(recurring) or not recurring
+    return sum(recurring) > max(len(recurring) // 2, 1)
 
 
-def _heading(names: Sequence[str], columns: Sequence[Sequence[str]], blanks: Collection[str]) -> str | None:
+def _heading(names: Sequence[str], columns: Sequence[Sequence[str]], blanks: Collection[str]) -> _NamedCell | None:
     """A cell which shows that the first row of data is another heading."""
     if len(columns) < 3 or len(columns[0]) < 10 or any(_holds_numbers(cells[1:]) for cells in columns):
         return _word_above_numbers(names, columns, blanks)
     # Among categories, each of its cells is the only one that never comes again.
     lone = ([cell for cell, rows in Counter(cells).items() if rows == 1] for cells in columns)
     is_apart = all(each == [cells[0]] for each, cells in zip(lone, columns, strict=True))
-    return f"{columns[0][0]!r} in column {names[0]!r}" if is_apart else None
+    return (names[0], columns[0][0]) if is_apart else None
 
 
-def _word_above_numbers(names: Sequence[str], columns: Sequence[Sequence[str]], blanks: Collection[str]) -> str | None:
+def _word_above_numbers(
+    names: Sequence[str], columns: Sequence[Sequence[str]], blanks: Collection[str]
+) -> _NamedCell | None:
     """A word at the top of a column of numbers, where that row has no number, and is not all usual categories."""
     recurring = [cells[0] in cells[1:] for cells in columns if cells and cells[0] and not _holds_numbers(cells[1:])]
     if len(recurring) > 1 and all(recurring):
@@ -144,4 +161,4 @@ def _word_above_numbers(names: Sequence[str], columns: Sequence[Sequence[str]], 
     if any(is_number(cell) or re.search(r"^[-+(]?\W?\d", cell) for _, cell in tops):
         return None
     words = ((name, cell) for name, cell in tops if cell.lower() not in BLANK_NUMBERS and cell not in blanks)
-    return next((f"{cell!r} in column {name!r}" for name, cell in words), None)
+    return next(words, None)

@@ -25,7 +25,7 @@ _SHOWS = {
 # 9,900 and 12.000 have two readings. 1.250.000 goes with them, since it shows no decimal mark either.
 _UNCLEAR = rf"^[-+]?[1-9]\d{{0,2}}(,\d{{3}}({PERCENT_SIGN}|$)|(\.\d{{3}})+$)"
 _SURELY_A_NUMBER = rf"^[-+]?0[.,]\d\d|^-|\..*,|,.*\.|{PERCENT_SIGN}"
-# A program that prints 3.142 prints 3.14 for 3.140.
+# A last digit 0 suggests thousands, since a program would print the fraction 3.140 as 3.14.
 _LIKELY_GROUPED = r",|\..*\.|0$"
 
 
@@ -51,11 +51,11 @@ class NumberFormat:
     """One column's. It is settled once, so that every part of a file is read alike."""
 
     decimal: str | None = None
-    # The evidence of the column's whole file: its own, and the decimal marks of the other columns of numbers.
+    # Reads the whole file, and gives this column's evidence and the decimal marks of all the columns of numbers.
     survey: Callable[[], tuple[Evidence, set[str]]] | None = None
-    # Marks the cells that were saved as numbers, and so have a point whatever the text around them has.
+    # Marks the cells that a workbook holds as numbers. They have a point whatever mark its text cells use.
     stored: Callable[[Any], Array] = lambda cells: np.zeros(len(cells), bool)
-    percentages: set[bool] = field(default_factory=set)  # Whether each number but zero has had a percent sign.
+    percentages: set[bool] = field(default_factory=set)  # Of non-zero numbers: True if seen with %, False if without.
 
     def decimal_mark(self, cells: Any, doubt_points: bool) -> str:
         """`doubt_points` is for the kinds of file in which a point often groups thousands."""
@@ -113,6 +113,11 @@ def plain_numbers(cells: Any, decimal: str) -> Any:
     """Without separators, and with a point as the decimal mark. A cell that does not fit is left as no number."""
     if (grouped := matching(cells, rf"^[-+]?{_GROUPED[decimal]}([{decimal}]\d+)?$")).any():
         cells = pc.if_else(grouped, pc.replace_substring_regex(cells, rf"[^-+\d{decimal}]", ""), cells)
+    return with_decimal_point(cells, decimal)
+
+
+def with_decimal_point(cells: Any, decimal: str | None) -> Any:
+    """Turns decimal commas into points. A point among them is spoilt first, so that it cannot parse as one."""
     return pc.replace_substring(pc.replace_substring(cells, ".", "·"), ",", ".") if decimal == "," else cells
 
 

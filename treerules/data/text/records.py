@@ -8,11 +8,11 @@ from typing import Any
 import pyarrow as pa
 
 from treerules.data.storage import Storage
-from treerules.data.table import PART_CELLS
+from treerules.data.table import PART_CELLS, error_at, row_place
 from treerules.data.text.cells import bare
 from treerules.data.text.totals import is_note
 from treerules.errors import DataError
-from treerules.messages import counted, notices
+from treerules.messages import N_, _, ngettext, notices
 
 HEAD_ROWS = 60
 
@@ -34,7 +34,7 @@ class TextGrid(ABC):
     name: str
     storage: Storage
     delimiter = ","
-    merged_rows: Collection[int] = ()  # The numbers of those that carry on a cell of the row above.
+    merged_rows: Collection[int] = ()  # The numbers of the rows with a cell that is merged with the one above.
     skips_notes = True
     _has_skipped = False
 
@@ -60,7 +60,8 @@ class TextGrid(ABC):
         for number, cells in islice(self.records(), after, None):
             if not is_filled(cells):
                 if len(cells) < width:
-                    waiting += [(number, [""])] if width == 1 else []
+                    if width == 1:
+                        waiting.append((number, [""]))
                     continue
             elif self.fits(cells, width):
                 if note:
@@ -79,17 +80,19 @@ class TextGrid(ABC):
         if note and not self._has_skipped:
             self._has_skipped = True
             first = next(filter(None, map(bare, note[1])))
-            notices.warning(f"{self.name}: skipped the notes below the table, from row {note[0]}: {first[:60]!r}")
+            message = N_("{path}: skipped the notes below the table, from row {row}: {text!r}")
+            notices.warning(_(message, path=self.name, row=note[0], text=first[:60]))
 
     def _uneven(self, number: int, cells: Sequence[str], width: int) -> DataError:
-        fix = (
-            f"a cell that holds {self.delimiter!r} needs quotes"
-            if len(cells) > width
-            else "every row needs them all, and a note among the rows must be deleted"
-        )
-        return DataError(
-            f"{self.name}, row {number}: {counted(len(cells), 'cell')} under {counted(width, 'column name')}; {fix}"
-        )
+        counts = {
+            "cells": ngettext("{count:,} cell", "{count:,} cells", len(cells)),
+            "names": ngettext("{count:,} column name", "{count:,} column names", width),
+        }
+        if len(cells) > width:
+            fix = _("a cell that holds {delimiter!r} needs quotes", delimiter=self.delimiter)
+        else:
+            fix = _("every row needs them all, and a note among the rows must be deleted")
+        return error_at(row_place(self.name, number), _("{cells} under {names}", **counts), fix)
 
     def batches(self, after: int, width: int) -> Iterator[Any]:
         """The same rows, as Arrow tables."""

@@ -12,7 +12,17 @@ import numpy as np
 import pyarrow as pa
 
 from treerules.data.options import TableFile
-from treerules.data.table import Array, Part, Table, TableSource, Values, missing_in, require_columns
+from treerules.data.table import (
+    Array,
+    Part,
+    Table,
+    TableSource,
+    Values,
+    error_at,
+    missing_in,
+    require_columns,
+    row_place,
+)
 from treerules.data.text.cells import POINTED, Spelling, TextColumn, among, bare, is_number
 from treerules.data.text.header import ALL_ROWS, find_layout
 from treerules.data.text.numbers import Evidence, NumberFormat, add_evidence, matching
@@ -21,8 +31,10 @@ from treerules.data.text.totals import TAIL_ROWS, Aside, doubtful, ends_in_sums,
 from treerules.errors import DataError
 from treerules.ir.document import Column
 from treerules.ir.values import BLANK_WORDS, Kind, Value
-from treerules.messages import counted, notices, steps
+from treerules.messages import N_, _, ngettext, notices, steps
 from treerules.util.threads import ahead, map_in_parallel
+
+SHOWN_LABELS = 5
 
 
 class NumberFormats(dict[str, NumberFormat]):
@@ -66,9 +78,6 @@ class NumberFormats(dict[str, NumberFormat]):
                 cells = TextColumn(name, table.column(position), str, spelling).filled
                 add_evidence(evidence[name], cells.filter(~self._stored(name, cells)))
         return evidence
-
-
-SHOWN_LABELS = 5
 
 
 class Sheet(TableSource):
@@ -129,34 +138,40 @@ class Sheet(TableSource):
             table = _without_rows(filled, [aside.position for aside in asides])
             if is_last and labels:
                 shown = ", ".join(repr(text[:60]) for text in list(dict.fromkeys(labels))[:SHOWN_LABELS])
-                rows = counted(len(labels), "row")
-                self.warn(f"{self.name}: skipped {rows} of totals or notes ({shown}); --all-rows keeps them")
+                self.warn(
+                    ngettext(
+                        "{path}: skipped {count:,} row of totals or notes ({labels}); --all-rows keeps them",
+                        "{path}: skipped {count:,} rows of totals or notes ({labels}); --all-rows keeps them",
+                        len(labels),
+                        path=self.name,
+                        labels=shown,
+                    )
+                )
             yield _Rows(self, table, start)
             start, passed = start + table.num_rows, passed + filled.num_rows
-            steps.info(f"{start:,} rows of {self.name}")
+            steps.info(_("{rows:,} rows of {path}", rows=start, path=self.name))
 
     def locate(self, index: int) -> str:
         for skipped in sorted(self._skipped):
-            index += skipped <= index
+            if skipped <= index:
+                index += 1
         return self._place(index)
 
     def _place(self, position: int) -> str:
         """Of one among all the filled rows."""
         width = len(self.layout.header)
         rows = (number for number, cells in self.grid.body(self.layout.after, width) if width == 1 or is_filled(cells))
-        return f"{self.name}, row {next(islice(rows, position, None))}"
+        return row_place(self.name, next(islice(rows, position, None)))
 
     def _asides(self, table: Any, passed: int, is_last: bool) -> list[Aside]:
         """The rows to skip. One that could be an applicant is refused instead."""
         asides, spelling = find_asides(table, self.layout.header, is_last), Spelling(self.spelling.decimal)
         if aside := doubtful(table, asides, is_last, spelling):
-            raise DataError(f"{self._place(passed + aside.position)}: {aside}; {ALL_ROWS}")
+            raise error_at(self._place(passed + aside.position), aside.problem, _(ALL_ROWS))
         kept = np.delete(np.arange(table.num_rows), [aside.position for aside in asides])
         if is_last and len(kept) and ends_in_sums(table[: kept[-1] + 1], self._filled_batches, spelling):
-            raise DataError(
-                f"{self._place(passed + kept[-1])}: its numbers are the sums of those above, "
-                f"so it looks like a row of totals; {ALL_ROWS}"
-            )
+            problem = _("its numbers are the sums of those above, so it looks like a row of totals")
+            raise error_at(self._place(passed + kept[-1]), problem, _(ALL_ROWS))
         return asides
 
     def _filled_batches(self) -> Iterator[Any]:
@@ -167,11 +182,12 @@ class Sheet(TableSource):
             skipped, kept = skipped + len(empty), kept + table.num_rows
             for position, cells in enumerate(table.columns):
                 if not header[position] and not is_blank(cells).all():
-                    self.warn(f"{self.name}: column {position + 1} has no name, so it is not used")
+                    message = N_("{path}: column {column} has no name, so it is not used")
+                    self.warn(_(message, path=self.name, column=position + 1))
             if table.num_rows:
                 yield table
         if skipped:
-            self.warn(f"{self.name}: skipped the rows whose cells are all empty: {skipped:,}")
+            self.warn(_("{path}: skipped the rows whose cells are all empty: {rows:,}", path=self.name, rows=skipped))
         if not kept:
             yield text_table([()] * len(header))
 
@@ -193,12 +209,13 @@ class _Rows(Part):
     def typed(self, columns: Mapping[str, Column]) -> Table:
         table = self._read(list(columns), lambda name: self.column(name).read_as(columns[name]))
         for name, values in table.columns.items():
-            for word in values.blanks if values.kind is Kind.TEXT else ():
-                if word in BLANK_WORDS and word not in columns[name].missing_codes:
-                    self.sheet.warn(
-                        f"{self.sheet.name}: {word} in column {name!r} is read as a blank, though exported code takes "
-                        "it for text; list it in the column's declaration, as a value or under MISSING"
+            for word in values.blanks:
+                if values.kind is Kind.TEXT and word in BLANK_WORDS and word not in columns[name].missing_codes:
+                    message = N_(
+                        "{path}: {word} in column {column!r} is read as a blank, though exported code takes it for "
+                        "text; list it in the column's declaration, as a value or under MISSING"
                     )
+                    self.sheet.warn(_(message, path=self.sheet.name, word=word, column=name))
         return table
 
     def inferred(self, names: Iterable[str], kinds: Mapping[str, Kind], missing: Collection[str] = ()) -> Table:
@@ -211,7 +228,8 @@ class _Rows(Part):
 
         table = self._read(names, read)
         for name in filter(codes.get, names):
-            notices.warning(f"{name} is read as text, since {codes[name]} looks like a code; --numeric reads numbers")
+            message = N_("{name} is read as text, since {code} looks like a code; --numeric reads numbers")
+            notices.warning(_(message, name=name, code=codes[name]))
         return table
 
     def labels(self, name: str) -> tuple[list[Value], Array]:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from treerules.data.table import Array
 from treerules.data.text.cells import Spelling, TextColumn, bare, is_number
 from treerules.data.text.numbers import matching
+from treerules.messages import _
 
 LABEL_COLUMNS = 3  # Such a row is labelled in one of the first columns.
 TAIL_ROWS = 100
@@ -37,7 +38,7 @@ class Label(Enum):
     TOTAL = r"(?i)^(totals?|summe|gesamt)( \(.*\))?:?$|汇总$"
     NOTE = f"(?i){_NOTE}"
     FIGURE = r"(?i)^(.* )?(totals?|sum|all|average|mean|summe|gesamt):?$|^平均值?$"
-    NAMES = "the column names again"  # This one is no pattern.
+    NAMES = "header"  # The column names again. This one is no pattern.
 
 
 _PATTERNS = {label: label.value for label in Label if label is not Label.NAMES}
@@ -50,10 +51,13 @@ class Aside(NamedTuple):
     column: str | int
     lacks_a_cell: bool = False
 
-    def __str__(self) -> str:
+    @property
+    def problem(self) -> str:
         if self.label is Label.NAMES:
-            return "the column names come again here"
-        return f"{self.text!r} in column {self.column!r} looks like a row of totals or a note"
+            return _("the column names come again here")
+        return _(
+            "{text!r} in column {column!r} looks like a row of totals or a note", text=self.text, column=self.column
+        )
 
 
 def is_blank(cells: Any) -> Array:
@@ -107,7 +111,7 @@ def _label(text: str) -> Label | None:
 
 
 def _labelled(table: Any, header: Sequence[str], is_last: bool) -> Iterator[Aside]:
-    for position in range(min(len(header), LABEL_COLUMNS + (not header[0]))):
+    for position in range(min(len(header), LABEL_COLUMNS if header[0] else LABEL_COLUMNS + 1)):
         if not _has_letters(table.column(position)):
             continue
         encoded = pc.dictionary_encode(table.column(position).combine_chunks())
@@ -139,7 +143,7 @@ def _sentences(table: Any, header: Sequence[str], labelled: set[int]) -> Iterato
     """The last rows that hold nothing but a sentence, as a spreadsheet saves a note."""
     for index in reversed(range(max(table.num_rows - TAIL_ROWS, 1), table.num_rows)):
         row = [bare(cells[index].as_py()) for cells in table.columns]
-        text = row[0] or row[not header[0]]
+        text = row[0] if row[0] or header[0] else row[1]  # A first column with no name may be a margin.
         if _SENTENCE.search(text) and row.count("") == len(row) - 1:
             yield Aside(index, Label.NOTE, text, header[row.index(text)], lacks_a_cell=True)
         elif index not in labelled:
