@@ -2,6 +2,8 @@
 
 import datetime
 import struct
+import subprocess
+import sys
 from pathlib import Path
 
 import openpyxl
@@ -190,3 +192,11 @@ def test_an_index_of_consecutive_ids_is_kept(cli, write):
         "decision": ["b", "a"],
     }
     assert treerules.load("a.rules").evaluate("t.parquet").rules["rows"].tolist() == [1, 1]
+
+
+def test_a_small_float32_column_is_read_without_loading_numba():
+    program = (
+        "import sys, numpy; from treerules.data.opening import open_table;"
+        "open_table({'x': numpy.float32([0.3])}).inferred(['x'], {}); sys.exit('numba' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -33,7 +33,7 @@ class ArrowFile(TableSource):
         return [field.name for field in self.schema if pa.types.is_boolean(field.type)]
 
     def decoded(self, table: Any, errors: str = "strict") -> Any:
-        """Hive and Impala store text as bytes, with nothing to say that it is text, or call GBK a string."""
+        """Decodes the columns of bytes. Hive and Impala store text as plain bytes, or label GBK as a UTF-8 string."""
         encoding = self.encoding or "utf-8"
         for position, field in enumerate(table.schema):
             if _holds_bytes(table[position]):
@@ -44,7 +44,7 @@ class ArrowFile(TableSource):
 
 
 class LoadedFile(ArrowFile):
-    """One that its library reads all at once."""
+    """A file that is loaded all at once."""
 
     def __init__(self, storage: Storage, file: TableFile, table: Any) -> None:
         super().__init__(file, table.schema)
@@ -89,7 +89,7 @@ class ArrowRows(Part):
 
 
 def read_whole(storage: Storage, form: Format) -> Any:
-    """Feather or ORC."""
+    """Reads a Feather or ORC file into an Arrow table."""
     from pyarrow import orc
 
     with arrow_input(storage, form) as file:
@@ -110,13 +110,13 @@ def arrow_input(storage: Storage, form: Format) -> Iterator[Any]:
 
 
 def as_texts(cells: Any, text: Callable[[Any], str | None]) -> Any:
-    """Each distinct cell is converted once."""
+    """Maps cells to text, calling `text` once for each distinct cell."""
     distinct = cells.unique().drop_null()
     return pa.array(map(text, distinct.to_pylist()), pa.string()).take(pc.index_in(cells, distinct))
 
 
 def without_views(schema: Any) -> Any:
-    """Much of Arrow cannot work on views, which hold the same values as its plain types."""
+    """Replaces string and binary view types, which many Arrow functions lack, with the plain ones."""
     plain = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
     fields = (field.with_type(plain[field.type]) if field.type in list(plain) else field for field in schema)
     return pa.schema(fields, schema.metadata)
@@ -133,5 +133,5 @@ def _holds_bytes(cells: Any) -> bool:
 
 
 def _exact_type(kind: Any) -> Any:
-    """With a blank among them, pandas would make floats of long ids, and objects of booleans."""
+    """Keeps integers and booleans in Arrow. Given a null, pandas would turn them into floats and objects."""
     return pd.ArrowDtype(kind) if pa.types.is_integer(kind) or pa.types.is_boolean(kind) else None

@@ -27,7 +27,7 @@ from treerules.data.table import (
     require_columns,
     row_place,
 )
-from treerules.data.text.cells import BLANK_NUMBERS, Spelling, TextColumn
+from treerules.data.text.cells import BLANK_NUMBERS, CellFormat, TextColumn
 from treerules.data.text.numbers import SAMPLE
 from treerules.errors import DataError
 from treerules.ir.document import Column
@@ -75,7 +75,7 @@ class Frame(TableSource, Part):
         return Table(values, len(self.frame), self.locate)
 
     def inferred(self, names: Iterable[str], kinds: Mapping[str, Kind], missing: Collection[str] = ()) -> Table:
-        """Dates are left out. A frame's columns have their types, so only percentages are converted."""
+        """Dates are left out. The columns already have types, so only text percentages are converted."""
         values = {}
         for name, series in self._series(list(names)):
             if not name:
@@ -112,7 +112,7 @@ class Frame(TableSource, Part):
 
     def _inferred(self, series: Series, name: str, kind: Kind | None, blanks: Sequence[str]) -> Values:
         filled, found = _without(series, blanks)
-        if kind is not Kind.TEXT and _has_percentages(filled):
+        if kind in (None, Kind.NUMBER) and _has_percentages(filled):
             values = self._as_text(series, name, blanks).infer(kind)
             if values.percent_of:
                 return values
@@ -135,9 +135,9 @@ class Frame(TableSource, Part):
         raise _wrong_type(series, int(values.missing.argmin()), column.name, column.kind, self.locate)
 
     def _as_text(self, series: Series, name: str, blanks: Sequence[str]) -> TextColumn:
-        """To be read as a file's cells are."""
+        """The column as text cells, to be parsed as those of a CSV file are."""
         cells = pa.array(series.astype("string").fillna(""), pa.string())
-        return TextColumn(name, cells, self.locate, Spelling(blanks=blanks))
+        return TextColumn(name, cells, self.locate, CellFormat(blanks=blanks))
 
     def _series(self, names: Iterable[str]) -> Iterable[tuple[str, Series]]:
         require_columns(names, self.keys)
@@ -170,7 +170,7 @@ def _as_frame(data: object) -> pd.DataFrame:
 
 
 def _without(series: Series, words: Sequence[str]) -> tuple[Series, list[str]]:
-    """With the words that it had. They must go before the type is judged, since they may stand among numbers."""
+    """Blanks out these words, and lists those found. This precedes type inference, as they may be among numbers."""
     if not words or not _is_text(series):
         return series, []
     blank = series.isin(words)
@@ -184,7 +184,7 @@ def _is_text(series: Series) -> bool:
 
 
 def _has_percentages(series: Series) -> bool:
-    """Judged by its first cells that are no blanks or zeros, so that other text costs nothing."""
+    """Looks only at the first cells that are neither blank nor zero, so that ordinary text is cheap."""
     if not _is_text(series):
         return False
     for cells in (series.iloc[:SAMPLE], series):
@@ -196,7 +196,7 @@ def _has_percentages(series: Series) -> bool:
 
 
 def _blank_cells(series: Series, codes: Sequence[str]) -> Array:
-    """For a column of any type."""
+    """Which cells are missing, in a column of any type."""
     blank, numbers = series.isna().to_numpy(), codes_for(Kind.NUMBER, codes)
     if _is_text(series):
         blank = blank | series.isin([""]).to_numpy()
@@ -209,6 +209,7 @@ def _holds_dates(series: Series) -> bool:
 
 
 def _read(series: Series, name: str, locate: Locate, wanted: Kind | None = None) -> Values:
+    """The column's values, by its pandas dtype."""
     dtype = series.dtype
     if dtype.kind == "b" and not isinstance(dtype, pd.CategoricalDtype):
         return Values(Kind.BOOLEAN, series.to_numpy(np.float64, na_value=np.nan))

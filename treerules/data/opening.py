@@ -7,12 +7,12 @@ from treerules.data.arrow import LoadedFile, read_whole
 from treerules.data.excel.reading import worksheet
 from treerules.data.frames import Frame, InMemory
 from treerules.data.options import TableFile
-from treerules.data.parquet import Parquet, part_files
+from treerules.data.parquet import Parquet, data_files
 from treerules.data.statistics import StatisticsFile
 from treerules.data.storage import Format, format_of
 from treerules.data.table import TableSource, missing_in, stands_for_blank
 from treerules.data.text.delimited import Delimited
-from treerules.data.text.text_table import Sheet
+from treerules.data.text.text_table import TextTable
 from treerules.errors import OptionError
 from treerules.ir.policy import Rules
 from treerules.messages import N_, _, notices
@@ -22,6 +22,7 @@ Data = InMemory | StrPath | TableFile | TableSource
 
 
 def open_for(rules: Rules, data: Data) -> TableSource:
+    """Opens a table to run rules on. Warns of a --missing code that the rules do not declare."""
     if isinstance(data, TableSource):
         return data
     columns = rules.inputs.values()
@@ -44,15 +45,15 @@ def open_table(data: Data, wanted: Collection[str] = (), values: Collection[str]
     if not isinstance(data, str | os.PathLike | TableFile):
         return Frame(data)
     file = data if isinstance(data, TableFile) else TableFile(data)
-    files = part_files(file)
+    files = data_files(file)
     storage = files[0].storage
     form = format_of(storage)
     if form is Format.WORKBOOK:
-        return Sheet(worksheet(storage, file, wanted), file, wanted, values)
+        return TextTable(worksheet(storage, file, wanted), file, wanted, values)
     if file.sheet is not None:
         raise OptionError(_("{path} is not a workbook, so it has no sheet {sheet}", path=file.name, sheet=file.sheet))
     if form is Format.TEXT:
-        return Sheet(Delimited(storage, file, wanted, values), file, wanted, values)
+        return TextTable(Delimited(storage, file, wanted, values), file, wanted, values)
     if file.names or file.header is False:
         message = _("{path} is {format}, whose columns have their own names", path=file.name, format=form.description)
         raise OptionError(message)

@@ -24,7 +24,7 @@ BUFFER_BYTES = 2**18  # For each column. Without a buffer, a whole row group wou
 _LAST_MICROSECOND = 2**63 // 1000 - 1  # The latest time that also fits in 64 bits of nanoseconds.
 _BLANK_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 # Beside one of these folders, the files cannot be read as they are.
-_WARNING_SIGNS = {
+_UNREADABLE_FOLDERS = {
     "_temporary": N_("{folder} has {name}, so the job that writes it has not finished"),
     "_delta_log": N_(
         "{folder} has {name}, so this is a Delta table, whose files include deleted rows; export it as plain Parquet"
@@ -35,18 +35,18 @@ _WARNING_SIGNS = {
 }
 
 
-class PartFile(NamedTuple):
+class DataFile(NamedTuple):
     storage: Storage
     partition: Mapping[str, Any]  # The Arrow values that its folders' names give each of its rows, as in month=3.
 
 
-def part_files(file: TableFile) -> list[PartFile]:
+def data_files(file: TableFile) -> list[DataFile]:
     """A folder's files in the order of their names, or else the one file."""
     folder = Path(file.path)
     with reading(file.name):
         if file.path == "-" or not folder.is_dir():
-            return [PartFile(Storage(file), {})]
-        paths = list(_data_files(folder))
+            return [DataFile(Storage(file), {})]
+        paths = list(_paths_in(folder))
     if not paths:
         raise error_at(file.name, _("the folder has no table in it"))
     storages = [Storage(TableFile(path)) for path in paths]
@@ -59,20 +59,20 @@ def part_files(file: TableFile) -> list[PartFile]:
                 " table as Parquet, or as one file with coalesce(1)"
             )
             raise DataError(_(message, path=storage.name, format=form.description))
-    return list(map(PartFile, storages, partitions))
+    return list(map(DataFile, storages, partitions))
 
 
-def _data_files(folder: Path) -> Iterator[Path]:
+def _paths_in(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
-        if path.name in _WARNING_SIGNS:
-            raise DataError(_(_WARNING_SIGNS[path.name], folder=folder, name=path.name))
+        if path.name in _UNREADABLE_FOLDERS:
+            raise DataError(_(_UNREADABLE_FOLDERS[path.name], folder=folder, name=path.name))
         if path.name.startswith((".", "_")) and "=" not in path.name:
             continue
         if not path.is_dir():
             if path.stat().st_size:
                 yield path
         elif "=" in path.name:
-            yield from _data_files(path)
+            yield from _paths_in(path)
         else:
             message = N_("{folder} is not one table, since {name} is no partition such as month=3; name a file")
             raise DataError(_(message, folder=folder, name=path.name))
@@ -84,7 +84,7 @@ def _partition(folders: Path) -> dict[str, str | None]:
 
 
 def _typed(partitions: list[dict[str, str | None]]) -> list[dict[str, Any]]:
-    """Whole numbers and booleans where every folder's name shows one. 007 stays text."""
+    """Types the partition values: integers or booleans if all of a column's are, and else text, as for 007."""
 
     def type_of(name: str) -> Any:
         texts = {text for each in partitions if (text := each.get(name)) is not None}
@@ -99,7 +99,7 @@ def _typed(partitions: list[dict[str, str | None]]) -> list[dict[str, Any]]:
 
 
 class Parquet(ArrowFile):
-    def __init__(self, files: Sequence[PartFile], file: TableFile) -> None:
+    def __init__(self, files: Sequence[DataFile], file: TableFile) -> None:
         self.files, self.rows, schemas = files, 0, []
         self._int96: set[str] = set()
         self._indexes: list[dict[str, range]] = []
@@ -192,23 +192,23 @@ def _opened(storage: Storage, int96_unit: str = "us") -> Iterator[Any]:
 
 
 def _int96_type(readings: Iterable[tuple[Any, Any]]) -> Any:
-    """For a column that microseconds cannot hold: nanoseconds if they can, or else text."""
-    is_fine = is_far = False
-    for coarse, fine in readings:
-        is_fine |= bool(pc.max(_last_digits(coarse, fine)).as_py())
-        is_far |= (pc.max(pc.abs(coarse.cast(pa.int64()))).as_py() or 0) > _LAST_MICROSECOND
-    if not is_fine:
+    """The type that holds INT96 times exactly: None for microseconds, else nanoseconds if in range, else text."""
+    has_nanos = is_out_of_range = False
+    for micros, nanos in readings:
+        has_nanos |= bool(pc.max(_last_digits(micros, nanos)).as_py())
+        is_out_of_range |= (pc.max(pc.abs(micros.cast(pa.int64()))).as_py() or 0) > _LAST_MICROSECOND
+    if not has_nanos:
         return None
-    return pa.string() if is_far else pa.timestamp("ns")
+    return pa.string() if is_out_of_range else pa.timestamp("ns")
 
 
-def _with_nanoseconds(coarse: Any, fine: Any, kind: Any) -> Any:
+def _with_nanoseconds(micros: Any, nanos: Any, kind: Any) -> Any:
     if kind != pa.string():
-        return fine
-    digits = pc.utf8_lpad(_last_digits(coarse, fine).cast(pa.string()), 3, "0")
-    return pc.binary_join_element_wise(coarse.cast(pa.string()), digits, "")
+        return nanos
+    digits = pc.utf8_lpad(_last_digits(micros, nanos).cast(pa.string()), 3, "0")
+    return pc.binary_join_element_wise(micros.cast(pa.string()), digits, "")
 
 
-def _last_digits(coarse: Any, fine: Any) -> Any:
-    """This arithmetic wraps around as the reading did."""
-    return pc.subtract(fine.cast(pa.int64()), pc.multiply(coarse.cast(pa.int64()), 1000))
+def _last_digits(micros: Any, nanos: Any) -> Any:
+    """The nanoseconds beyond the microsecond. Right even if `nanos` overflowed, as this overflows the same way."""
+    return pc.subtract(nanos.cast(pa.int64()), pc.multiply(micros.cast(pa.int64()), 1000))

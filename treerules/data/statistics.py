@@ -102,7 +102,7 @@ def _labelled(codes: Any, labels: Mapping[Any, str]) -> Any:
 
 
 def _takes_labels(column: Column, labels: Iterable[str]) -> bool:
-    """Rules that name only other texts, such as "1", would match no row, so they get the codes and refuse them."""
+    """False if the rules name only non-labels, such as "1". Reading codes then gives an error, not a silent miss."""
     named = {*column.known, *column.compared_with}
     return column.kind is Kind.TEXT and not (named and named.isdisjoint(labels))
 
@@ -178,7 +178,7 @@ def _holds_text(series: "pd.Series[Any]") -> bool:
 
 
 def _column(series: "pd.Series[Any]", text: Callable[[str], str]) -> Any:
-    """These programs have no type for whole numbers or for blank text, so the cells must show them."""
+    """These formats have no integer type and no null text, so both are inferred from the cells."""
     cells = pa.array(series, from_pandas=True)
     if _holds_text(series):
         return as_texts(cells, lambda cell: text(cell) or None)

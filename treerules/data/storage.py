@@ -1,4 +1,4 @@
-"""A file's bytes, which can be read again and again even if they came down a pipe."""
+"""A file's bytes, which can be read repeatedly even if they came from a pipe, and the format that they show."""
 
 import hashlib
 import os
@@ -41,7 +41,7 @@ class Storage:
         self.compression = next((name for sign, name in _COMPRESSIONS.items() if re.match(sign, start)), None)
 
     def raw(self) -> Any:
-        """Arrow takes a name that is not UTF-8 only as bytes."""
+        """The file without decompression. The path is given as bytes, in case it is not valid UTF-8."""
         return pa.OSFile(os.fsencode(self.path.absolute()))
 
     @contextmanager

@@ -74,7 +74,7 @@ class Values:
         return replace(self, data=self.data[rows])
 
     def without(self, blanks: Collection[str]) -> Self:
-        """With the values that stand for a blank made missing. Those that it had are added to its `blanks`."""
+        """Makes these words and codes missing, and adds those that occurred to `self.blanks`."""
         if self.kind is Kind.TEXT:
             had = set(blanks).intersection(self.texts) if blanks else set()
             if not had:
@@ -129,7 +129,7 @@ class Table:
 
 
 def missing_in(name: str, missing: Iterable[str], names: Collection[str]) -> tuple[str, ...]:
-    """The codes for a blank that apply to one of these columns. `COL=CODE` is for that column alone."""
+    """The --missing codes that apply to column `name`, among `names`. `COL=CODE` is for that column alone."""
     codes = []
     for text in missing:
         owner = max((each for each in names if text.startswith(f"{each}=")), key=len, default=None)
@@ -139,20 +139,20 @@ def missing_in(name: str, missing: Iterable[str], names: Collection[str]) -> tup
 
 
 def codes_for(kind: Kind, blanks: Collection[str]) -> tuple[Value, ...]:
-    """Those of the texts that stand for a blank which a column of this kind could hold."""
+    """The markers of a blank that are values of this kind, such as -999 for a column of numbers."""
     if not kind.numeric:
         return tuple(blanks) if kind is Kind.TEXT else ()
     return tuple(dict.fromkeys(number + 0.0 for number in map(number_in, blanks) if math.isfinite(number)))
 
 
 def words_for(kind: Kind, blanks: Collection[str]) -> tuple[str, ...]:
-    """Those that could stand in a column of numbers or booleans without being one."""
+    """The markers of a blank that are words among numbers or booleans, such as N/A."""
     truths = ("TRUE", "FALSE") if kind is Kind.BOOLEAN else ()
     return tuple(text for text in blanks if kind.ordered and math.isnan(number_in(text)) and text.upper() not in truths)
 
 
 def stands_for_blank(text: str, column: Column) -> bool:
-    """By the column's own MISSING list."""
+    """Whether the column's MISSING declaration lists this text."""
     return text in column.blank_words or not set(column.missing_codes).isdisjoint(codes_for(column.kind, [text]))
 
 
@@ -182,15 +182,15 @@ def require_columns(wanted: Iterable[str], present: Collection[str], where: str 
 
 
 class Part(ABC):
-    """Rows that are in memory."""
+    """Consecutive rows of a table that are in memory, and not yet typed."""
 
     @abstractmethod
     def typed(self, columns: Mapping[str, Column]) -> Table:
-        """By the types that rules ask for."""
+        """Reads the columns as the types that the rules declare."""
 
     @abstractmethod
     def inferred(self, names: Iterable[str], kinds: Mapping[str, Kind], missing: Collection[str] = ()) -> Table:
-        """By the types that the cells show. A kind of NUMBER insists on numbers, and TEXT is for categories."""
+        """Infers the columns' types. In `kinds`, NUMBER requires numbers, and TEXT marks a column of categories."""
 
     @abstractmethod
     def labels(self, name: str) -> tuple[list[Value], Array]:
@@ -202,6 +202,8 @@ class Part(ABC):
 
 
 class TableSource(ABC):
+    """An opened table, in any format, that can be read more than once."""
+
     name: str
     path: str | None = None
     names: list[str]
@@ -247,6 +249,6 @@ class TableSource(ABC):
 
 
 def whole_classes(labels: Sequence[Value]) -> list[Value | None]:
-    """pandas makes floats of the labels 0 and 1 as soon as one is missing."""
+    """Turns labels that are all whole floats into ints. pandas makes 0 and 1 floats as soon as one is missing."""
     are_whole = all(isinstance(each, float) and each.is_integer() for each in labels)
     return [int(each) if are_whole else each for each in labels]

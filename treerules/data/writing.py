@@ -14,17 +14,17 @@ from treerules.data.table import Array, TableSource, missing_in
 from treerules.data.text.cells import FORMULA, TextColumn, cell_text
 from treerules.data.text.delimited import Delimited
 from treerules.data.text.numbers import NUMBER, PERCENT_SIGN, UnclearMarkError, holds_any, matching, with_decimal_point
-from treerules.data.text.text_table import Sheet
+from treerules.data.text.text_table import TextTable
 from treerules.errors import DataError, OptionError
 from treerules.ir.document import Column
 from treerules.ir.policy import unused_prefix
 from treerules.ir.values import BLANK_WORDS, EXACT_INTEGERS, Kind, Value
 from treerules.messages import _
 from treerules.util.files import StrPath, writing
-from treerules.util.threads import ahead, map_in_parallel
+from treerules.util.threads import map_in_parallel, prefetch
 
 # Suffixes of formats that cannot be written. Any other unknown suffix gets delimited text.
-_UNWRITTEN = (
+_UNWRITABLE = (
     *(".xls", ".xlsm", ".xlsb", ".ods", ".gz", ".bz2", ".zst", ".zip", ".json", ".jsonl", ".html", ".docx", ".pdf"),
     *(".sas7bdat", ".xpt", ".sav", ".zsav", ".dta", ".arff", ".feather", ".arrow", ".orc", ".rds", ".pkl"),
 )
@@ -39,14 +39,14 @@ Rows = tuple[Any, Added]  # With the table's own cells, in Arrow.
 def write_rows(source: TableSource, columns: Mapping[str, Column], parts: Iterable[Rows], path: StrPath) -> None:
     """As Parquet, a workbook or delimited text, by the name. "-" is standard output. `columns` are the rules'."""
     suffix = Path(path).suffix.lower()
-    if suffix in _UNWRITTEN:
+    if suffix in _UNWRITABLE:
         raise OptionError(_("{path}: tables are written as .csv, .tsv, .xlsx or .parquet", path=path))
     if suffix != ".parquet":
         parts = ((_readable(source, cells), added) for cells, added in parts)
-    elif isinstance(source, Sheet):
-        retyped = retyper(source, columns)
+    elif isinstance(source, TextTable):
+        retyped = _type_converter(source, columns)
         parts = ((retyped(cells), added) for cells, added in parts)
-    tables = ahead(_joined(*rows) for rows in parts)
+    tables = prefetch(_with_added(*rows) for rows in parts)
     first = next(tables)  # Most faults show here, before anything is written.
     tables = chain([first], tables)
     with writing(path) as file:
@@ -59,7 +59,7 @@ def write_rows(source: TableSource, columns: Mapping[str, Column], parts: Iterab
 
 
 def _readable(source: TableSource, cells: Any) -> Any:
-    """A month or an interval of pandas is stored as numbers, and a single-precision number has false digits."""
+    """Prepares cells for text: decodes bytes, prints pandas periods and intervals, and rounds float32 as printed."""
     cells = source.decoded(cells, errors="backslashreplace") if isinstance(source, ArrowFile) else cells
     for position, field in enumerate(cells.schema):
         if isinstance(field.type, pa.BaseExtensionType):
@@ -71,8 +71,8 @@ def _readable(source: TableSource, cells: Any) -> Any:
     return cells
 
 
-def _joined(cells: Any, added: Added) -> Any:
-    """The added columns take names that the table does not have."""
+def _with_added(cells: Any, added: Added) -> Any:
+    """Appends the added columns, with a prefix if their names are taken."""
     prefix = unused_prefix(cells.column_names, added)
     for name, (values, positions) in added.items():
         choices = pa.array(values, None if any(each is not None for each in values) else pa.string())
@@ -94,20 +94,20 @@ def _write_parquet(schema: Any, tables: Iterator[Any], file: BinaryIO) -> None:
 
 def _write_text(source: TableSource, names: Sequence[str], tables: Iterator[Any], file: BinaryIO, suffix: str) -> None:
     """A delimited file keeps its delimiter and its cells. Text from elsewhere is kept from becoming a formula."""
-    grid = source.grid if isinstance(source, Sheet) and isinstance(source.grid, Delimited) else None
-    delimiter = grid.delimiter if grid else ","
+    reader = source.reader if isinstance(source, TextTable) and isinstance(source.reader, Delimited) else None
+    delimiter = reader.delimiter if reader else ","
     if suffix == ".tsv":
         delimiter = "\t"
     elif suffix == ".csv" and delimiter == "\t":
         delimiter = ","
-    guard: Callable[[Any], Any] = (lambda cells: cells) if grid else _guarded
-    if suffix and isinstance(source, Sheet) and not (grid and grid.is_plain_utf8):
+    escape: Callable[[Any], Any] = (lambda cells: cells) if reader else _escape_formulas
+    if suffix and isinstance(source, TextTable) and not (reader and reader.is_plain_utf8):
         file.write("\ufeff".encode())  # The file is likely from Excel, which needs the mark to read UTF-8.
-    decimal = source.spelling.decimal if isinstance(source, Sheet) else None
+    decimal = source.cell_format.decimal if isinstance(source, TextTable) else None
     header = pa.table({str(at): [name] for at, name in enumerate(names)})
     for table in chain([header], tables):
         columns = [
-            _texts(name, cells.combine_chunks(), guard, delimiter, decimal)
+            _texts(name, cells.combine_chunks(), escape, delimiter, decimal)
             for name, cells in zip(names, table.columns, strict=True)
         ]
         columns[-1] = pc.binary_join_element_wise(columns[-1], "", "\n")
@@ -115,7 +115,7 @@ def _write_text(source: TableSource, names: Sequence[str], tables: Iterator[Any]
         file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()] if len(lines) else b"")
 
 
-def _texts(name: str, cells: Any, guard: Callable[[Any], Any], delimiter: str, decimal: str | None) -> Any:
+def _texts(name: str, cells: Any, escape: Callable[[Any], Any], delimiter: str, decimal: str | None) -> Any:
     if pa.types.is_dictionary(cells.type):
         texts = pa.array(map(cell_text, cells.dictionary.to_pylist()), pa.string())
         if decimal and pa.types.is_floating(cells.type.value_type):
@@ -128,10 +128,11 @@ def _texts(name: str, cells: Any, guard: Callable[[Any], Any], delimiter: str, d
             _("column {column!r} holds {type}, which text cannot; write .parquet instead", column=name, type=cells.type)
         ) from error
     is_number_type = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
-    return texts if is_number_type else _quoted(guard(texts), delimiter)
+    return texts if is_number_type else _quoted(escape(texts), delimiter)
 
 
-def _guarded(cells: Any) -> Any:
+def _escape_formulas(cells: Any) -> Any:
+    """Prevents CSV injection: text that a spreadsheet would run as a formula gets an apostrophe."""
     if not holds_any(cells, "-+=@"):
         return cells
     suspects = pc.and_not(pc.match_substring_regex(cells, FORMULA), pc.match_substring_regex(cells, NUMBER))
@@ -146,45 +147,45 @@ def _quoted(cells: Any, delimiter: str) -> Any:
     return pc.if_else(pc.match_substring_regex(cells, f"[{special}]"), quoted, cells)
 
 
-def retyper(sheet: Sheet, columns: Mapping[str, Column]) -> Callable[[Any], Any]:
-    """Reads the whole file once, since any of its cells could make a column text. `columns` are the rules'.
+def _type_converter(source: TextTable, columns: Mapping[str, Column]) -> Callable[[Any], Any]:
+    """A function that types a text table's columns for Parquet. It scans the file first, as any cell may be text.
 
-    A column that they read is written as they read it. Any other gets a type only if that changes no cell.
+    The rules' `columns` are written as the rules read them. Any other gets a type only if that changes no cell.
     """
-    read = {sheet.spelt(name): column for name, column in columns.items()}
-    kinds = {name: _settled(read.get(name), seen) for name, seen in _kinds_seen(sheet, read).items()}
+    read = {source.header_name(name): column for name, column in columns.items()}
+    kinds = {name: _common_kind(read.get(name), seen) for name, seen in _kinds_seen(source, read).items()}
 
     def retyped(name: str, texts: Any) -> Any:
         column, kind = read.get(name), kinds.get(name, Kind.TEXT)
         if column is not None:
-            spelling = sheet.spelling._replace(blanks=missing_in(name, sheet.missing, sheet.names))
-            values = TextColumn(name, texts, str, spelling).read_as(column)
+            cell_format = source.cell_format._replace(blanks=missing_in(name, source.missing, source.names))
+            values = TextColumn(name, texts, str, cell_format).read_as(column)
             if column.kind is Kind.TEXT:
                 return pa.array(values.texts, pa.string()).take(pa.array(values.data, mask=values.missing))
             if column.kind.ordered and kind.ordered:
                 return pa.array(values.data, from_pandas=True).cast(kind.type.arrow)
             texts = pc.if_else(values.missing, None, texts)
-        return _plain(texts, sheet.spelling.decimal).cast(kind.type.arrow) if kind.ordered else texts
+        return _plain(texts, source.cell_format.decimal).cast(kind.type.arrow) if kind.ordered else texts
 
     return lambda cells: pa.table(list(map(retyped, cells.column_names, cells.columns)), cells.column_names)
 
 
-def _kinds_seen(sheet: Sheet, read: Mapping[str, Column]) -> dict[str, set[Kind]]:
+def _kinds_seen(source: TextTable, read: Mapping[str, Column]) -> dict[str, set[Kind]]:
     """For each column, the kinds that the cells of each part need."""
-    seen = {name: {Kind.TEXT} if name in read and read[name].kind is Kind.TEXT else set() for name in sheet.names}
+    seen = {name: {Kind.TEXT} if name in read and read[name].kind is Kind.TEXT else set() for name in source.names}
 
     def kinds(named: tuple[str, Any]) -> set[Kind]:
         name, texts = named
         if name not in read or read[name].kind is Kind.ANY:
-            found = _kinds(_plain(texts, sheet.spelling.decimal))
-            return {Kind.TEXT} if found == {Kind.NUMBER} and _may_group_thousands(sheet, name, texts) else found
+            found = _kinds(_plain(texts, source.cell_format.decimal))
+            return {Kind.TEXT} if found == {Kind.NUMBER} and _may_group_thousands(source, name, texts) else found
         if read[name].percent_of and matching(pc.utf8_trim_whitespace(texts), PERCENT_SIGN).any():
             return {Kind.TEXT}  # As a bare number, 65% could be 65 or 0.65.
-        blanks = (*read[name].blank_words, *missing_in(name, sheet.missing, sheet.names))
+        blanks = (*read[name].blank_words, *missing_in(name, source.missing, source.names))
         return {Kind.INTEGER if _are_whole(_plain(texts, None, blanks)) else Kind.NUMBER}
 
-    for part in sheet.parts():
-        cells = [(name, part.table[sheet.positions[name]]) for name in seen if Kind.TEXT not in seen[name]]
+    for part in source.parts():
+        cells = [(name, part.table[source.positions[name]]) for name in seen if Kind.TEXT not in seen[name]]
         for (name, _column), found in zip(
             cells, map_in_parallel(kinds, cells, len(cells) * len(part.table)), strict=True
         ):
@@ -192,15 +193,17 @@ def _kinds_seen(sheet: Sheet, read: Mapping[str, Column]) -> dict[str, set[Kind]
     return seen
 
 
-def _may_group_thousands(sheet: Sheet, name: str, texts: Any) -> bool:
-    """1.234 prints the same as a fraction, but beside decimal commas it is no fraction."""
+def _may_group_thousands(source: TextTable, name: str, texts: Any) -> bool:
+    """Whether the points may be thousands separators, as in 1.234 in a file with decimal commas."""
     try:
-        return sheet.formats[name].decimal_mark(texts, sheet.spelling.doubt_points) != (sheet.spelling.decimal or ".")
+        return source.formats[name].decimal_mark(texts, source.cell_format.points_may_group) != (
+            source.cell_format.decimal or "."
+        )
     except UnclearMarkError:
         return True
 
 
-def _settled(column: Column | None, seen: set[Kind]) -> Kind:
+def _common_kind(column: Column | None, seen: set[Kind]) -> Kind:
     if column and column.kind is Kind.BOOLEAN:
         return Kind.BOOLEAN
     if seen == {Kind.INTEGER, Kind.NUMBER}:
@@ -233,7 +236,7 @@ def _kinds(cells: Any) -> set[Kind]:
 
 
 def _are_whole(cells: Any) -> bool:
-    """And written as they print, unlike 007 or +86."""
+    """Whether all are integers that print back the same, unlike 007 or +86."""
     if holds_any(cells, "."):
         return False
     try:
@@ -244,5 +247,5 @@ def _are_whole(cells: Any) -> bool:
 
 
 def _are_exact(numbers: Any) -> bool:
-    """Larger ones are ids, which most programs would round."""
+    """Whether a double holds every one exactly. Larger numbers are ids, which most programs would round."""
     return all(abs(each or 0) < EXACT_INTEGERS for each in pc.min_max(numbers).as_py().values())

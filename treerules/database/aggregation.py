@@ -1,4 +1,4 @@
-"""The SQL that counting needs beyond a CASE, as each engine spells it."""
+"""The SQL that counting in a database needs beyond a CASE, for each engine."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence

@@ -43,7 +43,7 @@ class Database(ABC):
     def __init__(self, address: Address, read_only: bool) -> None:
         self.address = address
         self.dialect = address.scheme.dialect
-        with self._explaining(N_("cannot connect to {dialect}: {cause}"), dialect=self.dialect):
+        with self._wrapping_errors(N_("cannot connect to {dialect}: {cause}"), dialect=self.dialect):
             self.connection = self._connect(read_only)
 
     def close(self) -> None:
@@ -51,11 +51,11 @@ class Database(ABC):
             self._close()
 
     def execute(self, statement: str) -> None:
-        with self._explaining():
+        with self._wrapping_errors():
             self._execute(statement)
 
     def batches(self, query: str) -> Iterator[list[Row]]:
-        with self._explaining():
+        with self._wrapping_errors():
             rows = self._rows(query)
             while batch := list(islice(rows, BATCH_ROWS)):
                 yield batch
@@ -65,20 +65,20 @@ class Database(ABC):
 
     def arrow(self, query: str) -> pa.Table:
         """A whole result at once, which is faster than row by row."""
-        with self._explaining():
+        with self._wrapping_errors():
             return self._arrow(query)
 
     def columns(self, parts: Sequence[str], quoted: str) -> dict[str, str]:
         """A table's columns, with the names of their types."""
-        with self._explaining(N_("cannot read the table {table}: {cause}"), table=quoted):
+        with self._wrapping_errors(N_("cannot read the table {table}: {cause}"), table=quoted):
             return self._columns(parts, quoted)
 
     def holding(self, rows: pa.Table, quote: Quote) -> AbstractContextManager[str]:
-        """The name of a temporary table with these rows. It goes with the connection, even if that is cut."""
+        """Loads the rows into a temporary table and gives its name. It vanishes even if the connection is cut."""
         message = N_("cannot make a temporary table (--table needs only the right to read): {cause}")
         return self._temporary(lambda name: self._load(name, rows, quote), message)
 
-    def keeping(self, query: str) -> AbstractContextManager[str]:
+    def cached(self, query: str) -> AbstractContextManager[str]:
         """What to put after FROM to read a query's result many times. An engine may run the query each time."""
         return nullcontext(f"({query})")
 
@@ -92,7 +92,7 @@ class Database(ABC):
     def _temporary(self, make: Callable[[str], object], message: str = "") -> Iterator[str]:
         name = f"treerules_{uuid4().hex}"
         try:
-            with self._explaining(message):
+            with self._wrapping_errors(message):
                 make(name)
             yield name
         finally:
@@ -100,7 +100,7 @@ class Database(ABC):
                 self._drop(name)
 
     @contextmanager
-    def _explaining(self, message: str = "", **fields: object) -> Iterator[None]:
+    def _wrapping_errors(self, message: str = "", **fields: object) -> Iterator[None]:
         """Drivers share no base class for their errors, and some repeat the URL in them."""
         try:
             yield
@@ -132,7 +132,7 @@ class Database(ABC):
 
     def _arrow(self, query: str) -> pa.Table:
         result = self.connection.execute(query)
-        return _columnar([name for name, *_ in result.description], result.fetchall())
+        return _arrow_table([name for name, *_ in result.description], result.fetchall())
 
     def _create(self, name: str, rows: pa.Table, quote: Quote, options: str = "") -> None:
         types = dict(zip((pa.int64(), pa.float64(), pa.string(), pa.bool_()), self.types, strict=True))
@@ -151,7 +151,7 @@ def _tuples(rows: pa.Table) -> Iterator[Row]:
         yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
-def _columnar(names: Sequence[str], rows: Sequence[Row]) -> pa.Table:
+def _arrow_table(names: Sequence[str], rows: Sequence[Row]) -> pa.Table:
     return pa.table({name: [row[position] for row in rows] for position, name in enumerate(names)})
 
 
@@ -175,7 +175,7 @@ class _SQLite(Database):
 
 
 class _DuckDB(Database):
-    def keeping(self, query: str) -> AbstractContextManager[str]:
+    def cached(self, query: str) -> AbstractContextManager[str]:
         return self._temporary(lambda name: self._execute(f"CREATE TEMPORARY TABLE {name} AS {query}"))
 
     def _arrow(self, query: str) -> pa.Table:
@@ -194,16 +194,16 @@ class _DuckDB(Database):
 
     def _load(self, name: str, rows: pa.Table, quote: Quote) -> None:
         self._create(name, rows, quote)
-        self.connection.from_arrow(_numbered(rows)).insert_into(name)
+        self.connection.from_arrow(_with_plain_names(rows)).insert_into(name)
 
 
-def _numbered(rows: pa.Table) -> pa.Table:
-    """With names that no driver can misquote."""
+def _with_plain_names(rows: pa.Table) -> pa.Table:
+    """Renames the columns c0, c1 and so on, which no driver can misquote."""
     return rows.rename_columns([f"c{position}" for position in range(rows.num_columns)])
 
 
 class _Spark(Database):
-    def keeping(self, query: str) -> AbstractContextManager[str]:
+    def cached(self, query: str) -> AbstractContextManager[str]:
         """Dropping the view frees its cache."""
 
         def cache(name: str) -> None:
@@ -216,7 +216,7 @@ class _Spark(Database):
     @contextmanager
     def setting(self, name: str, value: str) -> Iterator[None]:
         settings = self.connection.conf
-        with self._explaining():
+        with self._wrapping_errors():
             before = settings.get(name, None)
         with suppress(Exception):  # A managed cluster may forbid it, which only costs time.
             settings.set(name, value)
@@ -257,7 +257,9 @@ class _Spark(Database):
 
     def _load(self, name: str, rows: pa.Table, quote: Quote) -> None:
         # Without `coalesce` the planner would work out the answer itself, and not as it does for a real table.
-        self.connection.createDataFrame(_numbered(rows)).coalesce(1).toDF(*rows.column_names).createTempView(name)
+        self.connection.createDataFrame(_with_plain_names(rows)).coalesce(1).toDF(*rows.column_names).createTempView(
+            name
+        )
 
     def _drop(self, name: str) -> None:
         self.connection.catalog.dropTempView(name)
@@ -270,7 +272,7 @@ class BorrowedSpark(_Spark):
         self.connection = session
         super().__init__(Address("sc://"), read_only=True)
 
-    def naming(self, frame: Any) -> AbstractContextManager[str]:
+    def temporary_view(self, frame: Any) -> AbstractContextManager[str]:
         """A temporary view. Without the filter, dropping it would drop the user's cache of the frame too."""
         return self._temporary(lambda name: frame.where(f"'{name}' <> ''").createTempView(name))
 
@@ -294,7 +296,7 @@ class _ClickHouse(Database):
 
     def _arrow(self, query: str) -> pa.Table:
         result = self.connection.query(query)
-        return _columnar(result.column_names, result.result_rows)
+        return _arrow_table(result.column_names, result.result_rows)
 
     def _rows(self, query: str) -> Iterator[Row]:
         with self.connection.query_rows_stream(query) as rows:
@@ -337,7 +339,7 @@ class _Alchemy(Database):
 
     def _arrow(self, query: str) -> pa.Table:
         result = self.connection.exec_driver_sql(query)
-        return _columnar(list(result.keys()), result.fetchall())
+        return _arrow_table(list(result.keys()), result.fetchall())
 
     def _columns(self, parts: Sequence[str], quoted: str) -> dict[str, str]:
         import sqlalchemy

@@ -54,8 +54,8 @@ class StoredTable:
     def require(self, columns: Mapping[str, Column]) -> dict[str, str]:
         """The stored type of each of these columns. Raises `DataError` where one is absent or of the wrong type."""
         fold = self.dialect.naming.fold
-        spelt = {fold(name): name for name in columns}
-        found = {spelt.get(fold(name), name): each for name, each in self.types.items()}
+        by_folded_name = {fold(name): name for name in columns}
+        found = {by_folded_name.get(fold(name), name): each for name, each in self.types.items()}
         require_columns(columns, found, self.title)
         message = N_("column {column!r} should hold {noun}, but its type is {type}")
         wrong = [
@@ -91,7 +91,7 @@ def open_stored(source: Any, table: StrPath | None) -> Iterator[StoredTable]:
         if table is not None:
             raise OptionError(_("a Spark DataFrame is the table: leave out table"))
         spark = BorrowedSpark(source.sparkSession)
-        with spark.naming(source) as name:
+        with spark.temporary_view(source) as name:
             yield StoredTable.of(spark, name, _("the DataFrame"))
         return
     if not isinstance(table, str | os.PathLike):
@@ -145,6 +145,8 @@ def link_to(data: object, database: str | None, table: StrPath | None) -> "Link 
 
 
 class Link:
+    """A table whose rows are counted by SQL in its engine. It connects on first use."""
+
     def __init__(self, source: Any, table: StrPath | None) -> None:
         """`source` is a database's URL, or a Spark DataFrame."""
         dialect = "spark" if is_spark_frame(source) else Address(source).scheme.dialect
@@ -177,8 +179,8 @@ class Link:
         return [column.to_numpy() for column in self.table.database.arrow(query).columns]
 
     def keep(self, rows: str) -> str:
-        """What to put after FROM to read a subquery's rows many times, until the link is closed."""
-        return self._held.enter_context(self.table.database.keeping(f"SELECT * FROM {rows} t"))
+        """Caches a subquery's rows until `close`, and gives what to put after FROM to read them."""
+        return self._held.enter_context(self.table.database.cached(f"SELECT * FROM {rows} t"))
 
     def close(self) -> None:
         self._table = None

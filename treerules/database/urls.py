@@ -1,4 +1,4 @@
-"""Database URLs and tables' names: what one means, and keeping a password out of every message."""
+"""Parsing database URLs, and keeping their passwords out of every message."""
 
 import re
 from typing import TYPE_CHECKING, NamedTuple

@@ -1,4 +1,4 @@
-"""Building rules by the thousand."""
+"""Pausing the garbage collector while many objects are built."""
 
 import gc
 from collections.abc import Iterator

@@ -29,7 +29,7 @@ def decoded(data: bytes, path: StrPath) -> str:
 
 
 def encoded(text: str) -> bytes:
-    """A rule file's bytes: UTF-8, with the mark only where they could otherwise be taken for GBK."""
+    """A rule file's bytes: UTF-8, with a byte order mark only where they could otherwise be taken for GBK."""
     data = text.encode()
     return data if is_surely_utf8(data) or not any(map(_could_be_gbk, _words(data))) else text.encode("utf-8-sig")
 
@@ -47,7 +47,7 @@ def decoding(path: StrPath, encoding: str, fix: str = NAME_IT) -> Iterator[None]
 
 
 def encoding_of(data: bytes, path: StrPath, fix: str = NAME_IT, expected: Collection[str] = ()) -> str:
-    """`expected` are texts that the file should hold, such as the rules' values. They settle a close contest."""
+    """Detects the encoding. `expected` texts, such as the rules' values, decide between close candidates."""
     words = _words(data)
     is_valid = not data or bool(_reading(data, UTF8))
     if is_valid and b"\0" not in data[:4] and not any(map(_could_be_gbk, words)):
@@ -84,7 +84,7 @@ def encoding_of(data: bytes, path: StrPath, fix: str = NAME_IT, expected: Collec
 
 
 def require_unmixed(lines: bytes, path: StrPath, encoding: str, fix: str = NAME_IT) -> None:
-    """Lines that were joined to a file in another encoding can be valid in this one, and be read wrongly."""
+    """Refuses a file that joins lines in two encodings, which can decode without error and yet wrongly."""
     if encoding == UTF8:
         has_suspects = bool(lines.translate(None, _ALL_BUT_TWO_BYTE_LEADS))
         odd = (word.decode("gbk") for word in _words(lines) if _could_be_gbk(word)) if has_suspects else ()
@@ -118,7 +118,7 @@ def _could_be_gbk(word: bytes) -> bool:
 
 
 def _words(data: bytes) -> list[bytes]:
-    """The distinct ones that are not ASCII. Among digits and English names, chardet would be sure of nothing."""
+    """The distinct non-ASCII words. Digits and English names would only dilute chardet's confidence."""
     words = () if data.isascii() else dict.fromkeys(data.translate(_SIGNS_TO_SPACES).split())
     return [word for word in words if not word.isascii()]
 

@@ -1,4 +1,4 @@
-"""Reading files, and writing them whole or not at all, and never over something that would be lost."""
+"""Reading files, and writing them atomically, never over an input, a database or a rule file."""
 
 import glob
 import os
@@ -48,7 +48,7 @@ def suffix_among(path: StrPath, suffixes: Collection[str]) -> str:
 
 
 def is_among(path: StrPath, inputs: Iterable[object]) -> bool:
-    """Whether the file is one of these, which may be anything that a user gives: a file, a folder or a glob too."""
+    """Whether the file is one of the inputs, is in one of their folders, or matches one of their globs."""
     if not Path(path).is_file():
         return False
     given = (each if isinstance(each, str | os.PathLike) else getattr(each, "path", None) for each in inputs)

@@ -22,7 +22,7 @@ _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 
 
 def kernel(function: F) -> F:
-    """Compiled on first use, kept on disk, and free of the GIL."""
+    """Compiles with numba on first use, caches the result on disk, and releases the GIL."""
     dispatcher: Any = njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # No folder can be written, so each run compiles for itself.
         dispatcher._cache = _OptionalCache(function)  # type: ignore[no-untyped-call]
@@ -46,7 +46,7 @@ class _OptionalCache(FunctionCache):
 
 
 def inlined(function: F) -> F:
-    """A part that only kernels call."""
+    """A helper that only kernels call, and that is compiled into them."""
     return cast(F, njit(function, **_OPTIONS, **_INLINED))
 
 

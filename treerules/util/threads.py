@@ -1,4 +1,4 @@
-"""Spreading a kernel that releases the GIL over the processor's cores."""
+"""Running work that releases the GIL in several threads."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -31,21 +31,21 @@ def in_parallel(work: Callable[[int, int], object], count: int, cells: int) -> N
 
 
 def map_in_parallel(work: Callable[[T], R], items: Sequence[T], cells: int) -> list[R]:
-    """Where several fail, the error is that of the first."""
+    """`map` in threads, if there are enough `cells` of work. Where several items fail, the first one's error wins."""
     if cells < THREADED_CELLS or CORES == 1:
         return list(map(work, items))
     context = copy_context()  # It has the language of messages.
     return list(_pool(os.getpid()).map(lambda item: context.copy().run(work, item), items))
 
 
-def ahead(items: Iterable[T]) -> Iterator[T]:
+def prefetch(items: Iterable[T]) -> Iterator[T]:
     """Makes the next item in another thread, while the caller works on this one."""
     source, context = iter(items), copy_context()
 
     def take_one() -> list[T]:
         return context.run(list, islice(source, 1))
 
-    with ThreadPoolExecutor(1, thread_name_prefix="treerules-ahead") as thread:
+    with ThreadPoolExecutor(1, thread_name_prefix="treerules-prefetch") as thread:
         coming = thread.submit(take_one)
         while ready := coming.result():
             coming = thread.submit(take_one)

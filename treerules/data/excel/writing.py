@@ -17,7 +17,7 @@ import pyarrow as pa
 from treerules.data.excel.reading import Percentage, Worksheet
 from treerules.data.table import TableSource
 from treerules.data.text.delimited import Delimited
-from treerules.data.text.text_table import Sheet
+from treerules.data.text.text_table import TextTable
 from treerules.errors import DataError
 from treerules.ir.values import number_text
 from treerules.messages import N_, _
@@ -29,7 +29,7 @@ TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[
 
 @contextmanager
 def workbook(file: BinaryIO) -> Iterator[Any]:
-    """Its rows wait in temporary files, which go even if the work fails."""
+    """A new workbook. Its rows are buffered in temporary files, which are removed even after an error."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -47,7 +47,7 @@ def workbook(file: BinaryIO) -> Iterator[Any]:
 
 
 def add_sheet(book: Any, title: str, names: Sequence[str]) -> Any:
-    """With its row of names. The other rows must be written in order."""
+    """Adds a sheet and writes its header. The other rows must be written in order."""
     sheet = book.add_worksheet(title)
     sheet.add_write_handler(str, _write_text)
     for kind, pattern in TIME_FORMATS.items():
@@ -89,11 +89,11 @@ def _fitting(tables: Iterator[Any]) -> Iterator[Any]:
 
 
 def _rows(tables: Iterable[Any], source: TableSource) -> Iterator[Sequence[Any]]:
-    is_delimited = isinstance(source, Sheet) and isinstance(source.grid, Delimited)
+    is_delimited = isinstance(source, TextTable) and isinstance(source.reader, Delimited)
     columns = ([_cells(column, is_delimited) for column in table.columns] for table in tables)
     rows = chain.from_iterable(zip(*each, strict=True) for each in columns)
-    if isinstance(source, Sheet) and isinstance(source.grid, Worksheet):
-        return source.grid.as_saved(rows, source.layout.after, len(source.layout.header))
+    if isinstance(source, TextTable) and isinstance(source.reader, Worksheet):
+        return source.reader.as_saved(rows, source.layout.after, len(source.layout.header))
     return rows
 
 

@@ -23,7 +23,7 @@ Cell = tuple[int, int]  # Its row and column, from 0.
 
 
 @dataclass
-class Survey:
+class SheetScan:
     formats: dict[Cell, str] = field(default_factory=dict)  # Only those that change what a number means.
     uncalculated: list[Cell] = field(default_factory=list)
     filled: int = 0
@@ -38,11 +38,11 @@ def is_percent(pattern: str) -> bool:
 
 
 def changes_meaning(pattern: str) -> bool:
-    """As a format does that shows 0.65 as 65%, or 7 as 007."""
+    """Whether a number format changes what is shown, as 0.65 to 65%, or 7 to 007."""
     return is_percent(pattern) or bool(re.fullmatch("00+", pattern))
 
 
-def survey_xlsx(archive: ZipFile, title: str, name: str) -> Survey:
+def scan_xlsx(archive: ZipFile, title: str, name: str) -> SheetScan:
     parts = {each.replace("\\", "/").lower(): each for each in archive.namelist()}
     book, links = (fromstring(archive.read(parts[each])) for each in ("xl/workbook.xml", "xl/_rels/workbook.xml.rels"))
     sheet = next(each for each in book.iterfind("{*}sheets/{*}sheet") if each.get("name") == title)
@@ -55,15 +55,15 @@ def survey_xlsx(archive: ZipFile, title: str, name: str) -> Survey:
     if (part := "xl/" + target.lower().removeprefix("/").removeprefix("xl/")) not in parts:
         raise BadZipFile(_("it lacks {part}", part=part))
 
-    survey = Survey()
+    scan = SheetScan()
     for block in _blocks(archive, parts[part]):
-        _measure(block, survey)
+        _measure(block, scan)
         if styles:
             styled = rb"""<c(?=[^>]*\ss=["'](%b)["'])(?:%b|\s)""" % (b"|".join(styles), _ADDRESS)
             for style, column, row in re.findall(styled, block):
-                survey.formats[_cell(column, row, name)] = styles[style]
-        survey.uncalculated += [_cell(*address, name) for address in _uncalculated(block, asks)]
-    return survey
+                scan.formats[_cell(column, row, name)] = styles[style]
+        scan.uncalculated += [_cell(*address, name) for address in _uncalculated(block, asks)]
+    return scan
 
 
 def _styles(stylesheet: Any) -> dict[bytes, str]:
@@ -88,14 +88,14 @@ def _blocks(archive: ZipFile, part: str) -> Iterator[bytes]:
             block = rest + following
 
 
-def _measure(block: bytes, survey: Survey) -> None:
-    """Cells that only have a style do not count."""
+def _measure(block: bytes, scan: SheetScan) -> None:
+    """Extends the scan's count and extent of filled cells. Cells that only have a style do not count."""
     filled = rb"""<c [^>]*?r=["']([A-Z]+)%b[^>]*+(?<!/)>(?!</)"""
     if columns := re.findall(filled % b"", block):
         last: Any = re.match(rb"(?s).*" + filled % rb"(\d+)", block)
-        survey.filled += len(columns)
-        survey.rows = max(survey.rows, int(last[2]))
-        survey.columns = max(survey.columns, *map(_column_number, set(columns)))
+        scan.filled += len(columns)
+        scan.rows = max(scan.rows, int(last[2]))
+        scan.columns = max(scan.columns, *map(_column_number, set(columns)))
 
 
 def _uncalculated(block: bytes, has_placeholders: bool) -> Iterator[tuple[bytes, bytes]]:

@@ -19,8 +19,8 @@ from treerules.data.text.numbers import (
     NumberFormat,
     UnclearMarkError,
     are_numerals,
+    half_width,
     matching,
-    narrowed,
     plain_numbers,
     shown_mark,
 )
@@ -32,7 +32,7 @@ from treerules.messages import N_, _, ngettext
 # What people write for a number, though it may not be safe to read as one: ¥12 or (5) or 2万.
 NUMBER_LIKE = r"^[-+(']?\p{Sc}?\s?[-+]?\d[\d.,'’\s\x{a0}\x{202f}]*\s?([%％]|\p{Sc}|万|元|万元)?[-)]?$"
 DOTTED_DATE = r"^(\d\d?\.\d\d?\.(\d\d){1,2}|\d{4}\.\d\d?\.\d\d?)$"
-POINTED = r"\.\d"
+HAS_POINT = r"\.\d"
 FORMULA = r"(?s)^\s*[-+=@]."
 CODE_DIGITS = 17
 # The words for a blank in a column of numbers, where case is ignored.
@@ -59,29 +59,31 @@ def cell_text(value: Value | None) -> str:
     return "" if value is None else str(value)
 
 
-class Spelling(NamedTuple):
-    """How one file writes its numbers and blanks."""
+class CellFormat(NamedTuple):
+    """How a file writes its numbers and blanks."""
 
     decimal: str | None = None  # As the user gave it.
-    doubt_points: bool = False  # Whether it is a kind of file in which a point often groups thousands.
+    points_may_group: bool = False  # Whether it is a kind of file in which a point often groups thousands.
     blanks: Sequence[str] = ()
     has_options: bool = True  # Whether the user could name other blanks and separators.
     number_format: Callable[[str], NumberFormat] | None = None  # A column's, where these cells are only a part of it.
 
 
 def typed_value(text: str, column: Column) -> Value | None:
-    """One value that was typed by hand."""
-    cells = TextColumn(column.name, pa.array([text]), lambda _: f"{column.name}={text}", Spelling(has_options=False))
+    """Parses one value that the user entered by hand."""
+    cells = TextColumn(column.name, pa.array([text]), lambda _: f"{column.name}={text}", CellFormat(has_options=False))
     value: Value | None = cells.read_as(column).cells()[0]
     return value
 
 
 class TextColumn:
-    """A column of plain numbers is converted at once. Any other is judged by its distinct cells."""
+    """Parses one column. Plain numbers take a fast path; anything else is judged by its distinct cells."""
 
-    def __init__(self, name: str, cells: Any, locate: Callable[[int], str], spelling: Spelling) -> None:
-        self.name, self.raw, self.locate, self.spelling = name, cells, locate, spelling
-        self.format = spelling.number_format(name) if spelling.number_format else NumberFormat(spelling.decimal)
+    def __init__(self, name: str, cells: Any, locate: Callable[[int], str], cell_format: CellFormat) -> None:
+        self.name, self.raw, self.locate, self.cell_format = name, cells, locate, cell_format
+        self.format = (
+            cell_format.number_format(name) if cell_format.number_format else NumberFormat(cell_format.decimal)
+        )
         self.code: str | None = None  # A cell such as 007 that made `infer` keep the column as text.
 
     @property
@@ -92,18 +94,18 @@ class TextColumn:
     @property
     def filled(self) -> Any:
         """The distinct cells that are not blank."""
-        return self._narrow.filter(~self._blank)
+        return self._half_width.filter(~self._blank)
 
     @property
     def any_numbers(self) -> Array:
-        """NaN for each cell that is no number. Nothing is refused: the decimal mark is the likeliest."""
+        """A lenient parse, with the likeliest decimal mark, and NaN for each cell that is not a number."""
         numbers: Array = self._likely_numbers[self._rows]
         return numbers
 
     def read_as(self, column: Column) -> Values:
-        self.spelling = self.spelling._replace(blanks=(*self.spelling.blanks, *column.blank_words))
+        self.cell_format = self.cell_format._replace(blanks=(*self.cell_format.blanks, *column.blank_words))
         if column.kind.numeric:
-            plain = None if column.percent_of else self._at_once()  # Another part of the file may have the sign.
+            plain = None if column.percent_of else self._fast_numbers()  # Another part of the file may have the sign.
             return plain or self._numbers(column.percent_of)
         if column.kind is Kind.BOOLEAN:
             return self._booleans()
@@ -114,10 +116,10 @@ class TextColumn:
 
     def texts(self, known: Collection[Value] = (), named: Collection[Value] = ()) -> Values:
         """Spaces around a cell are dropped unless it is `known`, and a word for a blank is one unless it is `named`."""
-        texts = [text if text in known else bare(text) for text in self._encoded.dictionary.to_pylist()]
+        texts = [text if text in known else strip_cell(text) for text in self._encoded.dictionary.to_pylist()]
         self._require_no_errors(texts, known)
         words = (word for word in BLANK_WORDS if word not in named)
-        return Values.of_texts(self._rows, texts).without([*self.spelling.blanks, *words])
+        return Values.of_texts(self._rows, texts).without([*self.cell_format.blanks, *words])
 
     def labels(self) -> Values:
         """As text. Words such as NA are kept, since only the rules can tell whether one is a class."""
@@ -126,14 +128,14 @@ class TextColumn:
     def infer(self, kind: Kind | None) -> Values:
         """`kind` is NUMBER to insist on numbers, or TEXT for categories, which are numbers only if all are plain."""
         if kind is Kind.NUMBER:
-            return self._at_once() or self._numbers(100)
-        if (values := self._at_once(codes=False)) and not values.missing.all():
+            return self._fast_numbers() or self._numbers(100)
+        if (values := self._fast_numbers(codes=False)) and not values.missing.all():
             return self._whole_or_not(values, self.raw, ~values.missing)
         if self.holds_booleans:
             return self._booleans()
-        is_plain = kind is Kind.TEXT and not self.spelling.decimal
-        numerals = matching(self._narrow, NUMBER) if is_plain else are_numerals(self._narrow)
-        filled, codes = ~self._blank, _codes(self._narrow)
+        is_plain = kind is Kind.TEXT and not self.cell_format.decimal
+        numerals = matching(self._half_width, NUMBER) if is_plain else are_numerals(self._half_width)
+        filled, codes = ~self._blank, _codes(self._half_width)
         words = filled & ~numerals
         if filled.any() and not words.any():
             if not codes.any():
@@ -141,15 +143,15 @@ class TextColumn:
                 return values if values.percent_of else self._whole_or_not(values, self._plain, filled & ~self._coded)
             self.code = self._trimmed[int(codes.argmax())].as_py() if kind is None else None
         elif kind is None:
-            numbers = filled & ~codes & (numerals | matching(self._narrow, NUMBER_LIKE))
-            numbers &= ~matching(self._narrow, DOTTED_DATE)
+            numbers = filled & ~codes & (numerals | matching(self._half_width, NUMBER_LIKE))
+            numbers &= ~matching(self._half_width, DOTTED_DATE)
             # Most of the rows are numbers, or there are many different ones beside a word or two.
             if (
                 2 * numbers[self._rows].sum() > filled[self._rows].sum()
                 or numbers.sum() > NUMBERS_PER_WORD * (filled & ~numbers).sum()
             ):
                 hint = _("if the column holds categories, name it with --categorical")
-                raise self._refusal(words, _NOT_A_NUMBER, other_fix=hint)
+                raise self._cell_error(words, _NOT_A_NUMBER, other_fix=hint)
         return self.texts(named=BLANK_WORDS if kind is Kind.TEXT else ())
 
     @cached_property
@@ -169,47 +171,49 @@ class TextColumn:
         return pc.utf8_trim_whitespace(cells)
 
     @cached_property
-    def _narrow(self) -> Any:
-        return narrowed(self._trimmed)
+    def _half_width(self) -> Any:
+        return half_width(self._trimmed)
 
     @cached_property
     def _blank(self) -> Array:
-        return among(pc.utf8_lower(self._trimmed), BLANK_NUMBERS) | among(self._trimmed, self.spelling.blanks)
+        return among(pc.utf8_lower(self._trimmed), BLANK_NUMBERS) | among(self._trimmed, self.cell_format.blanks)
 
     @cached_property
     def _coded(self) -> Array:
         """The cells that equal a number that stands for a blank, as -1.0 does -1."""
-        codes = codes_for(Kind.NUMBER, self.spelling.blanks)
+        codes = codes_for(Kind.NUMBER, self.cell_format.blanks)
         return np.isin(self._likely_numbers, codes) if codes else np.zeros(len(self._trimmed), bool)
 
     @cached_property
     def _likely_numbers(self) -> Array:
-        return _numbers_in(plain_numbers(self._narrow, self.format.decimal or shown_mark(self._narrow) or "."))
+        return _numbers_in(plain_numbers(self._half_width, self.format.decimal or shown_mark(self._half_width) or "."))
 
     @cached_property
     def _signed(self) -> Array:
-        return matching(self._narrow, PERCENT_SIGN) & ~self._blank
+        return matching(self._half_width, PERCENT_SIGN) & ~self._blank
 
     @cached_property
     def _plain(self) -> Any:
         """Without separators and percent signs, and with a point as the decimal mark."""
-        cells = pc.replace_substring_regex(self._narrow, PERCENT_SIGN, "") if self._signed.any() else self._narrow
+        cells = (
+            pc.replace_substring_regex(self._half_width, PERCENT_SIGN, "") if self._signed.any() else self._half_width
+        )
         return plain_numbers(cells, self._decimal_mark(self.filled))
 
     def _decimal_mark(self, cells: Any) -> str:
         try:
-            return self.format.decimal_mark(cells, self.spelling.doubt_points)
+            return self.format.decimal_mark(cells, self.cell_format.points_may_group)
         except UnclearMarkError as error:
             fix = _("a point or a comma may group thousands; name the table's decimal mark with --decimal")
-            wrong = among(self._narrow, error.cells)
+            wrong = among(self._half_width, error.cells)
             problem = N_("{cell!r} in column {column!r} is not clearly one number")
-            raise self._refusal(wrong, problem, fix if self.spelling.has_options else "") from None
+            raise self._cell_error(wrong, problem, fix if self.cell_format.has_options else "") from None
 
-    def _at_once(self, codes: bool = True) -> Values | None:
-        """The numbers, if every cell is a plain one or a usual blank. `codes` allows the likes of 007."""
+    def _fast_numbers(self, codes: bool = True) -> Values | None:
+        """The fast path: None unless every cell is a plain number or a usual blank. `codes` allows the likes of 007."""
         if self.format.decimal == ",":
             return None
-        for blanks in ((), ("", "?", *BLANK_WORDS, *self.spelling.blanks)):
+        for blanks in ((), ("", "?", *BLANK_WORDS, *self.cell_format.blanks)):
             # Failing is slow, so it is tried on a few cells first.
             if _parsed(self.raw[:SAMPLE], blanks) is not None and (numbers := _parsed(self.raw, blanks)) is not None:
                 if (not codes and _codes(self.raw).any()) or self._decimal_mark(self.raw) == ",":
@@ -219,14 +223,14 @@ class TextColumn:
         return None
 
     def _numbers(self, percent_of: int | None) -> Values:
-        """By the column's distinct cells."""
-        if (wrong := ~self._blank & ~are_numerals(self._narrow)).any():
-            raise self._refusal(wrong, _NOT_A_NUMBER)
+        """The slow path, over the distinct cells. It handles separators and percent signs."""
+        if (wrong := ~self._blank & ~are_numerals(self._half_width)).any():
+            raise self._cell_error(wrong, _NOT_A_NUMBER)
         numbers = np.where(self._blank, np.nan, _numbers_in(self._plain))
         if (wrong := ~self._blank & np.isnan(numbers)).any():
             message = N_("the column's decimal mark is {decimal!r}; correct it, or name another with --decimal")
             fix = _(message, decimal=self.format.decimal)
-            raise self._refusal(wrong, _NOT_A_NUMBER, fix)
+            raise self._cell_error(wrong, _NOT_A_NUMBER, fix)
         self._require_one_scale(numbers, percent_of)
         if percent_of == 1:  # Dividing by 100 would make 7.1% into 0.07099999999999999.
             signed = self._plain.filter(self._signed & np.isfinite(numbers)).to_pylist()
@@ -244,7 +248,7 @@ class TextColumn:
                     "COLUMN {name} NUMBER PERCENT OF 1 reads it as 0.65",
                     name=name,
                 )
-                raise self._refusal(self._signed, N_("{cell!r} in column {column!r} is not a plain number"), fix)
+                raise self._cell_error(self._signed, N_("{cell!r} in column {column!r} is not a plain number"), fix)
             return
         plain = ~self._signed & ~self._blank & ~self._coded & (numbers != 0)
         forms = {True: self._signed & (numbers != 0), False: plain}
@@ -252,10 +256,12 @@ class TextColumn:
         if len(self.format.percentages) > 1 and (mixed := [cells for cells in forms.values() if cells.any()]):
             rarer = min(reversed(mixed), key=lambda cells: cells[self._rows].sum())
             fix = _("some have a percent sign and some have none; write them all alike, or name a code with --missing")
-            raise self._refusal(rarer, N_("{cell!r} in column {column!r} is not written as its other numbers are"), fix)
+            raise self._cell_error(
+                rarer, N_("{cell!r} in column {column!r} is not written as its other numbers are"), fix
+            )
 
     def _checked(self, numbers: Array, blanks: Any) -> Values:
-        """`blanks` are the cells that were read as missing."""
+        """Refuses integers that a double would round. `blanks` are the cells that were read as missing."""
         for index in np.flatnonzero(np.abs(numbers) >= EXACT_INTEGERS).tolist():
             text = self._plain[int(self._rows[index])].as_py()
             if text.lstrip("+-").isdigit() and not (len(text) < 400 and fits_double(int(text))):
@@ -264,11 +270,11 @@ class TextColumn:
                     "card number is text"
                 )
                 raise error_at(self.locate(index), _(problem, text=text, column=self.name))
-        return Values(Kind.NUMBER, numbers, blanks=_words(blanks)).without(self.spelling.blanks)
+        return Values(Kind.NUMBER, numbers, blanks=_words(blanks)).without(self.cell_format.blanks)
 
     def _require_no_errors(self, texts: Sequence[str], known: Collection[Value]) -> None:
-        if errors := _SPREADSHEET_ERRORS.intersection(texts).difference(known, self.spelling.blanks):
-            raise self._refusal(np.isin(texts, list(errors)), N_("{cell!r} in column {column!r} is not a value"))
+        if errors := _SPREADSHEET_ERRORS.intersection(texts).difference(known, self.cell_format.blanks):
+            raise self._cell_error(np.isin(texts, list(errors)), N_("{cell!r} in column {column!r} is not a value"))
 
     @staticmethod
     def _whole_or_not(values: Values, cells: Any, filled: Array) -> Values:
@@ -283,11 +289,11 @@ class TextColumn:
         true = among(lower, ["true"]) | (self._likely_numbers == 1)
         false = among(lower, ["false"]) | (self._likely_numbers == 0)
         if (wrong := ~self._blank & ~true & ~false).any():
-            raise self._refusal(wrong, N_("{cell!r} in column {column!r} is not TRUE or FALSE"))
+            raise self._cell_error(wrong, N_("{cell!r} in column {column!r} is not TRUE or FALSE"))
         truths = np.where(self._blank, np.nan, true)[self._rows]
         return Values(Kind.BOOLEAN, truths, blanks=_words(self._trimmed.filter(self._blank)))
 
-    def _refusal(self, wrong: Array, message: str, fix: str = "", other_fix: str = "") -> DataError:
+    def _cell_error(self, wrong: Array, message: str, fix: str = "", other_fix: str = "") -> DataError:
         """The error for the first row with a `wrong` distinct cell. `message` has the fields cell and column."""
         rows = wrong[self._rows]
         index, others = int(rows.argmax()), int(rows.sum()) - 1
@@ -302,7 +308,7 @@ class TextColumn:
         return error_at(self.locate(index), problem, fix or self._usual_fix(cell, not index and others <= 0), other_fix)
 
     def _usual_fix(self, cell: str, is_first: bool) -> str:
-        if not self.spelling.has_options:
+        if not self.cell_format.has_options:
             return _("write it plainly, as in 1234.5, or leave it empty for a blank")
         if matching(pa.array([cell]), NUMBER_LIKE)[0]:
             return _("write numbers plainly, as in 1234.5, with no unit")
@@ -331,7 +337,8 @@ def _parsed(cells: Any, blanks: Sequence[str]) -> Array | None:
         return None
 
 
-def bare(text: str) -> str:
+def strip_cell(text: str) -> str:
+    """The cell without surrounding spaces, a byte order mark, or Excel's ="…" wrapper."""
     text = text.removeprefix("\ufeff")  # Each of several joined files may bring its own mark.
     return match[1] if '"' in text and (match := re.fullmatch(_WRAPPED, text)) else text.strip()
 

@@ -16,7 +16,7 @@ from treerules.data.options import TableFile
 from treerules.data.storage import Storage
 from treerules.data.table import error_at, row_place
 from treerules.data.text.numbers import holds_any
-from treerules.data.text.records import Record, TextGrid, head_of
+from treerules.data.text.records import Record, RecordReader, head_of
 from treerules.errors import DataError
 from treerules.messages import _, ngettext, notices
 from treerules.util.encoding import UTF8, decoding, encoding_of, is_surely_utf8, require_unmixed
@@ -29,9 +29,9 @@ LONGEST_LINE = 2**22
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
 
-class Delimited(TextGrid):
+class Delimited(RecordReader):
     def __init__(self, storage: Storage, file: TableFile, wanted: Collection[str], values: Collection[str]) -> None:
-        self.storage, self.name, self._has_told = storage, storage.name, False
+        self.storage, self.name, self._has_warned = storage, storage.name, False
         self.encoding = file.encoding or self._detected_encoding([*wanted, *values])
         self.delimiter = file.delimiter or self._detected_delimiter(wanted)
 
@@ -45,7 +45,7 @@ class Delimited(TextGrid):
 
     def records(self, delimiter: str | None = None, strict: bool = False) -> Iterator[Record]:
         number = 0
-        with self._reader(delimiter or self.delimiter, strict) as reader:
+        with self._csv_reader(delimiter or self.delimiter, strict) as reader:
             try:
                 for number, cells in enumerate(reader, 1):
                     yield number, cells
@@ -54,9 +54,9 @@ class Delimited(TextGrid):
                 raise error_at(row_place(self.name, number + 1), problem) from error
 
     def batches(self, after: int, width: int) -> Iterator[Any]:
-        """Arrow reads rows that all have the same width. Once it meets another, the slow way carries on or explains.
+        """Reads with Arrow, and falls back on the slower csv module, which carries on or explains the fault.
 
-        So it does after a carriage return in a cell, since Arrow drops the line feed if one of its blocks ends there.
+        That happens at a row of another width, and at a carriage return in a cell, whose line feed Arrow may drop.
         """
         if width == 1 or self.delimiter == " " or not self.delimiter.isascii():
             self._check_quotes()
@@ -82,7 +82,7 @@ class Delimited(TextGrid):
 
     def _even_batches(self, after: int, width: int) -> Iterator[Any]:
         names = list(map(str, range(width)))
-        with self._reader(self.delimiter) as reader:
+        with self._csv_reader(self.delimiter) as reader:
             list(islice(reader, after))
         with self.storage.open() as stream, decoding(self.name, self.encoding):
             for batch in pyarrow.csv.open_csv(
@@ -98,8 +98,8 @@ class Delimited(TextGrid):
     def _check_quotes(self) -> None:
         """An unclosed quote would swallow the rows after it."""
         rows = [number for number, cells in self.records(strict=True) if any("\n" in each for each in cells)]
-        if rows and not self._has_told:
-            self._has_told = True
+        if rows and not self._has_warned:
+            self._has_warned = True
             notices.info(
                 ngettext(
                     "{path}: cells that span lines are in {count:,} row, from row {row}",
@@ -111,7 +111,7 @@ class Delimited(TextGrid):
             )
 
     @contextmanager
-    def _reader(self, delimiter: str, strict: bool = False) -> Iterator[Any]:
+    def _csv_reader(self, delimiter: str, strict: bool = False) -> Iterator[Any]:
         with self.storage.open() as stream, decoding(self.name, self.encoding):
             text = io.TextIOWrapper(stream, self.encoding, newline="")
             lines = self._lines(text)
@@ -145,8 +145,8 @@ class Delimited(TextGrid):
 
     def _detected_encoding(self, expected: Collection[str]) -> str:
         """From the first lines that tell encodings apart, however far into the file those are."""
-        telling = dropwhile(lambda block: block.isascii() and b"\0" not in block, self._blocks())
-        sample = b"".join(islice(telling, 2))
+        informative = dropwhile(lambda block: block.isascii() and b"\0" not in block, self._blocks())
+        sample = b"".join(islice(informative, 2))
         encoding = encoding_of(sample, self.name, expected=expected)
         can_hide_another = is_surely_utf8(sample) if encoding == UTF8 else not encoding.startswith("utf")
         if can_hide_another:

@@ -10,7 +10,7 @@ from operator import eq
 from treerules.data.options import TableFile
 from treerules.data.table import error_at, row_place
 from treerules.data.text.cells import BLANK_NUMBERS, is_number
-from treerules.data.text.records import Record, TextGrid, head_of
+from treerules.data.text.records import Record, RecordReader, head_of
 from treerules.data.text.totals import is_note
 from treerules.errors import OptionError
 from treerules.messages import N_, _, notices
@@ -27,24 +27,24 @@ class Layout:
     hint: str = ""  # For when a column is not found.
 
 
-def find_layout(grid: TextGrid, file: TableFile, wanted: Collection[str], words: Collection[str]) -> Layout:
-    """`words` may stand among numbers."""
-    head = head_of(grid.records())
+def find_layout(reader: RecordReader, file: TableFile, wanted: Collection[str], words: Collection[str]) -> Layout:
+    """Finds the header row and the column names. `words` are known values, so they are not taken for units."""
+    head = head_of(reader.records())
     if not head:
-        raise error_at(grid.name, _("the file is empty"))
+        raise error_at(reader.name, _("the file is empty"))
     if re.match(r"(?i)<(!doctype|html|table|\?xml)", head[0][1][0]):
         problem = _("this is a web page or XML; open it in a spreadsheet, and save it as .xlsx or .csv")
-        raise error_at(grid.name, problem)
+        raise error_at(reader.name, problem)
     is_named = file.header if file.header is not None else not file.names or list(file.names) == head[0][1]
     top = top_row(head, wanted if is_named and not file.names else ())
-    while is_named and top + 1 < len(head) and head[top + 1][0] == head[top][0] + 1 in grid.merged_rows:
+    while is_named and top + 1 < len(head) and head[top + 1][0] == head[top][0] + 1 in reader.merged_rows:
         top += 1  # The lowest row of a merged heading has the names.
     if top and not is_named:
-        raise error_at(row_place(grid.name, head[0][0]), _("is this row a title or data? Delete it, or fill it in"))
+        raise error_at(row_place(reader.name, head[0][0]), _("is this row a title or data? Delete it, or fill it in"))
     (number, first), below = head[top], [cells for _number, cells in head[top + 1 :] if cells != head[top][1]]
     while below and is_note(below[-1]):
         below.pop()
-    first, where = _as_wide_as(first, below), row_place(grid.name, number)
+    first, where = _as_wide_as(first, below), row_place(reader.name, number)
     header = _header(where, first, file, is_named)
     header_rows = 1 if is_named else 0
     columns = [column[header_rows:] for column in zip_longest(first, *below, fillvalue="")][: len(first)]
@@ -61,9 +61,11 @@ def find_layout(grid: TextGrid, file: TableFile, wanted: Collection[str], words:
         fixes = (
             [_(ALL_ROWS), _("if it means a blank, name it with --missing")] if is_named else [_("--header skips it")]
         )
-        raise error_at(row_place(grid.name, head[top + header_rows][0]), problem, *fixes)
+        raise error_at(row_place(reader.name, head[top + header_rows][0]), problem, *fixes)
     if top:
-        message = _("{path}: the column names are in row {row}; the rows above are a title", path=grid.name, row=number)
+        message = _(
+            "{path}: the column names are in row {row}; the rows above are a title", path=reader.name, row=number
+        )
         notices.warning(message)
     hint = ""
     if is_named and any(map(is_number, first)):
@@ -97,14 +99,14 @@ def _header(where: str, first: Sequence[str], file: TableFile, is_named: bool) -
         header = [*file.names, *[""] * (len(first) - len(file.names))]
     for name, count in Counter(filter(None, header)).items():
         if count > 1:
-            places = _(" and ").join(str(at) for at, each in enumerate(header, 1) if each == name)
-            problem = _("two columns are called {name!r} (columns {places}); rename one", name=name, places=places)
-            raise error_at(where, problem)
+            *others, last = (str(at) for at, each in enumerate(header, 1) if each == name)
+            problem = N_("two columns are called {name!r} (columns {others} and {last}); rename one")
+            raise error_at(where, _(problem, name=name, others=", ".join(others), last=last))
     return header
 
 
 def _as_wide_as(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
-    """With as many empty cells at its end as the other rows call for. Some programs end each row with a delimiter."""
+    """Pads or trims the header's empty last cells to match the rows. Some programs end each row with a delimiter."""
     used = max(position for position, cell in enumerate(cells, 1) if cell)
     width = min((len(row) for row in rows if len(row) >= used), default=used)
     if len(rows) == 1:  # One row alone could have a stray delimiter.
@@ -123,7 +125,7 @@ def _is_numeral(cell: str) -> bool:
 
 
 def _looks_like_data(names: Sequence[str], columns: Sequence[Sequence[str]], wanted: Collection[str]) -> bool:
-    """Names differ from their columns: as words above numbers, or as words that never come again."""
+    """Whether the first row is data. A real header has words above numbers, or words that its columns lack."""
     if len(wanted) > 1 and set(wanted) <= set(names):
         return False
     pairs = [(name, cells) for name, cells in zip(names, columns, strict=True) if name.lower() not in BLANK_NUMBERS]

@@ -37,7 +37,7 @@ class UnclearMarkError(Exception):
 
 
 @dataclass
-class Evidence:
+class DecimalEvidence:
     """What some cells of a column show of its decimal mark."""
 
     marks: set[str] = field(default_factory=set)  # Those of the cells with one reading, such as 0.42 or 1.234,5.
@@ -48,47 +48,54 @@ class Evidence:
 
 @dataclass
 class NumberFormat:
-    """One column's. It is settled once, so that every part of a file is read alike."""
+    """How one column writes numbers. It is settled once, so that every part of a file is read alike."""
 
     decimal: str | None = None
     # Reads the whole file, and gives this column's evidence and the decimal marks of all the columns of numbers.
-    survey: Callable[[], tuple[Evidence, set[str]]] | None = None
+    file_evidence: Callable[[], tuple[DecimalEvidence, set[str]]] | None = None
     # Marks the cells that a workbook holds as numbers. They have a point whatever mark its text cells use.
-    stored: Callable[[Any], Array] = lambda cells: np.zeros(len(cells), bool)
+    saved_as_numbers: Callable[[Any], Array] = lambda cells: np.zeros(len(cells), bool)
     percentages: set[bool] = field(default_factory=set)  # Of non-zero numbers: True if seen with %, False if without.
 
-    def decimal_mark(self, cells: Any, doubt_points: bool) -> str:
-        """`doubt_points` is for the kinds of file in which a point often groups thousands."""
+    def decimal_mark(self, cells: Any, points_may_group: bool) -> str:
+        """`points_may_group` is for the kinds of file in which a point often groups thousands."""
         if self.decimal != "." and holds_any(cells, ".,"):
-            stored = self.stored(cells)
-            texts = cells.filter(~stored) if stored.any() else cells
+            saved_as_numbers = self.saved_as_numbers(cells)
+            texts = cells.filter(~saved_as_numbers) if saved_as_numbers.any() else cells
             self.decimal = (
-                self.decimal or shown_mark(texts[:SAMPLE]) or shown_mark(texts) or self._surveyed(texts, doubt_points)
+                self.decimal
+                or shown_mark(texts[:SAMPLE])
+                or shown_mark(texts)
+                or self._mark_from_file(texts, points_may_group)
             )
-            if self.decimal == "," and stored.any():
+            if self.decimal == "," and saved_as_numbers.any():
                 raise UnclearMarkError(texts.filter(matching(texts, "[.,]")).to_pylist() or cells.to_pylist())
         return self.decimal or "."
 
-    def _surveyed(self, cells: Any, doubt_points: bool) -> str | None:
+    def _mark_from_file(self, cells: Any, points_may_group: bool) -> str | None:
         if not len(unclear := cells.filter(matching(cells, _UNCLEAR))):
             return None
-        own, others = self.survey() if self.survey else (Evidence(likely_grouped=holds_any(unclear, ",")), set())
+        own, others = (
+            self.file_evidence()
+            if self.file_evidence
+            else (DecimalEvidence(likely_grouped=holds_any(unclear, ",")), set())
+        )
         marks = own.marks or others
         if len(marks) == 1:
             return next(iter(marks))
-        if marks or own.likely_grouped or doubt_points:
+        if marks or own.likely_grouped or points_may_group:
             raise UnclearMarkError(unclear.to_pylist())
         return "."
 
 
 def shown_mark(cells: Any) -> str | None:
-    """The decimal mark of most of the cells that have only one reading."""
+    """The commonest decimal mark among the unambiguous cells."""
     counts = _marks_shown(cells)
     return max(counts, key=counts.__getitem__, default=None)
 
 
-def add_evidence(evidence: Evidence, cells: Any) -> None:
-    """`cells` are not blank."""
+def add_evidence(evidence: DecimalEvidence, cells: Any) -> None:
+    """Adds what these cells show, none of which may be blank."""
     evidence.has_words = evidence.has_words or not are_numerals(cells).all() or bool(matching(cells, r"^0\d").any())
     if holds_any(cells, ".,"):
         evidence.marks.update(_marks_shown(cells))
@@ -121,7 +128,7 @@ def with_decimal_point(cells: Any, decimal: str | None) -> Any:
     return pc.replace_substring(pc.replace_substring(cells, ".", "·"), ",", ".") if decimal == "," else cells
 
 
-def narrowed(cells: Any) -> Any:
+def half_width(cells: Any) -> Any:
     """With full-width digits and signs as their ordinary forms."""
     if pc.all(pc.string_is_ascii(cells)).as_py() or not matching(cells, "[０-９．－−]").any():
         return cells

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from treerules.data.storage import Storage
 from treerules.data.table import PART_CELLS, error_at, row_place
-from treerules.data.text.cells import bare
+from treerules.data.text.cells import strip_cell
 from treerules.data.text.totals import is_note
 from treerules.errors import DataError
 from treerules.messages import N_, _, ngettext, notices
@@ -27,30 +27,32 @@ def is_filled(cells: Iterable[str]) -> bool:
 def head_of(records: Iterable[Record]) -> list[Record]:
     """The first rows that are not empty, without the spaces around their cells."""
     filled = islice((each for each in records if is_filled(each[1])), HEAD_ROWS)
-    return [(number, list(map(bare, cells))) for number, cells in filled]
+    return [(number, list(map(strip_cell, cells))) for number, cells in filled]
 
 
-class TextGrid(ABC):
+class RecordReader(ABC):
+    """Reads a delimited file or a worksheet as rows of text. `after` is the number of the row above the data."""
+
     name: str
     storage: Storage
     delimiter = ","
     merged_rows: Collection[int] = ()  # The numbers of the rows with a cell that is merged with the one above.
     skips_notes = True
-    _has_skipped = False
+    _has_warned_of_notes = False
 
     @abstractmethod
     def records(self) -> Iterator[Record]:
         """Every row. This is the slow way, for the first rows and for finding a fault."""
 
-    def pointed_texts(self, column: int) -> Sequence[str] | None:
-        """In a format that also holds numbers, the cells such as 12.000 that were saved as text."""
+    def texts_with_points(self, column: int) -> Sequence[str] | None:
+        """A workbook column's text cells that look like 12.000. None for a format that has only text."""
         return None
 
     def fits(self, cells: Sequence[str], width: int) -> bool:
         return len(cells) >= width and not is_filled(cells[width:])
 
     def body(self, after: int, width: int) -> Iterator[Record]:
-        """The rows below that one, without any notes of another width at the end.
+        """The data rows, without trailing notes of another width.
 
         In a table of one column, an empty row before the last is a blank.
         """
@@ -68,7 +70,7 @@ class TextGrid(ABC):
                     raise self._uneven(*note, width)
                 last = number
             elif self.skips_notes and (
-                (note and len(cells) < width) or is_note(list(map(bare, cells)), is_apart=number > last + 1)
+                (note and len(cells) < width) or is_note(list(map(strip_cell, cells)), is_apart=number > last + 1)
             ):
                 note = note or (number, cells)
                 continue
@@ -77,9 +79,9 @@ class TextGrid(ABC):
             yield from waiting
             yield number, cells[:width]
             waiting.clear()
-        if note and not self._has_skipped:
-            self._has_skipped = True
-            first = next(filter(None, map(bare, note[1])))
+        if note and not self._has_warned_of_notes:
+            self._has_warned_of_notes = True
+            first = next(filter(None, map(strip_cell, note[1])))
             message = N_("{path}: skipped the notes below the table, from row {row}: {text!r}")
             notices.warning(_(message, path=self.name, row=note[0], text=first[:60]))
 
@@ -98,8 +100,8 @@ class TextGrid(ABC):
         """The same rows, as Arrow tables."""
         rows = (cells for _, cells in self.body(after, width))
         while batch := list(islice(rows, PART_CELLS // width + 1)):
-            yield text_table(zip(*batch, strict=True))
+            yield arrow_table(zip(*batch, strict=True))
 
 
-def text_table(columns: Iterable[Sequence[str]]) -> Any:
+def arrow_table(columns: Iterable[Sequence[str]]) -> Any:
     return pa.table({str(position): pa.array(cells, pa.string()) for position, cells in enumerate(columns)})

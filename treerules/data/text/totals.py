@@ -1,4 +1,4 @@
-"""Rows among the data that are no applicants: totals, notes, and the column names again."""
+"""Finding the rows that are not data: totals, notes, and repeated headers."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treerules.data.table import Array
-from treerules.data.text.cells import Spelling, TextColumn, bare, is_number
+from treerules.data.text.cells import CellFormat, TextColumn, is_number, strip_cell
 from treerules.data.text.numbers import matching
 from treerules.messages import _
 
@@ -28,7 +28,7 @@ _NOTE = (
 _SENTENCE = re.compile(r"(\S+\s+){6}\S|[^\W\d] ?[:：]|[，。；]|^(#|\*+|--+|©) ?[^\W\d]{2}")
 
 
-class Label(Enum):
+class RowLabel(Enum):
     """What a row's label suggests."""
 
     SUM = rf"(?i)^({_SUM})\s*([:：(（].*)?$|^(grand |sub-?)totals?:?$"
@@ -37,23 +37,23 @@ class Label(Enum):
     # The rest could be a category, unless the row also lacks a cell that every applicant has.
     TOTAL = r"(?i)^(totals?|summe|gesamt)( \(.*\))?:?$|汇总$"
     NOTE = f"(?i){_NOTE}"
-    FIGURE = r"(?i)^(.* )?(totals?|sum|all|average|mean|summe|gesamt):?$|^平均值?$"
-    NAMES = "header"  # The column names again. This one is no pattern.
+    STATISTIC = r"(?i)^(.* )?(totals?|sum|all|average|mean|summe|gesamt):?$|^平均值?$"
+    HEADER = "header"  # The column names again. This one is no pattern.
 
 
-_PATTERNS = {label: label.value for label in Label if label is not Label.NAMES}
+_PATTERNS = {label: label.value for label in RowLabel if label is not RowLabel.HEADER}
 
 
-class Aside(NamedTuple):
+class NonDataRow(NamedTuple):
     position: int
-    label: Label
+    label: RowLabel
     text: str
     column: str | int
     lacks_a_cell: bool = False
 
     @property
     def problem(self) -> str:
-        if self.label is Label.NAMES:
+        if self.label is RowLabel.HEADER:
             return _("the column names come again here")
         return _(
             "{text!r} in column {column!r} looks like a row of totals or a note", text=self.text, column=self.column
@@ -69,48 +69,56 @@ def is_note(cells: Sequence[str], is_apart: bool = False) -> bool:
     first, *others = [cell for cell in cells if cell] or [""]
     if not others and (_SENTENCE.search(first) or (is_apart and not is_number(first))):
         return True
-    return _label(first) in (Label.SUM, Label.TOTAL, Label.NOTE)
+    return _label(first) in (RowLabel.SUM, RowLabel.TOTAL, RowLabel.NOTE)
 
 
-def find_asides(table: Any, header: Sequence[str], is_last: bool) -> list[Aside]:
-    """In the order of their rows."""
-    found = {aside.position: aside for aside in reversed(list(_labelled(table, header, is_last)))}
+def find_non_data_rows(table: Any, header: Sequence[str], is_last: bool) -> list[NonDataRow]:
+    """The rows that look like totals, notes or a repeated header, in order."""
+    found = {candidate.position: candidate for candidate in reversed(list(_labelled_rows(table, header, is_last)))}
     if is_last and len(header) > 2:
-        found |= {aside.position: aside for aside in _sentences(table, header, set(found))}
-    return sorted(found.values(), key=lambda aside: aside.position)
+        found |= {candidate.position: candidate for candidate in _trailing_notes(table, header, set(found))}
+    return sorted(found.values(), key=lambda candidate: candidate.position)
 
 
-def doubtful(table: Any, asides: Sequence[Aside], is_last: bool, spelling: Spelling) -> Aside | None:
-    """The first that could be an applicant after all, or shows that something else is wrong."""
-    positions = {aside.position for aside in asides}
-    if asides and len(positions) == table.num_rows:
-        return asides[0]
+def first_doubtful(
+    table: Any, candidates: Sequence[NonDataRow], is_last: bool, cell_format: CellFormat
+) -> NonDataRow | None:
+    """The first candidate that is unsafe to skip: it could be an applicant, or it is a repeated header."""
+    positions = {candidate.position for candidate in candidates}
+    if candidates and len(positions) == table.num_rows:
+        return candidates[0]
     footer = table.num_rows
     while is_last and footer - 1 in positions:
         footer -= 1
     is_below_a_total, start = False, 0
-    for aside in asides:
-        is_below = aside.position >= footer
-        if aside.label is Label.SUM:
-            is_sure = is_below or aside.lacks_a_cell
+    for candidate in candidates:
+        is_below = candidate.position >= footer
+        if candidate.label is RowLabel.SUM:
+            is_sure = is_below or candidate.lacks_a_cell
         else:
-            is_words = aside.label is Label.NOTE and not _numbers(table.slice(aside.position, 1), spelling).any()
-            is_sure = is_below and (is_below_a_total or is_words or (aside.lacks_a_cell and aside.label is Label.TOTAL))
-        if aside.label is Label.NAMES or not (
+            is_words = (
+                candidate.label is RowLabel.NOTE and not _numbers(table.slice(candidate.position, 1), cell_format).any()
+            )
+            is_sure = is_below and (
+                is_below_a_total or is_words or (candidate.lacks_a_cell and candidate.label is RowLabel.TOTAL)
+            )
+        if candidate.label is RowLabel.HEADER or not (
             is_sure
-            or _adds_up(table, np.arange(start, aside.position + 1), spelling)
-            or _adds_up(table, np.setdiff1d(np.arange(aside.position + 1), [*positions - {aside.position}]), spelling)
+            or _adds_up(table, np.arange(start, candidate.position + 1), cell_format)
+            or _adds_up(
+                table, np.setdiff1d(np.arange(candidate.position + 1), [*positions - {candidate.position}]), cell_format
+            )
         ):
-            return aside
-        is_below_a_total, start = is_below, aside.position + 1
+            return candidate
+        is_below_a_total, start = is_below, candidate.position + 1
     return None
 
 
-def _label(text: str) -> Label | None:
+def _label(text: str) -> RowLabel | None:
     return next((label for label, pattern in _PATTERNS.items() if matching(pa.array([text]), pattern)[0]), None)
 
 
-def _labelled(table: Any, header: Sequence[str], is_last: bool) -> Iterator[Aside]:
+def _labelled_rows(table: Any, header: Sequence[str], is_last: bool) -> Iterator[NonDataRow]:
     for position in range(min(len(header), LABEL_COLUMNS if header[0] else LABEL_COLUMNS + 1)):
         if not _has_letters(table.column(position)):
             continue
@@ -120,77 +128,77 @@ def _labelled(table: Any, header: Sequence[str], is_last: bool) -> Iterator[Asid
 
         if header[position] and len(header) > 1 and (code := pc.index(texts, name).as_py()) >= 0:
             for index in np.flatnonzero(rows == code).tolist():
-                if [bare(cells[index].as_py()) for cells in table.columns] == list(header):
-                    yield Aside(index, Label.NAMES, "", name)
+                if [strip_cell(cells[index].as_py()) for cells in table.columns] == list(header):
+                    yield NonDataRow(index, RowLabel.HEADER, "", name)
         is_labelled = matching(texts, "|".join(f"(?:{pattern})" for pattern in _PATTERNS.values()))
         if not is_labelled.any():
             continue
-        labelled, is_sum = is_labelled[rows], matching(texts, Label.SUM.value)
+        labelled, is_sum = is_labelled[rows], matching(texts, RowLabel.SUM.value)
         usual = _usually_filled(table, ~labelled)
         for code in np.flatnonzero(is_labelled).tolist():
             own, text = np.flatnonzero(rows == code), texts[code].as_py()
-            label = _label(text) or Label.FIGURE
+            label = _label(text) or RowLabel.STATISTIC
             lacks = any(blank[own].all() for blank in usual)
-            if label is Label.NOTE and not all(is_blank(table.column(at).take(own)).all() for at in range(position)):
+            if label is RowLabel.NOTE and not all(is_blank(table.column(at).take(own)).all() for at in range(position)):
                 continue  # A note starts its row.
             is_at_end = is_last and len(own) == 1 < len(rows) and labelled[own[0] :].all()
-            is_in_footer = is_at_end and (label is Label.TOTAL or is_sum[rows[own[0] - 1 : own[0]]].any())
-            if label in (Label.SUM, Label.NAMED_SUM) or is_in_footer or lacks:
-                yield from (Aside(index, label, text, name, lacks) for index in own.tolist())
+            is_in_footer = is_at_end and (label is RowLabel.TOTAL or is_sum[rows[own[0] - 1 : own[0]]].any())
+            if label in (RowLabel.SUM, RowLabel.NAMED_SUM) or is_in_footer or lacks:
+                yield from (NonDataRow(index, label, text, name, lacks) for index in own.tolist())
 
 
-def _sentences(table: Any, header: Sequence[str], labelled: set[int]) -> Iterator[Aside]:
+def _trailing_notes(table: Any, header: Sequence[str], labelled: set[int]) -> Iterator[NonDataRow]:
     """The last rows that hold nothing but a sentence, as a spreadsheet saves a note."""
     for index in reversed(range(max(table.num_rows - TAIL_ROWS, 1), table.num_rows)):
-        row = [bare(cells[index].as_py()) for cells in table.columns]
+        row = [strip_cell(cells[index].as_py()) for cells in table.columns]
         text = row[0] if row[0] or header[0] else row[1]  # A first column with no name may be a margin.
         if _SENTENCE.search(text) and row.count("") == len(row) - 1:
-            yield Aside(index, Label.NOTE, text, header[row.index(text)], lacks_a_cell=True)
+            yield NonDataRow(index, RowLabel.NOTE, text, header[row.index(text)], lacks_a_cell=True)
         elif index not in labelled:
             return
 
 
 @np.errstate(all="ignore")
-def _adds_up(table: Any, rows: Array, spelling: Spelling) -> bool:
+def _adds_up(table: Any, rows: Array, cell_format: CellFormat) -> bool:
     """Whether most numbers in the last of these rows are sums of the others. One could be chance, as ids 1, 2, 3."""
-    numbers = _numbers(table.take(rows), spelling)
+    numbers = _numbers(table.take(rows), cell_format)
     terms, totals = numbers[:, :-1], numbers[:, -1]
     are_sums = np.isclose(terms.sum(axis=1), totals, ROUNDING, 0) & (np.count_nonzero(terms, axis=1) > 1)
     return bool(2 * (are_sums & (totals != 0)).sum() > np.count_nonzero(totals))
 
 
 @np.errstate(all="ignore")
-def ends_in_sums(last: Any, tables: Callable[[], Iterable[Any]], spelling: Spelling) -> bool:
+def ends_in_sums(last: Any, tables: Callable[[], Iterable[Any]], cell_format: CellFormat) -> bool:
     """Whether the last row is mostly its columns' sums. The tables are read again only if the last one suggests it."""
     filled = sum(bool(cells[-1].as_py().strip()) for cells in last.columns)
 
     def are_most(columns: Array) -> bool:
         return bool(columns.sum() >= (max(2, filled / 2) if filled != 1 else 1))
 
-    tail = np.abs(_numbers(last[-TAIL_ROWS:], spelling))
+    tail = np.abs(_numbers(last[-TAIL_ROWS:], cell_format))
     totals = tail[:, -1]
     if not are_most(totals > tail[:, :-1].sum(axis=1) / 2):
         return False
-    parts = (_numbers(table, spelling) for table in tables())
+    parts = (_numbers(table, cell_format) for table in tables())
     figures = [[each.sum(axis=1) for each in (part, part != 0, np.abs(part) >= totals[:, None])] for part in parts]
     sums, terms, as_great = np.sum(figures, axis=0)  # A code such as 999999999 is near the sum, but it comes again.
     return are_most(np.isclose(np.abs(sums) / 2, totals, ROUNDING, 0) & (terms > FEWEST_TERMS) & (as_great == 1))
 
 
-def _numbers(table: Any, spelling: Spelling) -> Array:
+def _numbers(table: Any, cell_format: CellFormat) -> Array:
     """A row for each column, with 0 for what is no finite number."""
     cells = pa.chunked_array([chunk for column in table.columns for chunk in column.chunks], pa.string())
-    numbers = TextColumn("", cells, str, spelling).any_numbers
+    numbers = TextColumn("", cells, str, cell_format).any_numbers
     return np.where(np.isfinite(numbers), numbers, 0).reshape(table.num_columns, -1)
 
 
 def _usually_filled(table: Any, rows: Array) -> list[Array]:
-    """The blanks of each column that nearly all these rows fill."""
+    """The blank mask of each column that is filled in nearly all these rows."""
     most = max(table.num_rows // 100, 3)
     blanks = map(is_blank, table.columns)
     return [blank for blank in blanks if 2 * blank[rows].sum() < rows.sum() and blank[rows].sum() <= most]
 
 
 def _has_letters(cells: Any) -> bool:
-    """Digits, signs and points all come before ":"."""
+    """A quick test on the raw bytes: in ASCII, digits, signs and points all come before the colon."""
     return any(np.frombuffer(chunk.buffers()[2] or b"", np.uint8).max(initial=0) > ord(":") for chunk in cells.chunks)
