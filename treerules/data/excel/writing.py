@@ -17,9 +17,10 @@ import pyarrow as pa
 from treerules.data.excel.reading import Percentage, Worksheet
 from treerules.data.table import TableSource
 from treerules.data.text.delimited import Delimited
-from treerules.data.text.text_table import Sheet
+from treerules.data.text.text_table import TextTable
 from treerules.errors import DataError
 from treerules.ir.values import number_text
+from treerules.messages import N_, _
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 2**20, 2**14, 2**15 - 1
 DIGITS, FIRST_YEAR = 15, 1900
@@ -28,7 +29,7 @@ TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[
 
 @contextmanager
 def workbook(file: BinaryIO) -> Iterator[Any]:
-    """Its rows wait in temporary files, which go even if the work fails."""
+    """A new workbook. Its rows are buffered in temporary files, which are removed even after an error."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -46,7 +47,7 @@ def workbook(file: BinaryIO) -> Iterator[Any]:
 
 
 def add_sheet(book: Any, title: str, names: Sequence[str]) -> Any:
-    """With its row of names. The other rows must be written in order."""
+    """Adds a sheet and writes its header. The other rows must be written in order."""
     sheet = book.add_worksheet(title)
     sheet.add_write_handler(str, _write_text)
     for kind, pattern in TIME_FORMATS.items():
@@ -72,7 +73,8 @@ def write_workbook(names: Sequence[str], tables: Iterator[Any], file: BinaryIO, 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:
     if len(text) > LONGEST_TEXT:
-        raise DataError(f"row {row + 1}, column {column + 1}: a workbook's cell holds {LONGEST_TEXT:,} characters")
+        message = N_("row {row}, column {column}: a workbook's cell holds {limit:,} characters")
+        raise DataError(_(message, row=row + 1, column=column + 1, limit=LONGEST_TEXT))
     return sheet.write_string(row, column, text, *style) if text else 0
 
 
@@ -81,16 +83,17 @@ def _fitting(tables: Iterator[Any]) -> Iterator[Any]:
     for table in tables:
         rows += table.num_rows
         if rows > MOST_ROWS or table.num_columns > MOST_COLUMNS:
-            raise DataError(f"a sheet holds {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns; write .csv instead")
+            message = N_("a sheet holds {rows:,} rows and {columns:,} columns; write .csv instead")
+            raise DataError(_(message, rows=MOST_ROWS, columns=MOST_COLUMNS))
         yield table
 
 
 def _rows(tables: Iterable[Any], source: TableSource) -> Iterator[Sequence[Any]]:
-    is_delimited = isinstance(source, Sheet) and isinstance(source.grid, Delimited)
+    is_delimited = isinstance(source, TextTable) and isinstance(source.reader, Delimited)
     columns = ([_cells(column, is_delimited) for column in table.columns] for table in tables)
     rows = chain.from_iterable(zip(*each, strict=True) for each in columns)
-    if isinstance(source, Sheet) and isinstance(source.grid, Worksheet):
-        return source.grid.as_saved(rows, source.layout.after, len(source.layout.header))
+    if isinstance(source, TextTable) and isinstance(source.reader, Worksheet):
+        return source.reader.as_saved(rows, source.layout.after, len(source.layout.header))
     return rows
 
 
@@ -108,7 +111,9 @@ def _is_plain_number(text: str) -> bool:
 
 def _typed(cell: Any) -> Any:
     if isinstance(cell, float):
-        return cell if math.isfinite(cell) else None if math.isnan(cell) else str(cell)
+        if math.isnan(cell):
+            return None
+        return cell if math.isfinite(cell) else str(cell)
     if isinstance(cell, int | Decimal):
         return cell if len(Decimal(cell).as_tuple().digits) <= DIGITS else str(cell)
     if isinstance(cell, datetime) and (cell.microsecond % 1000 or getattr(cell, "nanosecond", 0)):

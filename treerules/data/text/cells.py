@@ -11,38 +11,39 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treerules.data.table import Array, Values, codes_for
-from treerules.data.text.numbers import NUMBER as NUMBER
+from treerules.data.table import Array, Values, codes_for, error_at, with_hints
 from treerules.data.text.numbers import (
+    NUMBER,
     PERCENT_SIGN,
     SAMPLE,
     NumberFormat,
     UnclearMarkError,
     are_numerals,
+    half_width,
     matching,
-    narrowed,
     plain_numbers,
     shown_mark,
 )
 from treerules.errors import DataError
 from treerules.ir.document import Column
 from treerules.ir.values import BLANK_WORDS, EXACT_INTEGERS, Kind, Value, fits_double
-from treerules.messages import counted
+from treerules.messages import N_, _, ngettext
 
 # What people write for a number, though it may not be safe to read as one: ¥12 or (5) or 2万.
 NUMBER_LIKE = r"^[-+(']?\p{Sc}?\s?[-+]?\d[\d.,'’\s\x{a0}\x{202f}]*\s?([%％]|\p{Sc}|万|元|万元)?[-)]?$"
 DOTTED_DATE = r"^(\d\d?\.\d\d?\.(\d\d){1,2}|\d{4}\.\d\d?\.\d\d?)$"
-POINTED = r"\.\d"
+HAS_POINT = r"\.\d"
 FORMULA = r"(?s)^\s*[-+=@]."
 CODE_DIGITS = 17
-# Among numbers these may be in any case.
+# The words for a blank in a column of numbers, where case is ignored.
 BLANK_NUMBERS = ("", "?", *dict.fromkeys(map(str.lower, BLANK_WORDS)))
 UNCALCULATED = "#UNCALCULATED"
-MANY = 4
+NUMBERS_PER_WORD = 4  # With more distinct numbers than this for each word, a column is meant to be numeric.
 
 _SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", UNCALCULATED})
 # Excel's way of keeping 007, and quotes that a space after the delimiter has hidden from the parser.
 _WRAPPED = r'^(?:=| +)"([^"]*)" *$'
+_NOT_A_NUMBER = N_("{cell!r} in column {column!r} is not a number")
 
 
 def is_number(text: str) -> bool:
@@ -58,30 +59,32 @@ def cell_text(value: Value | None) -> str:
     return "" if value is None else str(value)
 
 
-class Spelling(NamedTuple):
-    """How one file writes its numbers and blanks."""
+class CellFormat(NamedTuple):
+    """How a file writes its numbers and blanks."""
 
     decimal: str | None = None  # As the user gave it.
-    doubt_points: bool = False  # Whether it is a kind of file in which a point often groups thousands.
+    points_may_group: bool = False  # Whether it is a kind of file in which a point often groups thousands.
     blanks: Sequence[str] = ()
     has_options: bool = True  # Whether the user could name other blanks and separators.
     number_format: Callable[[str], NumberFormat] | None = None  # A column's, where these cells are only a part of it.
 
 
 def typed_value(text: str, column: Column) -> Value | None:
-    """One value that was typed by hand."""
-    cells = TextColumn(column.name, pa.array([text]), lambda _: f"{column.name}={text}", Spelling(has_options=False))
+    """Parses one value that the user entered by hand."""
+    cells = TextColumn(column.name, pa.array([text]), lambda _: f"{column.name}={text}", CellFormat(has_options=False))
     value: Value | None = cells.read_as(column).cells()[0]
     return value
 
 
 class TextColumn:
-    """A column of plain numbers is converted at once. Any other is judged by its distinct cells."""
+    """Parses one column. Plain numbers take a fast path; anything else is judged by its distinct cells."""
 
-    def __init__(self, name: str, cells: Any, locate: Callable[[int], str], spelling: Spelling) -> None:
-        self.name, self.raw, self.locate, self.spelling = name, cells, locate, spelling
-        self.format = spelling.number_format(name) if spelling.number_format else NumberFormat(spelling.decimal)
-        self.code: str | None = None  # The cell, such as 007, for whose sake `infer` kept numbers as text.
+    def __init__(self, name: str, cells: Any, locate: Callable[[int], str], cell_format: CellFormat) -> None:
+        self.name, self.raw, self.locate, self.cell_format = name, cells, locate, cell_format
+        self.format = (
+            cell_format.number_format(name) if cell_format.number_format else NumberFormat(cell_format.decimal)
+        )
+        self.code: str | None = None  # A cell such as 007 that made `infer` keep the column as text.
 
     @property
     def holds_booleans(self) -> bool:
@@ -91,29 +94,18 @@ class TextColumn:
     @property
     def filled(self) -> Any:
         """The distinct cells that are not blank."""
-        return self._narrow.filter(~self._blank)
+        return self._half_width.filter(~self._blank)
 
     @property
     def any_numbers(self) -> Array:
-        """NaN for each cell that is no number. Nothing is refused: the decimal mark is the likeliest."""
+        """A lenient parse, with the likeliest decimal mark, and NaN for each cell that is not a number."""
         numbers: Array = self._likely_numbers[self._rows]
         return numbers
 
-    @property
-    def kinds(self) -> set[Kind]:
-        """The type that can hold every cell, or none if all are blank. A telephone number's + needs text."""
-        try:
-            values = self.infer(Kind.TEXT)
-        except DataError:
-            return {Kind.TEXT}
-        if pc.any(pc.starts_with(self.raw, "+")).as_py() or (np.abs(values.data) >= EXACT_INTEGERS).any():
-            return {Kind.TEXT}
-        return set() if values.kind is Kind.TEXT and self._blank.all() else {values.kind}
-
     def read_as(self, column: Column) -> Values:
-        self.spelling = self.spelling._replace(blanks=(*self.spelling.blanks, *column.blank_words))
+        self.cell_format = self.cell_format._replace(blanks=(*self.cell_format.blanks, *column.blank_words))
         if column.kind.numeric:
-            plain = None if column.percent_of else self._at_once()  # Another part of the file may have the sign.
+            plain = None if column.percent_of else self._fast_numbers()  # Another part of the file may have the sign.
             return plain or self._numbers(column.percent_of)
         if column.kind is Kind.BOOLEAN:
             return self._booleans()
@@ -124,10 +116,10 @@ class TextColumn:
 
     def texts(self, known: Collection[Value] = (), named: Collection[Value] = ()) -> Values:
         """Spaces around a cell are dropped unless it is `known`, and a word for a blank is one unless it is `named`."""
-        texts = [text if text in known else bare(text) for text in self._encoded.dictionary.to_pylist()]
+        texts = [text if text in known else strip_cell(text) for text in self._encoded.dictionary.to_pylist()]
         self._require_no_errors(texts, known)
         words = (word for word in BLANK_WORDS if word not in named)
-        return Values.of_texts(self._rows, texts).without([*self.spelling.blanks, *words])
+        return Values.of_texts(self._rows, texts).without([*self.cell_format.blanks, *words])
 
     def labels(self) -> Values:
         """As text. Words such as NA are kept, since only the rules can tell whether one is a class."""
@@ -136,14 +128,14 @@ class TextColumn:
     def infer(self, kind: Kind | None) -> Values:
         """`kind` is NUMBER to insist on numbers, or TEXT for categories, which are numbers only if all are plain."""
         if kind is Kind.NUMBER:
-            return self._at_once() or self._numbers(100)
-        if (values := self._at_once(codes=False)) and not values.missing.all():
+            return self._fast_numbers() or self._numbers(100)
+        if (values := self._fast_numbers(codes=False)) and not values.missing.all():
             return self._whole_or_not(values, self.raw, ~values.missing)
         if self.holds_booleans:
             return self._booleans()
-        is_plain = kind is Kind.TEXT and not self.spelling.decimal
-        numerals = matching(self._narrow, NUMBER) if is_plain else are_numerals(self._narrow)
-        filled, codes = ~self._blank, _codes(self._narrow)
+        is_plain = kind is Kind.TEXT and not self.cell_format.decimal
+        numerals = matching(self._half_width, NUMBER) if is_plain else are_numerals(self._half_width)
+        filled, codes = ~self._blank, _codes(self._half_width)
         words = filled & ~numerals
         if filled.any() and not words.any():
             if not codes.any():
@@ -151,14 +143,15 @@ class TextColumn:
                 return values if values.percent_of else self._whole_or_not(values, self._plain, filled & ~self._coded)
             self.code = self._trimmed[int(codes.argmax())].as_py() if kind is None else None
         elif kind is None:
-            numbers = filled & ~codes & (numerals | matching(self._narrow, NUMBER_LIKE))
-            numbers &= ~matching(self._narrow, DOTTED_DATE)
+            numbers = filled & ~codes & (numerals | matching(self._half_width, NUMBER_LIKE))
+            numbers &= ~matching(self._half_width, DOTTED_DATE)
             # Most of the rows are numbers, or there are many different ones beside a word or two.
             if (
                 2 * numbers[self._rows].sum() > filled[self._rows].sum()
-                or numbers.sum() > MANY * (filled & ~numbers).sum()
+                or numbers.sum() > NUMBERS_PER_WORD * (filled & ~numbers).sum()
             ):
-                raise self._refusal(words, "a number", "; if the column holds categories, name it with --categorical")
+                hint = _("if the column holds categories, name it with --categorical")
+                raise self._cell_error(words, _NOT_A_NUMBER, other_fix=hint)
         return self.texts(named=BLANK_WORDS if kind is Kind.TEXT else ())
 
     @cached_property
@@ -178,46 +171,49 @@ class TextColumn:
         return pc.utf8_trim_whitespace(cells)
 
     @cached_property
-    def _narrow(self) -> Any:
-        return narrowed(self._trimmed)
+    def _half_width(self) -> Any:
+        return half_width(self._trimmed)
 
     @cached_property
     def _blank(self) -> Array:
-        return among(pc.utf8_lower(self._trimmed), BLANK_NUMBERS) | among(self._trimmed, self.spelling.blanks)
+        return among(pc.utf8_lower(self._trimmed), BLANK_NUMBERS) | among(self._trimmed, self.cell_format.blanks)
 
     @cached_property
     def _coded(self) -> Array:
         """The cells that equal a number that stands for a blank, as -1.0 does -1."""
-        codes = codes_for(Kind.NUMBER, self.spelling.blanks)
+        codes = codes_for(Kind.NUMBER, self.cell_format.blanks)
         return np.isin(self._likely_numbers, codes) if codes else np.zeros(len(self._trimmed), bool)
 
     @cached_property
     def _likely_numbers(self) -> Array:
-        return _numbers_in(plain_numbers(self._narrow, self.format.decimal or shown_mark(self._narrow) or "."))
+        return _numbers_in(plain_numbers(self._half_width, self.format.decimal or shown_mark(self._half_width) or "."))
 
     @cached_property
     def _signed(self) -> Array:
-        return matching(self._narrow, PERCENT_SIGN) & ~self._blank
+        return matching(self._half_width, PERCENT_SIGN) & ~self._blank
 
     @cached_property
     def _plain(self) -> Any:
         """Without separators and percent signs, and with a point as the decimal mark."""
-        cells = pc.replace_substring_regex(self._narrow, PERCENT_SIGN, "") if self._signed.any() else self._narrow
+        cells = (
+            pc.replace_substring_regex(self._half_width, PERCENT_SIGN, "") if self._signed.any() else self._half_width
+        )
         return plain_numbers(cells, self._decimal_mark(self.filled))
 
     def _decimal_mark(self, cells: Any) -> str:
         try:
-            return self.format.decimal_mark(cells, self.spelling.doubt_points)
+            return self.format.decimal_mark(cells, self.cell_format.points_may_group)
         except UnclearMarkError as error:
-            fix = "a point or a comma may group thousands; name the table's decimal mark with --decimal"
-            wrong = among(self._narrow, error.cells)
-            raise self._refusal(wrong, "clearly one number", fix=fix if self.spelling.has_options else "") from None
+            fix = _("a point or a comma may group thousands; name the table's decimal mark with --decimal")
+            wrong = among(self._half_width, error.cells)
+            problem = N_("{cell!r} in column {column!r} is not clearly one number")
+            raise self._cell_error(wrong, problem, fix if self.cell_format.has_options else "") from None
 
-    def _at_once(self, codes: bool = True) -> Values | None:
-        """The numbers, if every cell is a plain one or a usual blank. `codes` allows the likes of 007."""
+    def _fast_numbers(self, codes: bool = True) -> Values | None:
+        """The fast path: None unless every cell is a plain number or a usual blank. `codes` allows the likes of 007."""
         if self.format.decimal == ",":
             return None
-        for blanks in ((), ("", "?", *BLANK_WORDS, *self.spelling.blanks)):
+        for blanks in ((), ("", "?", *BLANK_WORDS, *self.cell_format.blanks)):
             # Failing is slow, so it is tried on a few cells first.
             if _parsed(self.raw[:SAMPLE], blanks) is not None and (numbers := _parsed(self.raw, blanks)) is not None:
                 if (not codes and _codes(self.raw).any()) or self._decimal_mark(self.raw) == ",":
@@ -227,13 +223,14 @@ class TextColumn:
         return None
 
     def _numbers(self, percent_of: int | None) -> Values:
-        """By the column's distinct cells."""
-        if (wrong := ~self._blank & ~are_numerals(self._narrow)).any():
-            raise self._refusal(wrong, "a number")
+        """The slow path, over the distinct cells. It handles separators and percent signs."""
+        if (wrong := ~self._blank & ~are_numerals(self._half_width)).any():
+            raise self._cell_error(wrong, _NOT_A_NUMBER)
         numbers = np.where(self._blank, np.nan, _numbers_in(self._plain))
         if (wrong := ~self._blank & np.isnan(numbers)).any():
-            fix = f"the column's decimal mark is {self.format.decimal!r}; correct it, or name another with --decimal"
-            raise self._refusal(wrong, "a number", fix=fix)
+            message = N_("the column's decimal mark is {decimal!r}; correct it, or name another with --decimal")
+            fix = _(message, decimal=self.format.decimal)
+            raise self._cell_error(wrong, _NOT_A_NUMBER, fix)
         self._require_one_scale(numbers, percent_of)
         if percent_of == 1:  # Dividing by 100 would make 7.1% into 0.07099999999999999.
             signed = self._plain.filter(self._signed & np.isfinite(numbers)).to_pylist()
@@ -246,34 +243,38 @@ class TextColumn:
         if percent_of is None:
             if self._signed.any():
                 name = self.name if self.name.isidentifier() else f"`{self.name.replace('`', '``')}`"
-                fix = (
-                    f"say in the rules what the sign means: COLUMN {name} NUMBER PERCENT OF 100 reads 65% as 65, "
-                    f"and COLUMN {name} NUMBER PERCENT OF 1 reads it as 0.65"
+                fix = _(
+                    "say in the rules what the sign means: COLUMN {name} NUMBER PERCENT OF 100 reads 65% as 65, and "
+                    "COLUMN {name} NUMBER PERCENT OF 1 reads it as 0.65",
+                    name=name,
                 )
-                raise self._refusal(self._signed, "a plain number", fix=fix)
+                raise self._cell_error(self._signed, N_("{cell!r} in column {column!r} is not a plain number"), fix)
             return
         plain = ~self._signed & ~self._blank & ~self._coded & (numbers != 0)
         forms = {True: self._signed & (numbers != 0), False: plain}
         self.format.percentages.update(form for form, cells in forms.items() if cells.any())
         if len(self.format.percentages) > 1 and (mixed := [cells for cells in forms.values() if cells.any()]):
             rarer = min(reversed(mixed), key=lambda cells: cells[self._rows].sum())
-            fix = "some have a percent sign and some have none; write them all alike, or name a code with --missing"
-            raise self._refusal(rarer, "written as its other numbers are", fix=fix)
+            fix = _("some have a percent sign and some have none; write them all alike, or name a code with --missing")
+            raise self._cell_error(
+                rarer, N_("{cell!r} in column {column!r} is not written as its other numbers are"), fix
+            )
 
     def _checked(self, numbers: Array, blanks: Any) -> Values:
-        """`blanks` are the cells that were read as missing."""
+        """Refuses integers that a double would round. `blanks` are the cells that were read as missing."""
         for index in np.flatnonzero(np.abs(numbers) >= EXACT_INTEGERS).tolist():
             text = self._plain[int(self._rows[index])].as_py()
             if text.lstrip("+-").isdigit() and not (len(text) < 400 and fits_double(int(text))):
-                raise DataError(
-                    f"{self.locate(index)}: {text} in column {self.name!r} has too many digits to be "
-                    "compared exactly as a number; an id or a card number is text"
+                problem = N_(
+                    "{text} in column {column!r} has too many digits to be compared exactly as a number; an id or a "
+                    "card number is text"
                 )
-        return Values(Kind.NUMBER, numbers, blanks=_words(blanks)).without(self.spelling.blanks)
+                raise error_at(self.locate(index), _(problem, text=text, column=self.name))
+        return Values(Kind.NUMBER, numbers, blanks=_words(blanks)).without(self.cell_format.blanks)
 
     def _require_no_errors(self, texts: Sequence[str], known: Collection[Value]) -> None:
-        if errors := _SPREADSHEET_ERRORS.intersection(texts).difference(known, self.spelling.blanks):
-            raise self._refusal(np.isin(texts, list(errors)), "a value")
+        if errors := _SPREADSHEET_ERRORS.intersection(texts).difference(known, self.cell_format.blanks):
+            raise self._cell_error(np.isin(texts, list(errors)), N_("{cell!r} in column {column!r} is not a value"))
 
     @staticmethod
     def _whole_or_not(values: Values, cells: Any, filled: Array) -> Values:
@@ -285,34 +286,34 @@ class TextColumn:
 
     def _booleans(self) -> Values:
         lower = pc.utf8_lower(self._trimmed)
-        true, false = (
-            among(lower, [word]) | (self._likely_numbers == bit) for word, bit in (("true", 1), ("false", 0))
-        )
+        true = among(lower, ["true"]) | (self._likely_numbers == 1)
+        false = among(lower, ["false"]) | (self._likely_numbers == 0)
         if (wrong := ~self._blank & ~true & ~false).any():
-            raise self._refusal(wrong, "TRUE or FALSE")
+            raise self._cell_error(wrong, N_("{cell!r} in column {column!r} is not TRUE or FALSE"))
         truths = np.where(self._blank, np.nan, true)[self._rows]
         return Values(Kind.BOOLEAN, truths, blanks=_words(self._trimmed.filter(self._blank)))
 
-    def _refusal(self, wrong: Array, wanted: str, other_fix: str = "", fix: str = "") -> DataError:
-        """`wrong` marks distinct cells."""
+    def _cell_error(self, wrong: Array, message: str, fix: str = "", other_fix: str = "") -> DataError:
+        """The error for the first row with a `wrong` distinct cell. `message` has the fields cell and column."""
         rows = wrong[self._rows]
-        index = int(rows.argmax())
+        index, others = int(rows.argmax()), int(rows.sum()) - 1
         cell = self._trimmed[int(self._rows[index])].as_py()
-        more = f" (nor {counted(int(rows.sum()) - 1, 'more cell')})" if rows.sum() > 1 else ""
+        problem = _(message, cell=cell, column=self.name)
+        if others > 0:
+            problem = ngettext(
+                "{problem} (nor {count:,} more cell)", "{problem} (nor {count:,} more cells)", others, problem=problem
+            )
         if cell == UNCALCULATED:
-            fix, other_fix = "it is a formula with no result; open the workbook in a spreadsheet, and save it", ""
-        fix = fix or self._usual_fix(cell, not index and not more)
-        return DataError(
-            f"{self.locate(index)}: {cell!r} in column {self.name!r} is not {wanted}{more}; {fix}{other_fix}"
-        )
+            fix, other_fix = _("it is a formula with no result; open the workbook in a spreadsheet, and save it"), ""
+        return error_at(self.locate(index), problem, fix or self._usual_fix(cell, not index and others <= 0), other_fix)
 
     def _usual_fix(self, cell: str, is_first: bool) -> str:
-        if not self.spelling.has_options:
-            return "write it plainly, as in 1234.5, or leave it empty for a blank"
+        if not self.cell_format.has_options:
+            return _("write it plainly, as in 1234.5, or leave it empty for a blank")
         if matching(pa.array([cell]), NUMBER_LIKE)[0]:
-            return "write numbers plainly, as in 1234.5, with no unit"
-        fix = "correct it or, if it stands for a blank, name it with --missing"
-        return f"{fix}; if this is a row of units, delete it" if is_first else fix
+            return _("write numbers plainly, as in 1234.5, with no unit")
+        fix = _("correct it or, if it stands for a blank, name it with --missing")
+        return with_hints(fix, _("if this is a row of units, delete it")) if is_first else fix
 
 
 def _words(blanks: Any) -> tuple[str, ...]:
@@ -336,7 +337,8 @@ def _parsed(cells: Any, blanks: Sequence[str]) -> Array | None:
         return None
 
 
-def bare(text: str) -> str:
+def strip_cell(text: str) -> str:
+    """The cell without surrounding spaces, a byte order mark, or Excel's ="…" wrapper."""
     text = text.removeprefix("\ufeff")  # Each of several joined files may bring its own mark.
     return match[1] if '"' in text and (match := re.fullmatch(_WRAPPED, text)) else text.strip()
 

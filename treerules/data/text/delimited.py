@@ -14,13 +14,14 @@ import pyarrow.csv
 
 from treerules.data.options import TableFile
 from treerules.data.storage import Storage
-from treerules.data.text.numbers import holds_any as holds_any
-from treerules.data.text.records import Record, TextGrid, head_of
+from treerules.data.table import error_at, row_place
+from treerules.data.text.numbers import holds_any
+from treerules.data.text.records import Record, RecordReader, head_of
 from treerules.errors import DataError
-from treerules.messages import counted, notices
+from treerules.messages import _, ngettext, notices
 from treerules.util.encoding import UTF8, decoding, encoding_of, is_surely_utf8, require_unmixed
 
-DELIMITERS = "\t;|, "  # Of two that split the rows as evenly, the later is the likelier to be inside cells.
+DELIMITERS = "\t;|, "  # A tie goes to the earlier, since the later ones are more often inside cells.
 BLOCK_BYTES = 2**22
 SAMPLE_BYTES = 2**18
 LONGEST_LINE = 2**22
@@ -28,9 +29,9 @@ LONGEST_LINE = 2**22
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
 
-class Delimited(TextGrid):
+class Delimited(RecordReader):
     def __init__(self, storage: Storage, file: TableFile, wanted: Collection[str], values: Collection[str]) -> None:
-        self.storage, self.name, self._has_told = storage, storage.name, False
+        self.storage, self.name, self._has_warned = storage, storage.name, False
         self.encoding = file.encoding or self._detected_encoding([*wanted, *values])
         self.delimiter = file.delimiter or self._detected_delimiter(wanted)
 
@@ -44,17 +45,18 @@ class Delimited(TextGrid):
 
     def records(self, delimiter: str | None = None, strict: bool = False) -> Iterator[Record]:
         number = 0
-        with self._reader(delimiter or self.delimiter, strict) as reader:
+        with self._csv_reader(delimiter or self.delimiter, strict) as reader:
             try:
                 for number, cells in enumerate(reader, 1):
                     yield number, cells
             except csv.Error as error:
-                raise DataError(f"{self.name}, row {number + 1}: a quote is not closed where it should be") from error
+                problem = _("a quote is not closed where it should be")
+                raise error_at(row_place(self.name, number + 1), problem) from error
 
     def batches(self, after: int, width: int) -> Iterator[Any]:
-        """Arrow reads rows that all have the same width. Once it meets another, the slow way carries on or explains.
+        """Reads with Arrow, and falls back on the slower csv module, which carries on or explains the fault.
 
-        So it does after a carriage return in a cell, since Arrow drops the line feed if one of its blocks ends there.
+        That happens at a row of another width, and at a carriage return in a cell, whose line feed Arrow may drop.
         """
         if width == 1 or self.delimiter == " " or not self.delimiter.isascii():
             self._check_quotes()
@@ -80,7 +82,7 @@ class Delimited(TextGrid):
 
     def _even_batches(self, after: int, width: int) -> Iterator[Any]:
         names = list(map(str, range(width)))
-        with self._reader(self.delimiter) as reader:
+        with self._csv_reader(self.delimiter) as reader:
             list(islice(reader, after))
         with self.storage.open() as stream, decoding(self.name, self.encoding):
             for batch in pyarrow.csv.open_csv(
@@ -96,16 +98,24 @@ class Delimited(TextGrid):
     def _check_quotes(self) -> None:
         """An unclosed quote would swallow the rows after it."""
         rows = [number for number, cells in self.records(strict=True) if any("\n" in each for each in cells)]
-        if rows and not self._has_told:
-            self._has_told = True
-            notices.info(f"{self.name}: cells that span lines are in {counted(len(rows), 'row')}, from row {rows[0]}")
+        if rows and not self._has_warned:
+            self._has_warned = True
+            notices.info(
+                ngettext(
+                    "{path}: cells that span lines are in {count:,} row, from row {row}",
+                    "{path}: cells that span lines are in {count:,} rows, from row {row}",
+                    len(rows),
+                    path=self.name,
+                    row=rows[0],
+                )
+            )
 
     @contextmanager
-    def _reader(self, delimiter: str, strict: bool = False) -> Iterator[Any]:
+    def _csv_reader(self, delimiter: str, strict: bool = False) -> Iterator[Any]:
         with self.storage.open() as stream, decoding(self.name, self.encoding):
             text = io.TextIOWrapper(stream, self.encoding, newline="")
             lines = self._lines(text)
-            if delimiter == " ":  # Any run of spaces parts two cells, as in a file whose columns are lined up.
+            if delimiter == " ":  # Any run of spaces separates two cells, as in a file whose columns are lined up.
                 lines = (line.strip(" \r\n") + "\n" for line in lines)
             yield csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=delimiter == " ")
 
@@ -129,16 +139,19 @@ class Delimited(TextGrid):
             yield rest
 
     def _too_long(self) -> DataError:
-        return DataError(f"{self.name}: a line is longer than the limit of {LONGEST_LINE // 2**20} MB; is it a table?")
+        return error_at(
+            self.name, _("a line is longer than the limit of {limit} MB; is it a table?", limit=LONGEST_LINE // 2**20)
+        )
 
     def _detected_encoding(self, expected: Collection[str]) -> str:
         """From the first lines that tell encodings apart, however far into the file those are."""
-        telling = dropwhile(lambda block: block.isascii() and b"\0" not in block, self._blocks())
-        sample = b"".join(islice(telling, 2))
+        informative = dropwhile(lambda block: block.isascii() and b"\0" not in block, self._blocks())
+        sample = b"".join(islice(informative, 2))
         encoding = encoding_of(sample, self.name, expected=expected)
         can_hide_another = is_surely_utf8(sample) if encoding == UTF8 else not encoding.startswith("utf")
-        for block in self._blocks() if can_hide_another else ():
-            require_unmixed(block, self.name, encoding)
+        if can_hide_another:
+            for block in self._blocks():
+                require_unmixed(block, self.name, encoding)
         return encoding
 
     def _detected_delimiter(self, wanted: Collection[str]) -> str:
@@ -154,6 +167,6 @@ class Delimited(TextGrid):
         widths = Counter(len(cells) for _, cells in head)
         rows, width = max(((rows, width) for width, rows in widths.items()), default=(0, 0))
         found = max((len(set(wanted).intersection(cells)) for _, cells in head), default=0)
-        if delimiter == " ":  # Spaces are in most text, so they count only where they alone part every row alike.
+        if delimiter == " ":  # Spaces are in most text, so they count only where they alone split every row alike.
             return (found, 1) if width > 1 and rows == len(head) else (0, 0)
-        return found, rows * (width > 1)
+        return found, rows if width > 1 else 0
