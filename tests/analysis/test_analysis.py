@@ -10,9 +10,7 @@ from hypothesis import strategies as st
 from strategies import Domain, conditions
 
 import treerules
-from treerules.analysis import conflicts as ordering
-from treerules.analysis import queries as overlaps
-from treerules.analysis import solver as unions
+from treerules.analysis import queries, solver
 from treerules.data.frames import Frame
 from treerules.ir.conditions import Not, Operator, comparisons, without_not
 from treerules.ir.document import Column, Document, Otherwise, Rule, Unexpected
@@ -29,10 +27,10 @@ FRAME = frame_of(ROWS)
 @pytest.fixture(autouse=True, params=["as small files", "as large files"])
 def size(request, monkeypatch):
     if request.param == "as large files":
-        for module in (unions, ordering):
+        for module in (solver, queries):
             monkeypatch.setattr(module, "FEW", 1)
         for name in ("MOST_BUCKETS", "MOST_SIFTED"):
-            monkeypatch.setattr(overlaps, name, 2)
+            monkeypatch.setattr(queries, name, 2)
 
 
 @st.composite

@@ -225,7 +225,7 @@ def test_explain_suggests_no_sweeping_change(columns, suggested):
     assert [len(each.changes) for each in explanation.alternatives] == suggested
 
 
-def test_repeated_claims_do_not_overrun_the_solver(write):
+def test_repeated_assumptions_do_not_overrun_the_solver(write):
     cells = ("=FALSE", "=TRUE", " IS MISSING")
     lines = [f"IF b{b} AND a{a} THEN {n}" for n, (b, a) in enumerate(itertools.product(cells[:2], cells))]
     path = write("a.rules", "\n".join([*lines, "IF b IS MISSING THEN 9"]))

@@ -8,52 +8,51 @@ from itertools import accumulate
 import numpy as np
 
 from treerules.analysis.queries import RuleList
-from treerules.analysis.solver import TRUE, Box, Claim
+from treerules.analysis.solver import TRUE, Cube, SatLiteral
 from treerules.compiler.formulas import Formula
 from treerules.compiler.plan import Program
 from treerules.data.table import Table, Values
 from treerules.ir.conditions import Comparison, Condition, Operator, comparisons
 from treerules.ir.values import Kind, Value, above, below, cuts_around
+from treerules.messages import _
 
-Cell = Value | None
+# A value to try in a column. None is the missing value.
+Probe = Value | None
 
 
 def boundary_rows(program: Program) -> Table:
     """Each row is one that a rule decides, or such a row with one value changed."""
-    rules, listed = program.rules, RuleList.of(program)
-    bases: list[dict[str, Cell]] = []
+    rules, encoded = program.rules, RuleList.of(program)
+    bases: list[dict[str, Probe]] = []
     origins: list[int] = []
-    changes: dict[str, dict[int, Cell]] = {name: {} for name in rules.inputs}
+    changes: dict[str, dict[int, Probe]] = {name: {} for name in rules.inputs}
 
-    def add(box: Box, probes: dict[str, Iterable[Cell]]) -> None:
+    def add(cube: Cube, probes: dict[str, Iterable[Probe]]) -> None:
         origins.append(len(bases))
-        bases.append(listed.space.row(box))
+        bases.append(encoded.space.row(cube))
         for name, cells in probes.items():
             for cell in cells:
                 changes[name][len(origins)] = cell
                 origins.append(len(bases) - 1)
 
-    oddities = {name: list(_oddities(listed, name)) for name in rules.inputs}
+    special = {name: list(_special_values(encoded, name)) for name in rules.inputs}
 
-    def probes(condition: Condition) -> dict[str, Iterable[Cell]]:
-        cells: dict[str, dict[Cell, None]] = defaultdict(dict)
+    def probes(condition: Condition) -> dict[str, Iterable[Probe]]:
+        cells: dict[str, dict[Probe, None]] = defaultdict(dict)
         for each in comparisons(condition):
             cells[each.column] |= dict.fromkeys(
-                [*_beside(each, rules.columns[each.column].kind), *oddities[each.column]]
+                [*_beside(each, rules.columns[each.column].kind), *special[each.column]]
             )
         return dict(cells)
 
-    for index, (rule, formula) in enumerate(zip(rules.rules, listed.formulas, strict=False)):
-        add(listed.witness(index) or formula.sets, probes(rule.condition))
+    for index, (rule, formula) in enumerate(zip(rules.rules, encoded.formulas, strict=False)):
+        add(encoded.witness(index) or formula.sets, probes(rule.condition))
         if formula.choices:
-            for box, sets in _options_alone(listed, formula, listed.reaches(index)):
-                add(box, probes(listed.space.describe(Formula(sets))))
-    extremes = {name: [-math.inf, math.inf] * column.kind.numeric for name, column in rules.inputs.items()}
-    add(
-        listed.witness(len(rules.rules)) or {},
-        {name: [*oddities[name], *extremes[name]] for name in oddities},
-    )
-    add({name: axis.missing for name, axis in listed.space.grid.axes.items()}, {})
+            for cube, sets in _options_alone(encoded, formula, encoded.reaches(index)):
+                add(cube, probes(encoded.space.describe(Formula(sets))))
+    extremes = {name: [-math.inf, math.inf] if each.kind.numeric else [] for name, each in rules.inputs.items()}
+    add(encoded.witness(encoded.last) or {}, {name: [*special[name], *extremes[name]] for name in special})
+    add({name: axis.missing for name, axis in encoded.space.grid.axes.items()}, {})
 
     columns = {}
     unchanged = np.array(origins)
@@ -62,29 +61,31 @@ def boundary_rows(program: Program) -> Table:
         picks[list(changes[name])] = np.arange(len(changes[name])) + len(bases)
         cells = [*(base[name] for base in bases), *changes[name].values()]
         columns[name] = Values.of_cells(column.kind, cells).take(picks)
-    return Table(columns, len(origins), lambda index: f"generated row {index + 1}")
+    return Table(columns, len(origins), lambda index: _("generated row {number}", number=index + 1))
 
 
-def _options_alone(listed: RuleList, formula: Formula[int], claims: Sequence[Claim]) -> Iterator[tuple[Box, Box]]:
-    """For each side of an OR, inputs on which the rule hangs on that side alone, and that side's sets."""
-    solver = listed.space.solver
+def _options_alone(
+    encoded: RuleList, formula: Formula[int], assumptions: Sequence[SatLiteral]
+) -> Iterator[tuple[Cube, Cube]]:
+    """For each side of an OR, inputs on which only that side makes the rule match, and that side's sets."""
+    solver = encoded.space.solver
 
-    def running(holds: Iterable[Claim]) -> list[Claim]:
-        """The claims that none of the first 0, 1, 2… hold."""
-        return list(accumulate(holds, lambda none, claim: solver.all([none, -claim]), initial=TRUE))
+    def running(holds: Iterable[SatLiteral]) -> list[SatLiteral]:
+        """Literals that none of the first 0, 1, 2… hold."""
+        return list(accumulate(holds, lambda none, literal: solver.all([none, -literal]), initial=TRUE))
 
     for options in formula.choices:
-        holds = {solver.claim(option): option for option in options}
+        holds = {solver.literal(option): option for option in options}
         none_before, none_after = running(holds), running(reversed(holds))[-2::-1]
         for (own, option), before, after in zip(holds.items(), none_before, none_after, strict=False):
-            alone = [*claims, own, before, after]
-            if (box := listed.space.find(alone)) is not None:
-                yield box, option.sets
-                yield from _options_alone(listed, option, alone)
+            alone = [*assumptions, own, before, after]
+            if (cube := encoded.space.find(alone)) is not None:
+                yield cube, option.sets
+                yield from _options_alone(encoded, option, alone)
 
 
-def _oddities(listed: RuleList, name: str) -> Iterator[Cell]:
-    examples = listed.space.examples[name]
+def _special_values(encoded: RuleList, name: str) -> Iterator[Probe]:
+    examples = encoded.space.examples[name]
     yield None
     yield from examples.column.missing_codes
     if not examples.axis.ordered:
@@ -93,7 +94,7 @@ def _oddities(listed: RuleList, name: str) -> Iterator[Cell]:
         yield from (False, True)
 
 
-def _beside(comparison: Comparison, kind: Kind) -> Iterator[Cell]:
+def _beside(comparison: Comparison, kind: Kind) -> Iterator[Probe]:
     for value in comparison.values:
         yield value
         if kind.numeric:

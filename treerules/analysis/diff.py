@@ -9,9 +9,9 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
-from treerules.analysis.queries import RuleList, filled
-from treerules.analysis.solver import TRUE, Box, RuleMask
-from treerules.analysis.space import Point, Row, Space
+from treerules.analysis.queries import RuleList, without_holes
+from treerules.analysis.solver import TRUE, Cube, RuleMask
+from treerules.analysis.space import Assignment, InputSpace, RowValues
 from treerules.compiler.bitsets import below_bit, bits_of, mask_of
 from treerules.compiler.decompiling import raw
 from treerules.compiler.formulas import Formula, all_of, negation
@@ -22,9 +22,15 @@ from treerules.ir.document import Column
 from treerules.ir.policy import Rules, Verdict
 from treerules.ir.values import BLANK_WORDS, Kind
 from treerules.language.printer import condition_text
+from treerules.messages import N_, _
+
+MOST_CHANGES = 500
 
 _NO_VERDICT = Verdict(None, None, None)
 _PERCENTAGES = {None: "refused", 1: "0.65", 100: "65"}
+
+# An old rule, a new rule, and an input that each of them decides.
+Pair = tuple[int, int, Assignment]
 
 
 class Reading(NamedTuple):
@@ -40,7 +46,7 @@ class Change:
     """Some inputs that get another decision or reason or, with a `reading`, that are no longer read alike."""
 
     def __init__(
-        self, verdicts: tuple[Verdict, Verdict], example: Row, where: Condition, reading: Reading | None = None
+        self, verdicts: tuple[Verdict, Verdict], example: RowValues, where: Condition, reading: Reading | None = None
     ) -> None:
         self.verdicts, self.example, self.reading, self._where = verdicts, example, reading, where
         self.old, self.old_rule, self.old_reason = verdicts[0]
@@ -96,7 +102,7 @@ def _read_as(word: str, column: Column) -> str:
 class RuleChange(Change):
     """The inputs that one old rule and one new rule decide. Their region is worked out when it is asked for."""
 
-    def __init__(self, before: RuleList, first: int, after: RuleList, second: int, example: Point) -> None:
+    def __init__(self, before: RuleList, first: int, after: RuleList, second: int, example: Assignment) -> None:
         super().__init__((before.verdicts[first], after.verdicts[second]), before.space.row(example), And(()))
         self._space = before.space
         self._sides = (before, first), (after, second)
@@ -108,18 +114,18 @@ class RuleChange(Change):
         return self._space.describe(all_of([region, *map(negation, exceptions)]), self._expected), 0
 
     @cached_property
-    def _expected(self) -> Box:
-        """What gets past the guards that come before the two rules. It goes without saying."""
-        passed = (negation(listed.formulas[0]) for listed, index in self._sides if index and listed.file.guard)
+    def _expected(self) -> Cube:
+        """The inputs that pass the guards before the two rules. The condition takes this for granted."""
+        passed = (negation(encoded.formulas[0]) for encoded, index in self._sides if index and encoded.rules.guard)
         return all_of([Formula(self._space.everything), *passed]).sets
 
     @cached_property
     def _region(self) -> tuple[Formula[int], list[Formula[int]]]:
-        region = all_of(listed.formulas[index] for listed, index in self._sides)
+        region = all_of(encoded.formulas[index] for encoded, index in self._sides)
         exceptions = [
-            listed.formulas[each]
-            for listed, index in self._sides
-            for each in bits_of(listed.near(region, below_bit(index)))
+            encoded.formulas[each]
+            for encoded, index in self._sides
+            for each in bits_of(encoded.near(region, below_bit(index)))
         ]
         narrowed = True
         while narrowed:  # An exception that comes down to one column is cut from that column's set.
@@ -139,20 +145,14 @@ class RuleChange(Change):
         return formula
 
 
-MOST_CHANGES = 500
-
-# An old rule, a new rule, and an input that each of them decides.
-Pair = tuple[int, int, Point]
-
-
 def changes(old: Rules, new: Rules, most: int | None = MOST_CHANGES) -> tuple[list[Change], bool]:
     """The changes of reading, then of decision, then of reason, and whether that is all of them."""
     columns = _shared_columns(old.inputs, new.inputs)
     programs = [
-        Program.of(replace(file, columns={name: _typed(each, columns[name]) for name, each in file.inputs.items()}))
-        for file in (old, new)
+        Program.of(replace(rules, columns={name: _typed(each, columns[name]) for name, each in rules.inputs.items()}))
+        for rules in (old, new)
     ]
-    space = Space(columns, programs)
+    space = InputSpace(columns, programs)
     before, after = (RuleList(space, program) for program in programs)
     edited_before, edited_after = _edited(before, after)
     done = mask_of(edited_before)
@@ -160,14 +160,14 @@ def changes(old: Rules, new: Rules, most: int | None = MOST_CHANGES) -> tuple[li
     for same_decision in (False, True):
         searches = [_pairs(before, index, after, same_decision, 0) for index in edited_before]
         searches += [_swapped(_pairs(after, index, before, same_decision, done)) for index in edited_after]
-        pairs = islice(_in_turn(searches), None if most is None else most + 1 - len(found))
+        pairs = islice(_round_robin(searches), None if most is None else most + 1 - len(found))
         found += sorted(pairs, key=lambda pair: pair[:2])
-    listed = [RuleChange(before, first, after, second, point) for first, second, point in found[:most]]
-    return [*changed_readings(old.inputs, new.inputs), *listed], len(listed) == len(found)
+    shown = [RuleChange(before, first, after, second, assignment) for first, second, assignment in found[:most]]
+    return [*changed_readings(old.inputs, new.inputs), *shown], len(shown) == len(found)
 
 
 def _edited(before: RuleList, after: RuleList) -> tuple[list[int], list[int]]:
-    """The rules with no twin in the other file. Twins keep their order, so every change involves one of these."""
+    """The rules outside a common subsequence of the two files. Every change involves one of these."""
     places: dict[Hashable, deque[int]] = defaultdict(deque)
     for index, formula in enumerate(after.formulas):
         places[after.effects[index], formula.key].append(index)
@@ -176,16 +176,16 @@ def _edited(before: RuleList, after: RuleList) -> tuple[list[int], list[int]]:
         for index, formula in enumerate(before.formulas)
         if (waiting := places[before.effects[index], formula.key])
     }
-    twins = _longest_rising(list(equals.values()))
+    twins = _longest_increasing(list(equals.values()))
     return (
         [index for index in range(before.last + 1) if equals.get(index) not in twins],
         [index for index in range(after.last + 1) if index not in twins],
     )
 
 
-def _longest_rising(numbers: Sequence[int]) -> set[int]:
-    """As many of these distinct numbers as stand in rising order."""
-    ends: list[int] = []  # The least last number of a rising run, by its length.
+def _longest_increasing(numbers: Sequence[int]) -> set[int]:
+    """A longest increasing subsequence of these distinct numbers, by patience sorting."""
+    ends: list[int] = []  # The least last number of an increasing subsequence, by its length.
     previous: dict[int, int | None] = {}
     for number in numbers:
         length = bisect_left(ends, number)
@@ -200,25 +200,25 @@ def _longest_rising(numbers: Sequence[int]) -> set[int]:
 
 def _pairs(own: RuleList, index: int, other: RuleList, same_decision: bool, done: RuleMask) -> Iterator[Pair]:
     """The other file's rules that decide some of this rule's inputs with another effect."""
-    solver, effect, near = own.space.solver, own.effects[index], filled(other.near(own.formulas[index]))
+    solver, effect, near = own.space.solver, own.effects[index], without_holes(other.near(own.formulas[index]))
     agreeing = other.with_decision(effect[0])
     wanted = near & (agreeing if same_decision else ~agreeing) & ~other.with_effect(effect) & ~done
     if not wanted:
         return
     # Only the rules that are near can keep these inputs from ELSE.
     unmatched = solver.all(other.matching.none(near & below_bit(other.last))) if wanted >> other.last else -TRUE
-    claims = [*own.reaches(index), solver.any([other.deciding.any(wanted & below_bit(other.last)), unmatched])]
-    while (point := own.space.find(claims)) is not None:
-        partner = other.first_match(point)
-        yield index, partner, point
-        claims.append(-unmatched if partner == other.last else -other.decides(partner))
+    assumptions = [*own.reaches(index), solver.any([other.deciding.any(wanted & below_bit(other.last)), unmatched])]
+    while (assignment := own.space.find(assumptions)) is not None:
+        partner = other.first_match(assignment)
+        yield index, partner, assignment
+        assumptions.append(-unmatched if partner == other.last else -other.decides(partner))
 
 
 def _swapped(pairs: Iterator[Pair]) -> Iterator[Pair]:
-    return ((second, first, point) for first, second, point in pairs)
+    return ((second, first, assignment) for first, second, assignment in pairs)
 
 
-def _in_turn(searches: list[Iterator[Pair]]) -> Iterator[Pair]:
+def _round_robin(searches: list[Iterator[Pair]]) -> Iterator[Pair]:
     """One from each search at a time, so that every edit shows before any shows twice."""
     waiting = deque(searches)
     while waiting:
@@ -229,16 +229,14 @@ def _in_turn(searches: list[Iterator[Pair]]) -> Iterator[Pair]:
 
 
 def _shared_columns(old: Mapping[str, Column], new: Mapping[str, Column]) -> dict[str, Column]:
-    """Where the files read a column differently, changes are told in its raw values."""
+    """Where the files read a column differently, changes are given in its raw values."""
     columns = {**old, **new}
     for name in filter(old.__contains__, new):
         first, second = _typed(old[name], new[name]), _typed(new[name], old[name])
         if first.kind.family is not second.kind.family:
-            held = f"{name} holds {first.kind.noun} in one and {second.kind.noun} in the other"
-            raise TreeRulesError(f"the files cannot decide the same rows: {held}")
-        alike = first.missing_codes == second.missing_codes and (first.kind is Kind.FLOAT32) == (
-            second.kind is Kind.FLOAT32
-        )
+            message = N_("the files cannot decide the same rows: {name} holds {old} in one and {new} in the other")
+            raise TreeRulesError(_(message, name=name, old=first.kind.noun, new=second.kind.noun))
+        alike = first.missing_codes == second.missing_codes and first.kind.type.bits == second.kind.type.bits
         columns[name] = second if alike else replace(raw(second), known={})
     return columns
 

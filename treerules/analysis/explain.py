@@ -1,4 +1,4 @@
-"""Why one row gets its decision."""
+"""Why one row gets its decision, and the counterfactuals: the least changes that would give it another."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from decimal import Decimal
 from itertools import islice
 
 from treerules.analysis.queries import RuleList
-from treerules.analysis.solver import TRUE, Claim
-from treerules.analysis.space import Point, Row, nearest_number
+from treerules.analysis.solver import TRUE, SatLiteral
+from treerules.analysis.space import Assignment, RowValues, nearest_number
 from treerules.compiler.bitsets import below_bit, bits_of, mask_of
 from treerules.compiler.decompiling import spell_set
 from treerules.compiler.plan import Program
@@ -23,6 +23,11 @@ from treerules.runtime.reference import Judge, first_matches
 from treerules.runtime.unexpected import UnexpectedCount
 
 MOST_MISSED_RULES = 3
+MOST_SEPARATE_DECISIONS = 5
+MOST_CHANGED_COLUMNS = 20
+# For each other decision, this many counterfactuals are found, and the nearest are kept.
+TRIED = 12
+KEPT = 3
 
 
 @dataclass(frozen=True)
@@ -70,12 +75,6 @@ def explain(program: Program, table: Table, fixed: Collection[str] = ()) -> Reas
     return Reasons(decision, rule, reason, [fact for each in shown for fact in each], found, is_unexpected=False)
 
 
-MOST_SEPARATE_DECISIONS = 5
-MOST_CHANGED_COLUMNS = 20
-TRIED = 12
-KEPT = 3
-
-
 @dataclass(frozen=True)
 class Alternative:
     decision: Value
@@ -84,42 +83,46 @@ class Alternative:
     limits: Mapping[str, Comparison]  # For a number that moves, the limit that it has to pass.
 
 
-def alternatives(listed: RuleList, row: Row, fixed: Collection[str]) -> list[Alternative]:
+def alternatives(encoded: RuleList, row: RowValues, fixed: Collection[str]) -> list[Alternative]:
     """For each other decision, the ways to it that change the fewest columns, nearest first."""
-    search = _Search(listed, row, fixed)
+    search = _Search(encoded, row, fixed)
     others: dict[str, list[int]] = {}
-    for index in bits_of(listed.rivals(listed.first_match(search.start), ~below_bit(listed.file.first_written))):
-        others.setdefault(listed.effects[index][0], []).append(index)
-    goals = list(others.values())
-    if len(goals) > MOST_SEPARATE_DECISIONS:
-        goals = [[index for goal in goals for index in goal]]
-    found = [each for goal in goals for each in sorted(islice(search.ways(goal), TRIED), key=search.effort)[:KEPT]]
+    for index in bits_of(
+        encoded.disagreeing(encoded.first_match(search.start), ~below_bit(encoded.rules.first_written))
+    ):
+        others.setdefault(encoded.effects[index][0], []).append(index)
+    targets = list(others.values())
+    if len(targets) > MOST_SEPARATE_DECISIONS:
+        targets = [[index for target in targets for index in target]]
+    found = [
+        each for target in targets for each in sorted(islice(search.ways(target), TRIED), key=search.effort)[:KEPT]
+    ]
     return sorted(found, key=search.effort)
 
 
 class _Search:
     """A column keeps its value, or takes one that its declaration expects. It is never blanked."""
 
-    def __init__(self, listed: RuleList, row: Row, fixed: Collection[str]) -> None:
-        self.listed, self.space, self.solver, self.row = listed, listed.space, listed.space.solver, row
+    def __init__(self, encoded: RuleList, row: RowValues, fixed: Collection[str]) -> None:
+        self.encoded, self.space, self.solver, self.row = encoded, encoded.space, encoded.space.solver, row
         self.axes = self.space.grid.axes
-        self.start = self.space.point_of(row)
+        self.start = self.space.assignment_of(row)
         self.allowed = {
             name: cell if name in fixed else cell | self.space.examples[name].usual for name, cell in self.start.items()
         }
         self.moved = {name: -self.solver.within(name, self.start[name]) for name in row if name not in fixed}
 
-    def ways(self, goal: list[int]) -> Iterator[Alternative]:
-        claims = [self.listed.deciding.any(mask_of(goal)), *self.space.inside(self.allowed)]
-        if not self.solver.possible(claims):
+    def ways(self, target: list[int]) -> Iterator[Alternative]:
+        assumptions = [self.encoded.deciding.any(mask_of(target)), *self.space.inside(self.allowed)]
+        if not self.solver.satisfiable(assumptions):
             return
         limits = (-more for more in islice(self._more_moved_than(), MOST_CHANGED_COLUMNS + 1))
-        claims.append(next((limit for limit in limits if self.solver.possible([*claims, limit])), -TRUE))
-        while (point := self.space.find(claims)) is not None:
-            changed = [name for name in self.moved if point[name] != self.start[name]]
+        assumptions.append(next((limit for limit in limits if self.solver.satisfiable([*assumptions, limit])), -TRUE))
+        while (assignment := self.space.find(assumptions)) is not None:
+            changed = [name for name in self.moved if assignment[name] != self.start[name]]
             exactly_these = self.solver.all(self.moved[name] for name in changed)
-            yield self._alternative(self._nearest(point, changed, [*claims, exactly_these]), changed)
-            claims.append(-exactly_these)
+            yield self._alternative(self._nearest(assignment, changed, [*assumptions, exactly_these]), changed)
+            assumptions.append(-exactly_these)
 
     def effort(self, alternative: Alternative) -> tuple[int, float]:
         """The columns changed, and then how far: a number by its relative change, and anything else by 1."""
@@ -130,8 +133,8 @@ class _Search:
             distance += abs(float(new) - old) / max(abs(old), abs(float(new))) if finite and old is not None else 1
         return len(alternative.changes), distance
 
-    def _more_moved_than(self) -> Iterator[Claim]:
-        """The claims that more than 0, 1, 2… columns moved. Each is counted along the columns from the last."""
+    def _more_moved_than(self) -> Iterator[SatLiteral]:
+        """Literals for more than 0, 1, 2… columns having changed: a sequential counter, built a row at a time."""
         counts = [TRUE] * (len(self.moved) + 1)
         while True:
             following = [-TRUE]
@@ -145,8 +148,8 @@ class _Search:
         is_number = examples.column.kind.numeric and not self.start[name] & examples.blank
         return float(value) if is_number and value is not None else None
 
-    def _nearest(self, point: Point, changed: list[str], claims: list[Claim]) -> Point:
-        """Pull each changed number, in turn, as near to its old value as the goal allows."""
+    def _nearest(self, assignment: Assignment, changed: list[str], assumptions: list[SatLiteral]) -> Assignment:
+        """Pull each changed number, in turn, as near to its old value as the assumptions allow, by binary search."""
         for name in changed:
             if (old := self._number(name)) is None:
                 continue
@@ -155,14 +158,14 @@ class _Search:
                 key=lambda cell: abs(float(self._value(name, cell)) - old),
             )
 
-            def among_nearest(count: int, name: str = name, cells: list[int] = cells) -> Claim:
+            def among_nearest(count: int, name: str = name, cells: list[int] = cells) -> SatLiteral:
                 return self.solver.within(name, mask_of(cells[: count + 1]))
 
             at = bisect_left(
-                range(len(cells)), True, key=lambda count: self.solver.possible([*claims, among_nearest(count)])
+                range(len(cells)), True, key=lambda count: self.solver.satisfiable([*assumptions, among_nearest(count)])
             )
-            claims.append(self.solver.within(name, 1 << cells[at]))
-        return self.space.find(claims) or point
+            assumptions.append(self.solver.within(name, 1 << cells[at]))
+        return self.space.find(assumptions) or assignment
 
     def _value(self, name: str, cell: int) -> Value:
         old, column, cuts = self._number(name), self.axes[name].column, self.axes[name].cuts
@@ -173,24 +176,22 @@ class _Search:
         low, high = above(cuts[cell - 1]) if cell else -math.inf, cuts[cell] if cell < len(cuts) else math.inf
         # A limit such as 2.5 stands between whole numbers. Any other shows how fine the column's steps are.
         limit = min(neighbours(below(low) if old < low else high, column.kind), key=_decimals)
-        decimals = (
-            0
-            if column.kind is Kind.INTEGER
-            else max(_decimals(old), 0 if abs(limit) > 1 and limit % 1 == 0.5 else _decimals(limit))
-        )
+        limit_decimals = 0 if abs(limit) > 1 and limit % 1 == 0.5 else _decimals(limit)
+        decimals = 0 if column.kind is Kind.INTEGER else max(_decimals(old), limit_decimals)
         return nearest_number(low, high, from_low=old < low, decimals=decimals)
 
-    def _alternative(self, point: Point, changed: list[str]) -> Alternative:
-        decision, rule, _ = self.listed.verdicts[self.listed.first_match(point)]
+    def _alternative(self, assignment: Assignment, changed: list[str]) -> Alternative:
+        decision, rule, _ = self.encoded.verdicts[self.encoded.first_match(assignment)]
         assert decision is not None and rule is not None
         limits: dict[str, Comparison] = {}
         for name in changed:
-            axis, cell, rising = self.axes[name], point[name].bit_length() - 1, point[name] > self.start[name]
+            axis, cell, rising = self.axes[name], assignment[name].bit_length() - 1, assignment[name] > self.start[name]
             if self._number(name) is not None and not axis.column.known:
-                limit = spell_set(Numbers((axis.cuts[cell - rising],), lowest=not rising), axis.column)
+                cut = axis.cuts[cell - 1 if rising else cell]
+                limit = spell_set(Numbers((cut,), lowest=not rising), axis.column)
                 limits |= {name: limit} if isinstance(limit, Comparison) and limit.values else {}
         return Alternative(
-            decision, rule, {name: self._value(name, point[name].bit_length() - 1) for name in changed}, limits
+            decision, rule, {name: self._value(name, assignment[name].bit_length() - 1) for name in changed}, limits
         )
 
 

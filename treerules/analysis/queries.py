@@ -1,15 +1,15 @@
-"""An index of which formulas might share an input, so that most pairs are never compared."""
+"""Questions about a list of rules. An overlap index settles the easy ones, and the SAT solver the rest."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate, starmap
+from itertools import accumulate, islice, starmap
 from math import ceil, isqrt
 from operator import xor
 
-from treerules.analysis.solver import Box, Claim, RuleMask, Unions, is_crowded
-from treerules.analysis.space import Point, Space, possible_cells
+from treerules.analysis.solver import FEW, Cube, Disjunctions, RuleMask, SatLiteral, is_dense
+from treerules.analysis.space import Assignment, InputSpace, possible_cells
 from treerules.compiler.bitsets import above_bit, below_bit, bits_of, lowest_bit, mask_of, runs_of
 from treerules.compiler.formulas import Formula
 from treerules.compiler.grid import Grid
@@ -19,16 +19,17 @@ from treerules.ir.conditions import Condition, comparisons
 # A bit for each formula in each cell would take quadratic memory, so in a large grid neighbouring cells share a bucket.
 # Buckets start at this many evenly spaced cells, and at as many of the edges that most formulas have.
 MOST_BUCKETS = 4096
-# What shared buckets let through is sifted out, where there are no more candidates than this.
+# Shared buckets give false positives. Up to this many candidates are checked one by one to remove them.
 MOST_SIFTED = 256
 REMEMBERED_SETS = 4096
+REMEMBERED_EFFECTS = 1024
 
 
-class Overlaps:
-    """A set of formulas is one integer, with a bit for each."""
+class _OverlapIndex:
+    """An index of which formulas may share an input. A set of formulas is a bitset."""
 
     def __init__(self, grid: Grid, formulas: Sequence[Formula[int]]) -> None:
-        self.possible = mask_of([index for index, formula in enumerate(formulas) if not formula.never])
+        self.satisfiable = mask_of([index for index, formula in enumerate(formulas) if not formula.never])
         self._formulas = formulas
         by_cells: dict[str, dict[int, list[int]]] = {name: defaultdict(list) for name in grid.axes}
         for index, formula in enumerate(formulas):
@@ -38,12 +39,12 @@ class Overlaps:
         starts = {name: {*range(0, axis.size, self._stride), axis.size} for name, axis in grid.axes.items()}
         for name, edge in _busiest_edges(by_cells) if self._stride > 1 else ():
             starts[name].add(edge)
-        self._columns = {name: _ColumnIndex(sorted(starts[name]), by_cells[name], self.possible) for name in starts}
+        self._columns = {name: _ColumnIndex(sorted(starts[name]), by_cells[name], self.satisfiable) for name in starts}
         self._meeting = lru_cache(REMEMBERED_SETS)(lambda name, cells: self._columns[name].meeting(cells))
 
     def near(self, formula: Formula[int], among: int) -> int:
-        """At least those that share an input with this formula."""
-        found = 0 if formula.never else self.possible & among
+        """A superset of the formulas that share an input with this one."""
+        found = 0 if formula.never else self.satisfiable & among
         for name, cells in formula.sets.items():
             found &= self._meeting(name, cells)
         if self._stride > 1 and found.bit_count() <= MOST_SIFTED:
@@ -95,52 +96,52 @@ class _ColumnIndex:
             yield start, stop
 
 
-REMEMBERED_EFFECTS = 1024
-
-
 class RuleList:
-    """The index after the last rule, `last`, stands for ELSE or for no decision, and matches every input."""
+    """Rules as formulas over the cells of an input space, and as SAT literals. A rule is known by its index.
 
-    def __init__(self, space: Space, program: Program) -> None:
+    The index after the last rule, `last`, stands for ELSE or for no decision, and matches every input.
+    """
+
+    def __init__(self, space: InputSpace, program: Program) -> None:
         self.space = space
-        self.file = program.rules
-        self.verdicts = self.file.verdicts
+        self.rules = program.rules
+        self.verdicts = self.rules.verdicts
         self.effects = [verdict.effect for verdict in self.verdicts]
         self.last = len(program.formulas)
-        self.written = below_bit(self.last) & ~below_bit(self.file.first_written)
+        self.written = below_bit(self.last) & ~below_bit(self.rules.first_written)
         self.formulas = [space.grid.encode(formula) for formula in [*program.formulas, Formula({})]]
         self.with_effect = _grouped(self.effects)
         self.with_decision = _grouped([decision for decision, _ in self.effects])
-        self.overriding = mask_of([index for index, rule in enumerate(self.file.rules) if rule.override])
+        self.overriding = mask_of([index for index, rule in enumerate(self.rules.rules) if rule.override])
         self._translator = program.translator
-        self._length = lru_cache(None)(self._spelt_length)
+        self._length = lru_cache(None)(self._written_length)
         self._unindexed: RuleMask = 0
         self._index()
-        self._matches: dict[int, Claim] = {}
+        self._matches: dict[int, SatLiteral] = {}
 
     @classmethod
     def of(cls, program: Program) -> "RuleList":
-        return cls(Space(program.rules.inputs, [program]), program)
+        return cls(InputSpace(program.rules.inputs, [program]), program)
 
     @cached_property
-    def matching(self) -> Unions:
-        return Unions(self.space.solver, self.matches, self.last + 1)
+    def matching(self) -> Disjunctions:
+        return Disjunctions(self.space.solver, self.matches, self.last + 1)
 
     @cached_property
-    def deciding(self) -> Unions:
-        """Only for a list in which no rule is replaced."""
-        return Unions(self.space.solver, lru_cache(None)(self.decides), self.last + 1)
+    def deciding(self) -> Disjunctions:
+        """Over the literals that each rule is the first to match. It is out of date after `replace`."""
+        return Disjunctions(self.space.solver, lru_cache(None)(self.decides), self.last + 1)
 
     def encode(self, condition: Condition) -> Formula[int]:
         """Any condition made of the file's own comparisons."""
         return self.space.grid.encode(self._translator.formula_of(condition))
 
-    def is_tersely_spelt(self, index: int, condition: Condition) -> bool:
-        """Whether the rule is a box, said in no more comparisons than training would use."""
+    def is_tersely_written(self, index: int, condition: Condition) -> bool:
+        """Whether the rule is a cube, written in no more comparisons than training would use."""
         formula = self.formulas[index]
         return not formula.choices and len(list(comparisons(condition))) <= sum(starmap(self._length, formula.tests()))
 
-    def _spelt_length(self, name: str, cells: int) -> int:
+    def _written_length(self, name: str, cells: int) -> int:
         return len(list(comparisons(self.space.describe(Formula({name: cells})))))
 
     def replace(self, index: int, formula: Formula[int]) -> None:
@@ -148,13 +149,13 @@ class RuleList:
         self.formulas[index] = formula
         self._matches.pop(index, None)
         self.matching.forget(index)
-        self._overlaps.possible &= ~(1 << index)
+        self._overlaps.satisfiable &= ~(1 << index)
         self._unindexed = self._unindexed & ~(1 << index) | (not formula.never) << index
         if self._unindexed.bit_count() > isqrt(self.last):
             self._index()
 
     def _index(self) -> None:
-        self._overlaps, self._unindexed = Overlaps(self.space.grid, self.formulas), 0
+        self._overlaps, self._unindexed = _OverlapIndex(self.space.grid, self.formulas), 0
 
     def near(self, formula: Formula[int], among: RuleMask = -1) -> RuleMask:
         """Those that may share an input with the formula."""
@@ -164,69 +165,78 @@ class RuleList:
         return found
 
     def earlier(self, index: int) -> RuleMask:
-        """At least the rules before this one that are near it."""
-        return filled(self.near(self.formulas[index], below_bit(index)))
+        """A superset of the earlier rules that overlap this one."""
+        return without_holes(self.near(self.formulas[index], below_bit(index)))
 
     def later(self, index: int) -> RuleMask:
-        """At least the rules after this one that are near it, and `last`."""
-        return filled(self.near(self.formulas[index], above_bit(index)))
+        """A superset of the later rules that overlap this one, with `last`."""
+        return without_holes(self.near(self.formulas[index], above_bit(index)))
 
-    def rivals(self, index: int, among: RuleMask) -> RuleMask:
+    def disagreeing(self, index: int, among: RuleMask) -> RuleMask:
         """Those that decide otherwise than this rule. Giving no decision is not deciding."""
-        deciding = below_bit(self.last + bool(self.file.otherwise))
+        deciding = below_bit(self.last + bool(self.rules.otherwise))
         return among & deciding & ~self.with_decision(self.effects[index][0])
 
-    def first_match(self, point: Box, among: RuleMask = -1) -> int:
-        near = bits_of(self.near(Formula(point), among))
-        return next(each for each in near if possible_cells(self.formulas[each], point))
+    def first_match(self, assignment: Cube, among: RuleMask = -1) -> int:
+        near = bits_of(self.near(Formula(assignment), among))
+        return next(each for each in near if possible_cells(self.formulas[each], assignment))
 
-    def matches(self, index: int) -> Claim:
+    def matches(self, index: int) -> SatLiteral:
         if index not in self._matches:
-            self._matches[index] = self.space.solver.claim(self.formulas[index])
+            self._matches[index] = self.space.solver.literal(self.formulas[index])
         return self._matches[index]
 
-    def reaches(self, index: int) -> list[Claim]:
-        """The claims that this rule is the first to match."""
+    def reaches(self, index: int) -> list[SatLiteral]:
+        """Assumptions that this rule is the first to match."""
         return [self.matches(index), *self.matching.none(self.earlier(index))]
 
-    def decides(self, index: int) -> Claim:
-        """The same as one claim."""
+    def decides(self, index: int) -> SatLiteral:
+        """`reaches`, as one literal."""
         return self.space.solver.all(self.reaches(index))
 
     def is_live(self, index: int) -> bool:
         """Whether this rule decides any input."""
-        return self.stands_alone(index) or self.space.solver.possible(self.reaches(index))
+        return self.is_isolated(index) or self.space.solver.satisfiable(self.reaches(index))
 
-    def witness(self, index: int) -> Point | None:
+    def witness(self, index: int) -> Assignment | None:
         """An input that this rule decides."""
-        if self.stands_alone(index):
-            return self.space.point(self.formulas[index].sets)
+        if self.is_isolated(index):
+            return self.space.assignment(self.formulas[index].sets)
         return self.space.find(self.reaches(index))
 
-    def stands_alone(self, index: int) -> bool:
-        """Whether it is a box that no earlier rule touches, which needs no solver to see."""
+    def is_isolated(self, index: int) -> bool:
+        """Whether it is a cube that no earlier rule overlaps, so that no solver is needed."""
         return not self.formulas[index].choices and not self.earlier(index)
 
-    def falls_otherwise(self, index: int, claims: Sequence[Claim], later: RuleMask) -> bool:
-        """Whether, on some input that meets the claims, the first of `later` to match has another effect."""
+    def covering(self, index: int, others: RuleMask) -> list[int]:
+        """A few of the others that together match all that this rule does: an unsat core. Empty if there is none."""
+        solver, matches = self.space.solver, self.matches(index)
+        for tried in dict.fromkeys((mask_of(list(islice(bits_of(others), FEW))), others)):
+            if not solver.satisfiable([matches, *self.matching.none(tried)]):
+                rules = list(bits_of(tried))
+                return [rules[at] for at in solver.unsat_core([-self.matches(each) for each in rules], [matches])]
+        return []
+
+    def falls_otherwise(self, index: int, assumptions: Sequence[SatLiteral], later: RuleMask) -> bool:
+        """Whether, on some input that meets the assumptions, the first of `later` to match has another effect."""
         solver, alike = self.space.solver, self.with_effect(self.effects[index])
         passed = 0
         while others := later & ~alike:
             passed |= later & below_bit(lowest_bit(others))
             later &= ~passed
             run = later & below_bit(lowest_bit(later & alike)) if later & alike else later
-            reaching = [*claims, *self.matching.none(passed)]
-            if solver.possible([*reaching, self.matching.any(run)]):
+            reaching = [*assumptions, *self.matching.none(passed)]
+            if solver.satisfiable([*reaching, self.matching.any(run)]):
                 return True
-            if not solver.possible(reaching):
+            if not solver.satisfiable(reaching):
                 break
             later &= ~run
         return False
 
 
-def filled(rules: RuleMask) -> RuleMask:
-    """Crowded rules with those between them too, since a whole run takes fewer claims."""
-    return below_bit(rules.bit_length()) & ~below_bit(lowest_bit(rules)) if is_crowded(rules) else rules
+def without_holes(rules: RuleMask) -> RuleMask:
+    """A dense set of rules with its holes filled in, since an unbroken run takes fewer literals."""
+    return below_bit(rules.bit_length()) & ~below_bit(lowest_bit(rules)) if is_dense(rules) else rules
 
 
 def _grouped(keys: Sequence[Hashable]) -> Callable[[Hashable], RuleMask]:

@@ -1,4 +1,4 @@
-"""Diagnostic an input with given properties, or proving that there is none, with a SAT solver."""
+"""Finding an input with given properties, or proving that there is none, with a SAT solver."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -11,160 +11,163 @@ from treerules.compiler.bitsets import below_bit, bits_of, lowest_bit, runs_of
 from treerules.compiler.formulas import Formula
 from treerules.compiler.grid import Grid
 from treerules.errors import UndecidedError
+from treerules.messages import _
 
-# How many dead ends the solver may meet in one analysis, over all of its questions, and how many more for each rule.
+# How many conflicts the solver may meet in one analysis, over all of its questions, and how many more for each rule.
 WORK_LIMIT = 20_000
 WORK_PER_RULE = 20
-# The solver may blame more claims than it needs to. This many are tested one by one.
-MOST_SPARED = 16
+# The solver's unsat core need not be minimal. This many of its literals are tried for deletion.
+MOST_CORE_DELETIONS = 16
+# A set of rules is dense if it has more than FEW, and at least one in SPARSEST from its first to its last.
+FEW = 16
+SPARSEST = 8
 
-# A claim about an input. Its negative is the opposite claim.
-Claim = int
-TRUE: Claim = 1
+# A statement about an input, as the number of a SAT variable. Its negative is its negation.
+SatLiteral = int
+TRUE: SatLiteral = 1
 
-# Cells for each column. Any input inside it will do.
-Box = Mapping[str, int]
+# A set of cells for each column, and so a box of inputs. A column that it leaves out may have any value.
+Cube = Mapping[str, int]
+# A set of rules, with a bit for each.
+RuleMask = int
 
 
 class Solver:
-    """Each variable says "this column's cell is below that edge", or is the AND of other claims."""
+    """An incremental SAT solver. Variables are made on demand, and are of two kinds.
+
+    In the order encoding of a column, one says "the cell is below this edge". In the Tseitin encoding of a formula,
+    one is the AND of other literals.
+    """
 
     def __init__(self, grid: Grid, rules: int) -> None:
         self.grid = grid
         self._limit = WORK_LIMIT + WORK_PER_RULE * rules
         self._sat = Sat("minisat22", bootstrap_with=[[TRUE]])
         self._variables = TRUE
-        self._edges: dict[str, list[tuple[int, Claim]]] = {name: [] for name in grid.axes}
+        self._edges: dict[str, list[tuple[int, SatLiteral]]] = {name: [] for name in grid.axes}
         self._conjunction = cache(self._new_conjunction)
         self.within = cache(self._within)
 
-    def claim(self, formula: Formula[int]) -> Claim:
-        choices = (self.any(map(self.claim, options)) for options in formula.choices)
+    def literal(self, formula: Formula[int]) -> SatLiteral:
+        choices = (self.any(map(self.literal, options)) for options in formula.choices)
         return self.all([*(self.within(name, cells) for name, cells in formula.sets.items()), *choices])
 
-    def all(self, claims: Iterable[Claim]) -> Claim:
-        parts = tuple(sorted(set(claims) - {TRUE}))
+    def all(self, literals: Iterable[SatLiteral]) -> SatLiteral:
+        parts = tuple(sorted(set(literals) - {TRUE}))
         if -TRUE in parts:
             return -TRUE
-        return self._conjunction(parts) if len(parts) > 1 else parts[0] if parts else TRUE
+        if len(parts) > 1:
+            return self._conjunction(parts)
+        return parts[0] if parts else TRUE
 
-    def any(self, claims: Iterable[Claim]) -> Claim:
-        return -self.all(-claim for claim in claims)
+    def any(self, literals: Iterable[SatLiteral]) -> SatLiteral:
+        return -self.all(-literal for literal in literals)
 
-    def require(self, *claims: Claim) -> None:
-        """From now on, only inputs for which one of these claims holds exist."""
-        self._sat.add_clause(list(set(claims)))
+    def require(self, *literals: SatLiteral) -> None:
+        """Adds a permanent clause: one of these literals holds."""
+        self._sat.add_clause(list(set(literals)))
 
-    def possible(self, claims: Sequence[Claim]) -> bool:
+    def satisfiable(self, assumptions: Sequence[SatLiteral]) -> bool:
         work_left = self._limit - self._sat.accum_stats()["conflicts"]
         self._sat.conf_budget(max(work_left, 1))
-        # Each claim opens a level of the search, and solvers size their arrays for one level to a variable.
-        distinct = [claim for claim in dict.fromkeys(claims) if claim != TRUE]
+        # Each assumption opens a decision level, and solvers have room for only one level to a variable.
+        distinct = [literal for literal in dict.fromkeys(assumptions) if literal != TRUE]
         answer: bool | None = self._sat.solve_limited(distinct) if work_left > 0 else None
         if answer is None:
-            raise UndecidedError(f"could not decide: the search met its limit of {self._limit:,} dead ends")
+            message = _("could not decide: the search met its limit of {limit:,} dead ends", limit=self._limit)
+            raise UndecidedError(message)
         return answer
 
-    def culprits(self, claims: Sequence[Claim], given: Sequence[Claim] = ()) -> list[int]:
-        """The positions of few of these claims, which cannot all hold beside the given ones, that cannot either."""
-        self.possible([*given, *claims])
-        blamed = self._blamed()
-        firsts = {claim: at for at, claim in reversed(list(enumerate(claims))) if claim in blamed}
-        culprits = sorted(firsts.values())
-        for spare in reversed(culprits[:MOST_SPARED]):
-            rest = [at for at in culprits if at != spare]
-            if not self.possible([*given, *(claims[at] for at in rest)]):
-                culprits = rest
-        return culprits
+    def unsat_core(self, literals: Sequence[SatLiteral], given: Sequence[SatLiteral] = ()) -> list[int]:
+        """The positions of a small subset of the literals that contradicts `given`, as all of them together must."""
+        self.satisfiable([*given, *literals])
+        failed = self._failed_assumptions()
+        firsts = {literal: at for at, literal in reversed(list(enumerate(literals))) if literal in failed}
+        core = sorted(firsts.values())
+        for deleted in reversed(core[:MOST_CORE_DELETIONS]):
+            rest = [at for at in core if at != deleted]
+            if not self.satisfiable([*given, *(literals[at] for at in rest)]):
+                core = rest
+        return core
 
-    def _blamed(self) -> set[Claim]:
-        """After `possible` said no: claims that are already impossible together."""
+    def _failed_assumptions(self) -> set[SatLiteral]:
+        """The assumptions in the solver's unsat core, after `satisfiable` has said no."""
         return set(self._sat.get_core() or ())
 
-    def find(self, claims: Sequence[Claim], wishes: Sequence[Claim] = ()) -> Box | None:
-        """Inputs for which the claims hold. Wishes are given up, last first, where they stand in the way."""
-        wishes = list(wishes)
-        while not self.possible([*claims, *wishes]):
-            blamed = self._blamed().difference(claims)
-            if not blamed:
+    def find(self, assumptions: Sequence[SatLiteral], preferences: Sequence[SatLiteral] = ()) -> Cube | None:
+        """A model of the assumptions. Preferences are soft: those in an unsat core are dropped, last first."""
+        preferences = list(preferences)
+        while not self.satisfiable([*assumptions, *preferences]):
+            failed = self._failed_assumptions().difference(assumptions)
+            if not failed:
                 return None
-            wishes.remove(next(wish for wish in reversed(wishes) if wish in blamed))
+            preferences.remove(next(each for each in reversed(preferences) if each in failed))
         model = self._sat.get_model()
-        box = {}
+        cube = {}
         for name, edges in self._edges.items():
             at = bisect_left(edges, True, key=lambda edge: edge[1] <= len(model) and model[edge[1] - 1] > 0)
-            start, stop = (
-                edges[at - 1][0] if at else 0,
-                edges[at][0] if at < len(edges) else self.grid.axes[name].size,
-            )
-            box[name] = (1 << stop) - (1 << start)
-        return box
+            start = edges[at - 1][0] if at else 0
+            stop = edges[at][0] if at < len(edges) else self.grid.axes[name].size
+            cube[name] = (1 << stop) - (1 << start)
+        return cube
 
-    def _new_variable(self) -> Claim:
+    def _new_variable(self) -> SatLiteral:
         self._variables += 1
         return self._variables
 
-    def _new_conjunction(self, parts: tuple[Claim, ...]) -> Claim:
+    def _new_conjunction(self, parts: tuple[SatLiteral, ...]) -> SatLiteral:
         whole = self._new_variable()
         self._sat.append_formula([[whole, *(-part for part in parts)], *([-whole, part] for part in parts)])
         return whole
 
-    def _within(self, name: str, cells: int) -> Claim:
+    def _within(self, name: str, cells: int) -> SatLiteral:
         return self.any(
             self.all([-self._below(name, start), self._below(name, stop)])
             for start, stop in runs_of(cells & self.grid.axes[name].everything)
         )
 
-    def _below(self, name: str, edge: int) -> Claim:
+    def _below(self, name: str, edge: int) -> SatLiteral:
         if edge in (0, self.grid.axes[name].size):
             return TRUE if edge else -TRUE
         edges = self._edges[name]
         at = bisect_left(edges, (edge,))
         if at == len(edges) or edges[at][0] != edge:
-            claim = self._new_variable()
+            literal = self._new_variable()
             lower, higher = edges[at - 1][1] if at else -TRUE, edges[at][1] if at < len(edges) else TRUE
-            self._sat.append_formula([[-lower, claim], [-claim, higher]])
-            edges.insert(at, (edge, claim))
+            self._sat.append_formula([[-lower, literal], [-literal, higher]])
+            edges.insert(at, (edge, literal))
         return edges[at][1]
 
 
-# A set of rules, with a bit for each.
-RuleMask = int
-
-# Rules are crowded where there are more than FEW, and no more than SPARSEST places for each from first to last.
-FEW = 16
-SPARSEST = 8
-
-
-def is_crowded(rules: RuleMask) -> bool:
+def is_dense(rules: RuleMask) -> bool:
     count = rules.bit_count()
     return count > FEW and count * SPARSEST > rules.bit_length() - lowest_bit(rules)
 
 
-class Unions:
-    """A block is a run of rules, of a length that is a power of two and that divides its start."""
+class Disjunctions:
+    """ORs of one literal for each rule. Large ones share aligned power-of-two blocks, as in a segment tree."""
 
-    def __init__(self, solver: Solver, claim_of: Callable[[int], Claim], size: int) -> None:
+    def __init__(self, solver: Solver, literal_of: Callable[[int], SatLiteral], size: int) -> None:
         self._solver = solver
-        self._claim_of = claim_of
+        self._literal_of = literal_of
         self._levels = size.bit_length()
-        self._blocks: dict[tuple[int, int], dict[RuleMask, Claim]] = defaultdict(dict)
+        self._blocks: dict[tuple[int, int], dict[RuleMask, SatLiteral]] = defaultdict(dict)
 
-    def any(self, rules: RuleMask) -> Claim:
-        """That the claim of some one of these rules holds."""
+    def any(self, rules: RuleMask) -> SatLiteral:
+        """That the literal of at least one of these rules holds."""
         return self._solver.any(self._parts(rules))
 
-    def none(self, rules: RuleMask) -> list[Claim]:
-        return [-claim for claim in self._parts(rules)]
+    def none(self, rules: RuleMask) -> list[SatLiteral]:
+        return [-literal for literal in self._parts(rules)]
 
     def forget(self, index: int) -> None:
-        """After this rule's claim has changed."""
+        """Call this after the rule's literal has changed."""
         for level in range(self._levels + 1):
             self._blocks.pop((level, index >> level), None)
 
-    def _parts(self, rules: RuleMask) -> list[Claim]:
-        if not is_crowded(rules):
-            return list(map(self._claim_of, bits_of(rules)))
+    def _parts(self, rules: RuleMask) -> list[SatLiteral]:
+        if not is_dense(rules):
+            return list(map(self._literal_of, bits_of(rules)))
         parts, start, stop = [], lowest_bit(rules), rules.bit_length()
         while start < stop:
             level = min(lowest_bit(start | 1 << self._levels), (stop - start).bit_length() - 1)
@@ -172,14 +175,14 @@ class Unions:
             start += 1 << level
         return parts
 
-    def _block(self, level: int, position: int, bits: int) -> Claim:
+    def _block(self, level: int, position: int, bits: int) -> SatLiteral:
         known = self._blocks[level, position]
         if bits not in known:
             if bits.bit_count() <= FEW:
-                claims = [self._claim_of((position << level) + bit) for bit in bits_of(bits)]
+                literals = [self._literal_of((position << level) + bit) for bit in bits_of(bits)]
             else:
                 width = 1 << level - 1
                 halves = bits & below_bit(width), bits >> width
-                claims = [self._block(level - 1, 2 * position + side, half) for side, half in enumerate(halves)]
-            known[bits] = self._solver.any(claims)
+                literals = [self._block(level - 1, 2 * position + side, half) for side, half in enumerate(halves)]
+            known[bits] = self._solver.any(literals)
         return known[bits]

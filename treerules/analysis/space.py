@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from functools import cache, cached_property
 from itertools import pairwise
 
-from treerules.analysis.solver import Box, Claim, Solver
+from treerules.analysis.solver import Cube, SatLiteral, Solver
 from treerules.compiler.bitsets import lowest_bit, mask_of
 from treerules.compiler.decompiling import spell
 from treerules.compiler.formulas import Formula, blanks, exactly, flagged
@@ -17,22 +17,24 @@ from treerules.ir.document import Column
 from treerules.ir.sets import ValueSet
 from treerules.ir.values import Kind, Value, above
 
-Row = dict[str, Value | None]
+RowValues = dict[str, Value | None]
 
-# A box with one cell of every column.
-Point = dict[str, int]
-
+# One cell of every column. The rules cannot tell its inputs apart.
+Assignment = dict[str, int]
 
 _FALSE_CELL, _TRUE_CELL = 0b01, 0b10
+_LARGEST_FRACTION = 2**52 - 0.5
 
 
-class Space:
+class InputSpace:
+    """The grid that some programs' comparisons and declarations make, and a solver over it."""
+
     def __init__(self, columns: Mapping[str, Column], programs: Sequence[Program]) -> None:
         self._rules = sum(len(program.formulas) for program in programs)
         compared = [formula for program in programs for formula in program.comparisons]
-        declared = [Formula({name: each}) for name, column in columns.items() for each in declared_sets(column)]
+        declared = [Formula({name: each}) for name, column in columns.items() for each in _declared_sets(column)]
         self.grid = Grid(columns, [*compared, *declared])
-        self.examples = {name: Examples(axis) for name, axis in self.grid.axes.items()}
+        self.examples = {name: ColumnExamples(axis) for name, axis in self.grid.axes.items()}
         self._flags = {flag: name for flag in self.grid.axes if (name := flagged(flag))}
         self.everything = {name: axis.everything for name, axis in self.grid.axes.items()}
         self._pick = cache(lambda name, cells: 1 << self.examples[name].pick(cells))
@@ -41,7 +43,7 @@ class Space:
     @cached_property
     def solver(self) -> Solver:
         solver = Solver(self.grid, self._rules)
-        for flag, name in self._flags.items():  # A flag must be true of the cell that its column is in.
+        for flag, name in self._flags.items():  # Tie each hidden fraction flag to its column's cell.
             examples, is_fraction = self.examples[name], solver.within(flag, _TRUE_CELL)
             solver.require(is_fraction, solver.within(flag, _FALSE_CELL))
             solver.require(-is_fraction, solver.within(name, examples.fractional))
@@ -54,73 +56,72 @@ class Space:
         return {name: each.expected for name, each in self.examples.items()}
 
     @cached_property
-    def is_expected(self) -> Claim:
+    def is_expected(self) -> SatLiteral:
         return self.solver.all(self.inside(self.expected))
 
     @cached_property
-    def _natural(self) -> list[Claim]:
+    def _preferences(self) -> list[SatLiteral]:
         present = [self.solver.within(name, each.axis.present & ~each.blank) for name, each in self.examples.items()]
         usual = [self.solver.within(name, each.usual) for name, each in self.examples.items()]
         return list(dict.fromkeys([*present, *usual]))
 
-    def inside(self, box: Box) -> list[Claim]:
-        return [self.solver.within(name, cells) for name, cells in box.items()]
+    def inside(self, cube: Cube) -> list[SatLiteral]:
+        return [self.solver.within(name, cells) for name, cells in cube.items()]
 
-    def find(self, claims: Sequence[Claim]) -> Point | None:
-        """An input for which the claims hold, with few blank or unexpected values."""
-        box = self.solver.find(claims, self._natural)
-        return None if box is None else self.point(box)
+    def find(self, assumptions: Sequence[SatLiteral]) -> Assignment | None:
+        """A witness of the assumptions, with few blank or unexpected values."""
+        cube = self.solver.find(assumptions, self._preferences)
+        return None if cube is None else self.assignment(cube)
 
-    def point(self, box: Box) -> Point:
-        return {name: self._pick(name, box.get(name, cells)) for name, cells in self.everything.items()}
+    def assignment(self, cube: Cube) -> Assignment:
+        return {name: self._pick(name, cube.get(name, cells)) for name, cells in self.everything.items()}
 
-    def row(self, box: Box) -> Row:
-        point = self.point(box)
-        row = {name: self._value(name, cell) for name, cell in point.items() if name not in self._flags}
+    def row(self, cube: Cube) -> RowValues:
+        assignment = self.assignment(cube)
+        row = {name: self._value(name, cell) for name, cell in assignment.items() if name not in self._flags}
         for flag, name in self._flags.items():
-            if point[flag] == _TRUE_CELL:
-                row[name] = self.examples[name].fraction(point[name].bit_length() - 1)
+            if assignment[flag] == _TRUE_CELL:
+                row[name] = self.examples[name].fraction(assignment[name].bit_length() - 1)
         return row
 
-    def point_of(self, row: Mapping[str, Value | None]) -> Point:
+    def assignment_of(self, row: Mapping[str, Value | None]) -> Assignment:
         """The cells that a row's values are in. A column that it lacks is missing."""
         flags = {flag: float(row.get(name) or 0) % 1 > 0 for flag, name in self._flags.items()}
         values = {**row, **flags}
         return {name: 1 << axis.cell(values.get(name)) for name, axis in self.grid.axes.items()}
 
-    def describe(self, formula: Formula[int], among: Box | None = None) -> Condition:
+    def describe(self, formula: Formula[int], among: Cube | None = None) -> Condition:
         """The formula as a condition, which need only be right for the inputs `among`."""
         among = among or self.everything
         sets = {name: cells for name, cells in formula.sets.items() if among[name] & ~cells}
         return spell(self.grid.decode(Formula(sets, formula.choices), among), self.grid.columns)
 
 
-def possible_cells(formula: Formula[int], box: Box, column: str | None = None) -> int:
-    """The column's cells where the formula may hold, with the other columns in the box. Exact at a point."""
+def possible_cells(formula: Formula[int], cube: Cube, column: str | None = None) -> int:
+    """The column's cells where the formula may hold, with the others in the cube. Exact for an assignment."""
     cells = -1
     for name, allowed in formula.sets.items():
         if name == column:
             cells &= allowed
-        elif not allowed & box.get(name, -1):
+        elif not allowed & cube.get(name, -1):
             return 0
     for options in formula.choices:
         either = 0
         for option in options:
-            either |= possible_cells(option, box, column)
+            either |= possible_cells(option, cube, column)
         cells &= either
     return cells
 
 
-_LARGEST_FRACTION = 2**52 - 0.5
-
-
-def declared_sets(column: Column) -> Iterator[ValueSet]:
+def _declared_sets(column: Column) -> Iterator[ValueSet]:
     """What an axis must tell apart, beyond the rules' own sets, to know which inputs are expected."""
     yield blanks(column)
     yield exactly(column.known, column.kind)
 
 
-class Examples:
+class ColumnExamples:
+    """Classifies one column's cells, and picks a value to show for each."""
+
     def __init__(self, axis: Axis) -> None:
         self.axis = axis
         self.column = axis.column
@@ -146,7 +147,7 @@ class Examples:
         return mask_of([cell for cell in range(self.axis.size - 1) if self.fraction(cell) is not None])
 
     def fraction(self, cell: int) -> float | None:
-        """One in this cell, if it has any."""
+        """A fraction in this cell, if it has any."""
         low, high = self._ends(cell)
         low, high, usual = max(low, -_LARGEST_FRACTION), min(high, _LARGEST_FRACTION), self._number(cell)
         tried = (usual, usual + 0.5, usual - 0.5, (low + high) / 2, low, above(low))

@@ -89,7 +89,7 @@ def comparisons(condition: Condition) -> Iterator[Comparison]:
 
 
 def without_not(condition: Condition, negated: bool = False) -> Condition:
-    """The same condition with each NOT pushed into its comparisons. Unknown stays unknown."""
+    """Negation normal form: each NOT is pushed into its comparisons. Unknown stays unknown."""
     match condition:
         case Not(part):
             return without_not(part, not negated)

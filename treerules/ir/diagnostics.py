@@ -5,22 +5,23 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from treerules.ir.values import Value
-from treerules.messages import visible, width
+from treerules.messages import N_, visible, width
 
 EXCERPT_MARGIN = 60
 
 # The codes of `check`'s findings, with their severities, in the order of reporting. Any other code is a syntax error's.
+# A severity is translated only when it is shown.
 SEVERITIES = {
-    "syntax": "error",
+    "syntax": N_("error"),
     "undecided": "error",
     "gap": "error",
     "unreachable": "error",
     "impossible": "error",
     "expectation": "error",
-    "conflict": "warning",
+    "conflict": N_("warning"),
     "skipped": "warning",
     "redundant": "warning",
-    "else": "note",
+    "else": N_("note"),
 }
 
 
@@ -38,7 +39,7 @@ class Range(NamedTuple):
 
 
 class Fix(NamedTuple):
-    """An edit that mends a mistake: this text in place of that range."""
+    """An edit that corrects a mistake: this text in place of that range."""
 
     range: Range
     text: str

@@ -1,6 +1,6 @@
 """A rule file as it is written: its statements, with their comments and their places."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -22,10 +22,6 @@ class Statement:
     above: tuple[str, ...] = ()  # Comment lines, with "" for an empty line.
     beside: str = ""  # The comment at the end of the statement.
     range: Range | None = field(default=None, compare=False, repr=False)
-
-    @property
-    def lines(self) -> Iterable[int]:
-        return range(self.range.line, self.range.end_line + 1) if self.range else ()
 
 
 @dataclass(frozen=True)

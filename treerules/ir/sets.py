@@ -91,7 +91,7 @@ class Numbers(ValueSet):
 
     def intervals(self) -> Iterator[tuple[float | None, float | None]]:
         """Each `(low, high)` for `low < x <= high`, where None is no bound."""
-        bounds = [None, *self.cuts, None][not self.lowest :]
+        bounds = [None, *self.cuts, None] if self.lowest else [*self.cuts, None]
         return zip(bounds[::2], bounds[1::2], strict=False)
 
 
@@ -134,7 +134,7 @@ class Categories(ValueSet):
 
 
 def fold(combine: Callable[[T, T], T], sets: Sequence[T]) -> T:
-    """Combine sets half against half, so that a long list takes no quadratic time."""
+    """A balanced `reduce`, so that a long list does not take quadratic time."""
     if len(sets) <= 2:
         return reduce(combine, sets)
     middle = len(sets) // 2

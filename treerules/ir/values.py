@@ -75,7 +75,7 @@ COLUMN_TYPES = {
         str,
         pmml="string",
         sql="n?(var)?char|(ci|n|tiny|medium|long)?text|(fixed)?string|enum|n?clob",
-        exported_check=("type({0}) is not str or not {0}", "_text"),
+        exported_check=("type({0}) is not str or not {0}", "_text"),  # untranslated
     ),
     Kind.BOOLEAN: ColumnType(
         Kind.BOOLEAN,
@@ -85,7 +85,7 @@ COLUMN_TYPES = {
         arrow="bool",
         pmml="boolean",
         sql="bool",
-        exported_check=("type({0}) is not bool", "_boolean"),
+        exported_check=("type({0}) is not bool", "_boolean"),  # untranslated
     ),
     Kind.INTEGER: ColumnType(
         Kind.NUMBER, N_("numbers"), True, int, 53, "int64", "integer", r"u?(tiny|small|medium|big|huge)?int(eger)?\d*\b"
@@ -109,14 +109,14 @@ COLUMN_TYPES = {
         "float64",
         "double",
         "(binary_)?(float|double)|decimal|numeric|number",
-        ("type({0}) is not float and (type({0}) is not int or abs({0}) > 2**53)", "_number"),
+        ("type({0}) is not float and (type({0}) is not int or abs({0}) > 2**53)", "_number"),  # untranslated
     ),
     Kind.ANY: ColumnType(
         Kind.TEXT,
         N_("text"),
         False,
         str,
-        exported_check=('type({0}) not in (float, int, str) or {0} != {0} or {0} == ""', "_plain"),
+        exported_check=('type({0}) not in (float, int, str) or {0} != {0} or {0} == ""', "_plain"),  # untranslated
     ),
 }
 
@@ -137,7 +137,8 @@ def outcome_kind(outcomes: Sequence[Value]) -> Kind:
     kind, *others = set(map(kind_of, outcomes))
     if others or kind is None:
         shown = list(dict.fromkeys(outcomes))[:5]
-        raise OptionError(f"decisions must all be text, finite numbers or booleans of one type, unlike {shown}")
+        message = _("decisions must all be text, finite numbers or booleans of one type, unlike {values}", values=shown)
+        raise OptionError(message)
     return kind
 
 
@@ -188,7 +189,7 @@ def neighbours(cut: float, kind: Kind) -> tuple[float, float]:
 
 
 def shortest_single(rounded: float) -> float:
-    """The decimal that a single-precision number prints as. Any of under six digits shows up as the six-digit one."""
+    """The shortest decimal that rounds to this single-precision number. Trying six digits finds shorter ones too."""
     return next(each for digits in range(5, 9) if single(each := float(f"{rounded:.{digits}e}")) == rounded) + 0.0
 
 

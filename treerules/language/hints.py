@@ -1,48 +1,50 @@
-"""Saying what is wrong with tokens, in the words of the mistake that was probably made."""
+"""Diagnostics for a statement that does not parse, each naming the mistake that was probably made."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from treerules.ir.diagnostics import Diagnostic
-from treerules.language.syntax import Failure
-from treerules.language.tokens import CONSTANTS, WORDS, Token, range_of, text_of
-from treerules.messages import nearest
+from treerules.ir.diagnostics import Diagnostic, Fix
+from treerules.language.lexer import scan
+from treerules.language.syntax import Failure, parse_tokens
+from treerules.language.tokens import CONSTANTS, WORDS, Token, error_at, range_of, text_of
+from treerules.messages import N_, _, nearest
 
 _LONGEST_MISSPELLING = 100
 _MOST_SPELLINGS = 5000
 _QUOTES = "\"'`“”‘’＂＇｀"
 _ARITHMETIC = "+-*/×÷^＋－＊／"
-_KEYWORDS = (
-    "IF",
-    "THEN",
-    "ELSE",
-    "AND",
-    "OR",
-    "NOT",
-    "IN",
-    "BETWEEN",
-    "BECAUSE",
-    "COLUMN",
-    "DECIDE",
-    "EXPECT",
-    "UNEXPECTED",
-)
+_LINE_KEYWORDS = ("IF", "THEN", "ELSE", "AND", "OR", "NOT", "BECAUSE", "COLUMN", "DECIDE", "EXPECT", "UNEXPECTED")
+_KEYWORDS = (*_LINE_KEYWORDS, "IN", "BETWEEN")  # These two are unlikely to start a line.
 _KEYWORD_FOR = {"&": "AND", "|": "OR", "并且": "且", "和": "且", "与": "且", "或者": "或", "那么": "则"}
+# How to name each terminal that the parser could have accepted. The first that applies is shown.
 _WANTED = {
     "_THEN": "THEN",
-    "COMPARE": "a comparison such as =, <= or IN",
+    "COMPARE": N_("a comparison such as =, <= or IN"),
     "_IF": "IF",
-    "NAME": "a column",
-    "BOOLEAN": "a value",
-    "KIND": "a type: TEXT, NUMBER, INTEGER, FLOAT32 or BOOLEAN",
-    "STRING": "text in quotes",
+    "NAME": N_("a column"),
+    "BOOLEAN": N_("a value"),
+    "KIND": N_("a type: TEXT, NUMBER, INTEGER, FLOAT32 or BOOLEAN"),
+    "STRING": N_("text in quotes"),
     "_CLOSE": ")",
     "_OPEN": "(",
     "_MISSING": "MISSING",
-    "_IN": "IN or BETWEEN",
+    "_IN": N_("IN or BETWEEN"),
     "_AND": "AND",
 }
-SPACES_HINT = "put a space on each side of 如果, 且, 或, 非, 则, 否则 and 为空"
+_USAGES = {
+    "_META": N_('write META title "text"'),
+    "_COLUMN": N_('write COLUMN name [AS "words"] TYPE [(values)] [PERCENT OF 100] [OPTIONAL] [MISSING (codes)]'),
+    "_DECIDE": N_('write DECIDE name [AS "words"] TYPE [(outcomes)]'),
+    "_EXPECT": N_("write EXPECT column=value, column=value THEN outcome, and leave out a missing column"),
+    "UNEXPECTED": N_('write UNEXPECTED outcome [BECAUSE "reason"], or UNEXPECTED CONTINUE'),
+    "_ELSE": N_('write ELSE outcome [BECAUSE "reason"]'),
+    "_IF": N_('write [id:] IF conditions THEN outcome [BECAUSE "reason"]'),
+}
+SPACES_HINT = N_("put a space on each side of 如果, 且, 或, 非, 则, 否则 and 为空")
+
+
+def did_you_mean(text: str) -> str:
+    return _("did you mean {text}?", text=text)
 
 
 def suggestion(word: str, known: Collection[str]) -> str | None:
@@ -62,31 +64,49 @@ def grouped_digits(numbers: Sequence[Token]) -> Iterator[Diagnostic]:
         written = ",".join(map(text_of, run)) if all(token.type == "NUMBER" for token in run) else ""
         match = re.fullmatch(r"-?([1-9]\d{0,2})(,\d{3})+(\.\d+)?", written)
         if match and (len(match[1]) < 3 or len(runs) > 1):
-            hint = f"write {written.replace(',', '')} for one, or {written.replace(',', ', ')} for several"
-            yield Diagnostic("syntax", range_of(run[0], run[-1]), f"{written} could be one number or several", hint)
+            message = _("{text} could be one number or several", text=written)
+            one, several = written.replace(",", ""), written.replace(",", ", ")
+            hint = _("write {one} for one, or {several} for several", one=one, several=several)
+            yield error_at("comma-in-number", range_of(run[0], run[-1]), message, hint)
 
 
 def syntax_error(tokens: Sequence[Token], failure: Failure) -> Diagnostic:
     index, expected = failure
     if glued := _glued_word(tokens, index):
-        return Diagnostic("syntax", range_of(glued), f"{glued} is read as one word", SPACES_HINT)
-    if index < len(tokens):
-        known = _misplaced_sign(tokens, index) or _misplaced_word(tokens, index, expected)
-        if known:
-            return known
-    wanted = next((words for kind, words in _WANTED.items() if kind in expected), "the end of the statement")
-    hint = _shape(tokens)
+        return error_at("missing-space", glued, _("{token} is read as one word", token=glued), _(SPACES_HINT))
+    if index < len(tokens) and (known := _misplaced_sign(tokens, index) or _misplaced_word(tokens, index, expected)):
+        return known
+    wanted = next((words for kind, words in _WANTED.items() if kind in expected), N_("the end of the statement"))
+    hint = _usage(tokens)
     if index == len(tokens):
-        missing = "THEN is missing" if wanted == "THEN" else f"expected {wanted} after {tokens[-1]}"
-        return Diagnostic("syntax", range_of(tokens[-1]), missing, hint)
+        if wanted == "THEN":
+            return error_at("missing-then", tokens[-1], _("THEN is missing"), hint)
+        message = _("expected {wanted} after {token}", wanted=_(wanted), token=tokens[-1])
+        return error_at("incomplete", tokens[-1], message, hint)
     token = tokens[index]
+    message = _("expected {wanted}, found {token}", wanted=_(wanted), token=token)
     if token.type == "WORD" and len(token) > 1 and (keyword := nearest(token, _KEYWORDS)) and f"_{keyword}" in expected:
-        hint = f"did you mean {keyword}?"
-    elif wanted == "THEN" and not any(each.type == "_THEN" for each in tokens):
-        return Diagnostic("syntax", range_of(token), f"THEN is missing before {token}", hint)
-    elif {"_AND", "COMPARE"} & expected and token.type in CONSTANTS and tokens[index - 1].type in CONSTANTS:
-        hint = 'join conditions with AND or OR; quote a `column name` or "a value" that has spaces'
-    return Diagnostic("syntax", range_of(token), f"expected {wanted}, found {token}", hint)
+        return error_at("unknown-keyword", token, message, did_you_mean(keyword), _fix(tokens, index, keyword))
+    if wanted == "THEN" and not any(each.type == "_THEN" for each in tokens):
+        message = _("THEN is missing before {token}", token=token)
+        return error_at("missing-then", token, message, hint, _fix(tokens, index, f"THEN {token}"))
+    if {"_AND", "COMPARE"} & expected and token.type in CONSTANTS and tokens[index - 1].type in CONSTANTS:
+        hint = _('join conditions with AND or OR; quote a `column name` or "a value" that has spaces')
+    return error_at("unexpected-token", token, message, hint)
+
+
+def _fix(tokens: Sequence[Token], index: int, text: str, count: int = 1) -> Fix | None:
+    """Replaces `count` tokens with the text, provided that the statement then parses."""
+    before, replaced, after = tokens[:index], tokens[index : index + count], tokens[index + count :]
+    if isinstance(parse_tokens([*before, *scan(text, 0), *after]), Failure):
+        return None
+    place = range_of(replaced[0], replaced[-1])
+    # A keyword in place of a sign must not run into its neighbours.
+    if before and text[:1].isalpha() and range_of(before[-1])[2:] == place[:2]:
+        text = f" {text}"
+    if after and text[-1:].isalpha() and range_of(after[0])[:2] == place[2:]:
+        text = f"{text} "
+    return Fix(place, text)
 
 
 def _glued_word(tokens: Sequence[Token], index: int) -> Token | None:
@@ -100,63 +120,78 @@ def _glued_word(tokens: Sequence[Token], index: int) -> Token | None:
 
 def _misplaced_sign(tokens: Sequence[Token], index: int) -> Diagnostic | None:
     token, before, after = tokens[index], tokens[max(index - 1, 0)], tokens[min(index + 1, len(tokens) - 1)]
-    here = range_of(token)
     if token.type == "_COMMA" and before.type == "NUMBER" and after[0].isdigit():
-        message = "a number cannot have a comma in it"
-        return Diagnostic("syntax", range_of(before, after), message, "write 27500 for 27,500, and 1.5 for 1,5")
+        message, hint = _("a number cannot have a comma in it"), _("write 27500 for 27,500, and 1.5 for 1,5")
+        return error_at("comma-in-number", range_of(before, after), message, hint)
     if token.type == "STRAY" and token in _QUOTES:
-        return Diagnostic("syntax", here, f"the quote {token} is never closed", "close it on the same line")
+        message = _("the quote {token} is never closed", token=token)
+        return error_at("unclosed-quote", token, message, _("close it on the same line"))
     if re.fullmatch(r"\d{4}", before) and re.fullmatch(r"-\d\d?|/", token):
-        hint = "compare a number that the table derives from the date, such as an age in days"
-        return Diagnostic("syntax", range_of(before, token), "rules have no dates", hint)
+        hint = _("compare a number that the table derives from the date, such as an age in days")
+        return error_at("date", range_of(before, token), _("rules have no dates"), hint)
     if token[0] in _ARITHMETIC and index and (token.type == "STRAY" or before.type in CONSTANTS | {"NAME"}):
-        hint = f'compute it as a column of the table; if {token[0]} is part of a `name` or a "value", quote that'
-        return Diagnostic("syntax", here, "rules cannot do arithmetic: each compares one column with constants", hint)
+        message = _("rules cannot do arithmetic: each compares one column with constants")
+        hint = _(
+            'compute it as a column of the table; if {sign} is part of a `name` or a "value", quote that', sign=token[0]
+        )
+        return error_at("arithmetic", token, message, hint)
     if token.type == "NUMBER" and after.type == "COMPARE" and before.type not in CONSTANTS:
-        hint = "write x>1 AND x<5 for 1 < x < 5, or x BETWEEN 1 AND 5 to include both ends"
-        return Diagnostic("syntax", here, "a comparison starts with its column", hint)
+        hint = _("write x>1 AND x<5 for 1 < x < 5, or x BETWEEN 1 AND 5 to include both ends")
+        return error_at("bad-comparison", token, _("a comparison starts with its column"), hint)
     if token.type == "COMPARE" and before.type == "COMPARE":
-        return Diagnostic("syntax", range_of(before, token), "two comparison signs in a row", "write one, such as <=")
+        message, hint = _("two comparison signs in a row"), _("write one, such as <=")
+        sign = text_of(before) + text_of(token)
+        fix = sign if index and sign in ("<=", ">=", "!=", "==", "<>") else None
+        return error_at("bad-comparison", range_of(before, token), message, hint, fix)
     if token.type == "COMPARE" and index > 1 and tokens[index - 2].type == "COMPARE":
-        return Diagnostic("syntax", here, "comparisons cannot be chained", "join them with AND, as in x>1 AND x<5")
-    if token in _KEYWORD_FOR:
-        return Diagnostic("syntax", here, f"{token} is not a keyword", f"write {_KEYWORD_FOR[token]}")
+        hint = _("join them with AND, as in x>1 AND x<5")
+        return error_at("bad-comparison", token, _("comparisons cannot be chained"), hint)
+    if keyword := _KEYWORD_FOR.get(token):
+        message, hint = _("{token} is not a keyword", token=token), _("write {text}", text=keyword)
+        is_doubled = after is not token and after == token  # As in && and ||.
+        return error_at("unknown-keyword", token, message, hint, _fix(tokens, index, keyword, 2 if is_doubled else 1))
+    if token.type == "STRAY" and after is token:
+        return _unexpected(token, _("delete it"), _fix(tokens, index, ""))
     if token.type == "STRAY":
-        hint = 'quote a `column name` or a "value" that is not one plain word'
-        return Diagnostic("syntax", here, f"unexpected {token}", "delete it" if after is token else hint)
+        return _unexpected(token, _('quote a `column name` or a "value" that is not one plain word'))
     return None
 
 
 def _misplaced_word(tokens: Sequence[Token], index: int, expected: frozenset[str]) -> Diagnostic | None:
-    token, here = tokens[index], range_of(tokens[index])
+    first, token = tokens[0], tokens[index]
     after = tokens[index + 1].type if index + 1 < len(tokens) else None
-    if tokens[0].type in WORDS - {"UNEXPECTED"} and index == 1 and token.type != "_IF":
-        keyword = nearest(tokens[0], _KEYWORDS) if token.type != "COMPARE" else None
-        hint = f"did you mean {keyword}?" if keyword else _shape(tokens)
-        return Diagnostic("syntax", range_of(tokens[0]), f"a statement cannot start with {tokens[0]}", hint)
+    if first.type in WORDS - {"UNEXPECTED"} and index == 1 and token.type != "_IF":
+        message = _("a statement cannot start with {token}", token=first)
+        if token.type != "COMPARE" and (keyword := nearest(first, _LINE_KEYWORDS)):
+            return error_at("unknown-keyword", first, message, did_you_mean(keyword), _fix(tokens, 0, keyword))
+        return error_at("unexpected-token", first, message, _usage(tokens))
     if token.type == "_IF" and index:
-        hint = "drop the ELSE: rules are tried in order" if tokens[0].type == "_ELSE" else "start a new line"
-        if index == 1 and tokens[0].type != "_ELSE":
-            hint = f"a rule id ends with a colon, as in {tokens[0]}: IF …"
-        return Diagnostic("syntax", here, f"unexpected {token}", hint)
+        if first.type == "_ELSE":
+            fix = _fix(tokens, 0, token, count=2) if index == 1 else None
+            return _unexpected(token, _("drop the ELSE: rules are tried in order"), fix)
+        if index == 1:
+            hint = _("a rule id ends with a colon, as in {id}: IF …", id=first)
+            return _unexpected(token, hint, _fix(tokens, 0, f"{first}:"))
+        return _unexpected(token, _("start a new line"))
     if token.type == "_MISSING" and "BOOLEAN" in expected:
-        return Diagnostic("syntax", here, f"{token} is not a value", "write IS MISSING, or IS NOT MISSING")
+        hint = _("write IS MISSING, or IS NOT MISSING")
+        return error_at("blank-as-value", token, _("{token} is not a value", token=token), hint)
     if token.type == "NAME" and "BOOLEAN" in expected:
-        return Diagnostic("syntax", here, "a column can only be compared with constants", 'text goes in "quotes"')
+        message = _("a column can only be compared with constants")
+        return error_at("column-as-value", token, message, _('text goes in "quotes"'))
     if "NAME" in expected and after in ("COMPARE", "_IN", "_IS") and token.type != "COMPARE":
-        return Diagnostic("syntax", here, f"{token} cannot name a column as it is", f"write `{text_of(token)}`")
+        message, name = _("{token} cannot name a column as it is", token=token), f"`{text_of(token)}`"
+        return error_at("needs-quotes", token, message, _("write {text}", text=name), _fix(tokens, index, name))
     if "BOOLEAN" in expected and token.isalpha() and after in (None, "_THEN", "_COMMA", "_CLOSE"):
-        return Diagnostic("syntax", here, f"{token} is a keyword", f'write "{token}" to mean the text')
+        message, text = _("{token} is a keyword", token=token), f'"{token}"'
+        hint = _("write {text} to mean the text", text=text)
+        return error_at("needs-quotes", token, message, hint, _fix(tokens, index, text))
     return None
 
 
-def _shape(tokens: Sequence[Token]) -> str:
-    shapes = {
-        "_META": 'write META title "text"',
-        "_COLUMN": 'write COLUMN name [AS "words"] TYPE [(values)] [PERCENT OF 100] [OPTIONAL] [MISSING (codes)]',
-        "_DECIDE": 'write DECIDE name [AS "words"] TYPE [(outcomes)]',
-        "_EXPECT": "write EXPECT column=value, column=value THEN outcome, and leave out a missing column",
-        "UNEXPECTED": 'write UNEXPECTED outcome [BECAUSE "reason"], or UNEXPECTED CONTINUE',
-        "_ELSE": 'write ELSE outcome [BECAUSE "reason"]',
-    }
-    return shapes.get(tokens[0].type, 'write [id:] IF conditions THEN outcome [BECAUSE "reason"]')
+def _unexpected(token: Token, hint: str, fix: Fix | None = None) -> Diagnostic:
+    return error_at("unexpected-token", token, _("unexpected {token}", token=token), hint, fix)
+
+
+def _usage(tokens: Sequence[Token]) -> str:
+    return _(_USAGES.get(tokens[0].type, _USAGES["_IF"]))

@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from treerules.ir.diagnostics import Diagnostic, Range
+from treerules.ir.diagnostics import Diagnostic, Fix, Range
 from treerules.language.limits import Errors
 from treerules.language.syntax import grammar
-from treerules.language.tokens import Token, quote, range_of, text_of
-from treerules.messages import is_invisible
+from treerules.language.tokens import Token, error_at, quote, range_of, text_of
+from treerules.messages import _, is_invisible
 
 _BARE = frozenset({"WORD", "NUMBER", "NUMBERISH"})
 _DIRECTION_MARKS = frozenset("\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
@@ -18,10 +18,10 @@ _DIRECTION_MARKS = frozenset("\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u
 def lex(lines: Sequence[str], errors: Errors) -> Iterator[Token]:
     suspects = {"\\", *filter(is_invisible, set().union(*lines))}
     for number, line in enumerate(lines, 1):
-        tokens = _tokens(line, number)
+        tokens = scan(line, number)
         if "#" in line or "＃" in line:
-            tokens = _minding_glued_comment(list(tokens), errors)
-        yield from tokens if suspects.isdisjoint(line) else _mended(tokens, errors)
+            tokens = _checked_for_glued_comment(list(tokens), errors)
+        yield from tokens if suspects.isdisjoint(line) else _repaired(tokens, errors)
 
 
 @cache
@@ -33,7 +33,8 @@ def _scanner() -> re.Pattern[str]:
     return re.compile(f"(?:{space})?+(?:{'|'.join(f'(?P<{name}>{each})' for name, each in patterns.items())}|$)")
 
 
-def _tokens(line: str, number: int) -> Iterator[Token]:
+def scan(line: str, number: int) -> Iterator[Token]:
+    """The tokens of the line with this number, unchecked."""
     for match in _scanner().finditer(line):
         if kind := match.lastgroup:
             token = Token(match[kind])
@@ -42,45 +43,37 @@ def _tokens(line: str, number: int) -> Iterator[Token]:
             yield token
 
 
-def _minding_glued_comment(tokens: Sequence[Token], errors: Errors) -> Iterator[Token]:
+def _checked_for_glued_comment(tokens: Sequence[Token], errors: Errors) -> Iterator[Token]:
     """In `THEN A#1`, the # could be part of the value."""
     match tokens[-2:]:
         case [value, comment] if comment.type == "COMMENT" and value.end == comment.start and value.type in _BARE:
             glued = value + comment.split()[0]
-            hint = f"write {quote(glued)} if it is one value, or put a space before the comment"
-            errors.add(
-                Diagnostic(
-                    "syntax",
-                    Range.on_line(value.line, value.start + 1, len(glued)),
-                    f"the {comment[0]} in {glued} would start a comment",
-                    hint,
-                )
-            )
+            message = _("the {sign} in {text} would start a comment", sign=comment[0], text=glued)
+            hint = _("write {text} if it is one value, or put a space before the comment", text=quote(glued))
+            errors.add(error_at("ambiguous", Range.on_line(value.line, value.start + 1, len(glued)), message, hint))
     return iter(tokens)
 
 
-def _mended(tokens: Iterator[Token], errors: Errors) -> Iterator[Token]:
-    """Report one line's invisible characters and bad escapes, and mend them so that each gives just one error."""
+def _repaired(tokens: Iterator[Token], errors: Errors) -> Iterator[Token]:
+    """Report one line's invisible characters and bad escapes, and repair them so that each gives just one error."""
     previous, hidden_end = None, None
     for token in tokens:
         if hidden := [at for at, character in enumerate(token) if _is_hidden(character, token)]:
-            errors.add(_hidden_error(token, hidden[0]))
+            cleaned = "".join(each for each in token if not _is_hidden(each, token))
+            errors.add(_hidden_error(token, hidden[0], cleaned))
             if token.type == "STRAY":
                 hidden_end = token.end if previous and previous.end == token.start else None
                 continue
-            token = token.saying("".join(each for each in token if not _is_hidden(each, token)) or "_")
+            token = token.with_text(cleaned or "_")
         try:
             text_of(token)
         except ValueError as error:
-            errors.add(
-                Diagnostic(
-                    "syntax", range_of(token), f"unknown escape {error}", r"write \\, \n, \r, \t or \u and 4 digits"
-                )
-            )
-            token = token.saying(token[1:])
+            message = _("unknown escape {escape}", escape=error)
+            errors.add(error_at("bad-escape", token, message, _("write \\\\, \\n, \\r, \\t or \\u and 4 digits")))
+            token = token.with_text(token[1:])
         if previous and hidden_end == token.start and (previous[-1] + token[0]).isalnum():
-            token = token.saying(previous + token)  # The hidden character had cut a word in two.
-            token.type = next(_tokens(token, token.line)).type
+            token = token.with_text(previous + token)  # The hidden character had cut a word in two.
+            token.type, token.start = next(scan(token, token.line)).type, previous.start
         elif previous:
             yield previous
         previous = token
@@ -96,14 +89,11 @@ def _is_hidden(character: str, token: Token) -> bool:
     return harmful or token.type != "COMMENT"
 
 
-def _hidden_error(token: Token, offset: int) -> Diagnostic:
-    code, name = ord(token[offset]), unicodedata.name(token[offset], "a control character").lower()
-    hint = "delete it"
+def _hidden_error(token: Token, offset: int, cleaned: str) -> Diagnostic:
+    code, name = ord(token[offset]), unicodedata.name(token[offset], "").lower() or _("a control character")
+    message, hint = _("invisible character U+{code:04X} ({name})", code=code, name=name), _("delete it")
     if token.type in ("STRING", "NAME"):
-        hint += f', or if the data really has it, write E"…\\u{code:04x}…"'
-    return Diagnostic(
-        "syntax",
-        Range.on_line(token.line, token.start + offset + 1, 1),
-        f"invisible character U+{code:04X} ({name})",
-        hint,
-    )
+        escaped = f'E"…\\u{code:04x}…"'
+        hint = _("delete it, or if the data really has it, write {text}", text=escaped)
+    place = Range.on_line(token.line, token.start + offset + 1, 1)
+    return error_at("invisible-character", place, message, hint, Fix(range_of(token), cleaned))

@@ -1,4 +1,4 @@
-"""How large a rule file may be, and how many of its errors are told."""
+"""Limits on the size of a rule file, and the collection of its errors."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -6,7 +6,8 @@ from itertools import accumulate
 
 from treerules.errors import RuleFileError
 from treerules.ir.diagnostics import Diagnostic, Source
-from treerules.language.tokens import Token, range_of
+from treerules.language.tokens import Token, error_at
+from treerules.messages import _
 
 MOST_CHARACTERS = MOST_BYTES = 100_000_000
 MOST_COLUMNS = 10_000
@@ -19,12 +20,12 @@ LONGEST_MESSAGE = 400
 
 
 class StopReadingError(Exception):
-    """The file is past a limit, which is among its errors."""
+    """The file has passed a limit. The diagnostic for that has already been added."""
 
 
 def rule_file_error(source: Source, errors: Iterable[Diagnostic]) -> RuleFileError:
     ordered = sorted(errors, key=lambda error: error.range or ())
-    shown = (source.annotate(each.range, f"error: {each.message}", [each.hint]) for each in ordered)
+    shown = (source.annotate(each.range, _("error: {message}", message=each.message), [each.hint]) for each in ordered)
     return RuleFileError("\n".join(shown), ordered)
 
 
@@ -37,8 +38,8 @@ class Errors:
     def add(self, error: Diagnostic) -> None:
         if len(self.found) == MOST_ERRORS:
             place = max(filter(None, (each.range for each in [*self.found, error])))
-            message = f"stopped after {MOST_ERRORS} errors"
-            self.found.append(Diagnostic("syntax", place, message, "mend those above, and try again"))
+            message = _("stopped after {limit} errors", limit=MOST_ERRORS)
+            self.found.append(error_at("limit", place, message, _("mend those above, and try again")))
             raise StopReadingError
         self.found.append(replace(error, message=_clipped(error.message), hint=_clipped(error.hint)))
 
@@ -55,15 +56,15 @@ def _clipped(text: str) -> str:
 def too_large(tokens: Sequence[Token]) -> Diagnostic | None:
     """The limit that one statement passes, if any."""
     if len(tokens) > MOST_TOKENS:
-        message = f"this statement has more than {MOST_TOKENS:,} words, values and signs"
-        return Diagnostic("syntax", range_of(tokens[0]), message, "split it into several; is this a rule file?")
+        message = _("this statement has more than {limit:,} words, values and signs", limit=MOST_TOKENS)
+        return error_at("limit", tokens[0], message, _("split it into several; is this a rule file?"))
     kinds = [token.type for token in tokens]
     if kinds.count("_AND") + kinds.count("_OR") - kinds.count("_BETWEEN") >= MOST_COMPARISONS:
-        message = f"this rule has more than {MOST_COMPARISONS:,} comparisons"
-        return Diagnostic("syntax", range_of(tokens[0]), message, "split it into several, or list values with IN")
+        message = _("this rule has more than {limit:,} comparisons", limit=MOST_COMPARISONS)
+        return error_at("limit", tokens[0], message, _("split it into several, or list values with IN"))
     if kinds.count("_OPEN") > MOST_BRACKETS:
         depths = accumulate((kind == "_OPEN") - (kind == "_CLOSE") for kind in kinds)
         if deep := next((token for token, depth in zip(tokens, depths, strict=True) if depth > MOST_BRACKETS), None):
-            message = f"brackets are nested more than {MOST_BRACKETS} deep"
-            return Diagnostic("syntax", range_of(deep), message, "split the rule into several")
+            message = _("brackets are nested more than {limit} deep", limit=MOST_BRACKETS)
+            return error_at("limit", deep, message, _("split the rule into several"))
     return None

@@ -1,22 +1,42 @@
-"""Rule text to a rule file, or to every error in it."""
+"""Rule text to a `Document`. The text is split into statements, and each is parsed alone to recover from errors."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 
 from treerules.errors import TreeRulesError
 from treerules.ir.diagnostics import Diagnostic, Range, Source
-from treerules.ir.document import Document, Otherwise, Rule, Statement
+from treerules.ir.document import Column, Document, Otherwise, Rule, Statement
 from treerules.ir.values import Kind
 from treerules.language.hints import syntax_error
 from treerules.language.lexer import lex
 from treerules.language.limits import MOST_CHARACTERS, MOST_TOKENS, Errors, StopReadingError, rule_file_error, too_large
 from treerules.language.printer import counts_in
 from treerules.language.resolver import Resolver
-from treerules.language.syntax import Failure, Syntax, Test, comparison_spans, parse_tokens, tests_in
-from treerules.language.tokens import WORDS, Token, range_of, text_of
+from treerules.language.syntax import Failure, RawComparison, Syntax, comparison_spans, parse_tokens, tests_in
+from treerules.language.tokens import WORDS, Token, error_at, range_of, text_of
+from treerules.messages import _
 from treerules.util.bulk import in_bulk
+
+# Types of token, by what they tell about where a statement ends.
+_OPENERS = frozenset({"_META", "_COLUMN", "_DECIDE", "_EXPECT", "OVERRIDE", "_IF", "_ELSE"})
+_AWAIT_IF = frozenset({"_COLON", "OVERRIDE"})
+_AWAIT_MORE = frozenset({"_THEN", "_ELSE", "_BECAUSE", "_AS", "_COMMA", "_OPEN"})
+_TRAITS = frozenset({"_MISSING", "_AS", "OPTIONAL", "KIND", "PERCENT"})
+_CONTINUERS = _TRAITS | {"_BECAUSE", "_AND", "_OR", "_THEN", "_OPEN", "_CLOSE", "_COMMA"}
+_DECIDERS = frozenset({"_THEN", "_ELSE", "_META", "_COLUMN", "_DECIDE"})
+
+
+@dataclass
+class _Chunk:
+    """The tokens of one statement. Comments from inside it join those above it."""
+
+    tokens: list[Token] = field(default_factory=list)
+    above: list[str] = field(default_factory=list)
+    beside: str = ""
+    decided: bool = False  # Whether it is past its conditions, if it has any.
 
 
 def parse(text: str, name: str = "<rules>") -> Document:
@@ -29,9 +49,10 @@ def parse(text: str, name: str = "<rules>") -> Document:
 
 @in_bulk()
 def read(text: str, name: str = "<rules>") -> tuple[Document, list[Diagnostic]]:
-    """The statements that have no mistake, and the mistakes of the others."""
+    """The sound statements, and the mistakes of the others. A statement on a wrongly declared column is not sound."""
     if len(text) > MOST_CHARACTERS:
-        raise TreeRulesError(f"{name}: a rule file may have {MOST_CHARACTERS:,} characters, and this has {len(text):,}")
+        fields = {"path": name, "limit": MOST_CHARACTERS, "size": len(text)}
+        raise TreeRulesError(_("{path}: a rule file may have {limit:,} characters, and this has {size:,}", **fields))
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     source = Source(name, tuple(text.split("\n")))
     errors = Errors()
@@ -39,22 +60,18 @@ def read(text: str, name: str = "<rules>") -> tuple[Document, list[Diagnostic]]:
         document = _resolved(source, errors)
     except StopReadingError:
         return Document((), {}, Kind.TEXT, source=source), errors.found
-    if errors.found:
-        wrong = {error.line for error in errors.found}
-        sound = (each for each in document.statements if wrong.isdisjoint(each.lines))
-        return replace(document, statements=tuple(sound)), errors.found
-    if not (document.first(Rule) or document.first(Otherwise)):
-        errors.add(
-            Diagnostic("syntax", Range.on_line(1, 1, 1), "there are no rules here", "write IF conditions THEN outcome")
-        )
+    if not (errors.found or document.first(Rule) or document.first(Otherwise)):
+        message, hint = _("there are no rules here"), _("write IF conditions THEN outcome")
+        errors.add(error_at("no-rules", Range.on_line(1, 1, 1), message, hint))
     return document, errors.found
 
 
 def _resolved(source: Source, errors: Errors) -> Document:
-    parsed: list[tuple[Chunk, Syntax]] = []
-    salvaged: list[Test] = []
-    unreadable: set[str] = set()
-    for chunk in cut(lex(source.lines, errors)):
+    parsed: list[tuple[_Chunk, Syntax]] = []
+    salvaged: list[RawComparison] = []
+    unreadable: set[str] = set()  # Names that a statement which does not parse may have declared.
+    misdeclared: set[str] = set()  # Those of them that a COLUMN line surely did.
+    for chunk in _split_statements(lex(source.lines, errors)):
         if not (tokens := chunk.tokens):
             closing = tuple(chunk.above)
         elif error := too_large(tokens):
@@ -64,6 +81,8 @@ def _resolved(source: Source, errors: Errors) -> Document:
             salvaged += _salvage(tokens, syntax, errors)
             if tokens[0].type != "_EXPECT" and not any(each.type == "_IF" for each in tokens):
                 unreadable.update(map(text_of, tokens[1:2]))
+            if tokens[0].type == "_COLUMN":
+                misdeclared.update(map(text_of, tokens[1:2]))
         else:
             del tokens[1:-1]  # Only its ends are still needed, for its place.
             parsed.append((chunk, syntax))
@@ -73,10 +92,40 @@ def _resolved(source: Source, errors: Errors) -> Document:
     texts = resolver.unlisted_texts
     bare = {text_of(token): range_of(token) for token in reversed(texts) if token.type in WORDS}
     quoted = frozenset(text_of(token) for token in texts if token.type == "STRING").difference(bare)
-    return Document(statements, resolver.columns, resolver.decision.kind, closing, source, bare, quoted)
+    document = Document(statements, resolver.columns, resolver.decision.kind, closing, source, bare, quoted)
+    if errors.found:
+        return _sound_part(document, [syntax for _, syntax in parsed], misdeclared, errors.found)
+    return document
 
 
-def _placed(statement: Statement, chunk: "Chunk") -> Statement:
+def _sound_part(document: Document, parsed: list[Syntax], misdeclared: set[str], errors: list[Diagnostic]) -> Document:
+    """Leaves out statements with an error, the columns that they declare, and the statements on those columns."""
+    starts = sorted(each.range[:2] for each in errors if each.range)
+
+    def has_error(statement: Statement) -> bool:
+        assert statement.range
+        return bisect_left(starts, statement.range[:2]) < bisect_left(starts, statement.range[2:])
+
+    misdeclared = misdeclared | {each.name for each in document.each(Column) if has_error(each)}
+    columns = {name: each for name, each in document.columns.items() if name not in misdeclared}
+    sound = (
+        each
+        for each, syntax in zip(document.statements, parsed, strict=True)
+        if not has_error(each) and _columns_named(syntax) <= columns.keys()
+    )
+    return replace(document, statements=tuple(sound), columns=columns)
+
+
+def _columns_named(syntax: Syntax) -> set[str]:
+    match syntax.data, syntax.children:
+        case "column", [name, *_]:
+            return {text_of(name)}
+        case ("rule", [_, _, tests, _, _]) | ("expectation", [tests, _]) if tests:
+            return {text_of(test.name) for test in tests_in(tests)}
+    return set()
+
+
+def _placed(statement: Statement, chunk: _Chunk) -> Statement:
     """With its comments and its range. A rule's comment may be its training counts."""
     above, where = tuple(chunk.above), range_of(chunk.tokens[0], chunk.tokens[-1])
     if isinstance(statement, Rule) and (counts := counts_in(chunk.beside)):
@@ -84,9 +133,9 @@ def _placed(statement: Statement, chunk: "Chunk") -> Statement:
     return replace(statement, above=above, range=where, beside=chunk.beside)
 
 
-def _salvage(tokens: Sequence[Token], failure: Failure, errors: Errors) -> list[Test]:
-    """The comparisons of a broken rule that do parse. Those after its first error report their own."""
-    tests: list[Test] = []
+def _salvage(tokens: Sequence[Token], failure: Failure, errors: Errors) -> list[RawComparison]:
+    """Error recovery: the comparisons that parse in a broken rule. Broken ones after its first error are reported."""
+    tests: list[RawComparison] = []
     ends_well = any(token.type == "_THEN" for token in tokens)
     for span in comparison_spans(tokens):
         syntax = parse_tokens(tokens[span.start : span.stop], "disjunction")
@@ -100,30 +149,12 @@ def _salvage(tokens: Sequence[Token], failure: Failure, errors: Errors) -> list[
     return tests
 
 
-_OPENERS = frozenset({"_META", "_COLUMN", "_DECIDE", "_EXPECT", "OVERRIDE", "_IF", "_ELSE"})
-_AWAIT_IF = frozenset({"_COLON", "OVERRIDE"})
-_AWAIT_MORE = frozenset({"_THEN", "_ELSE", "_BECAUSE", "_AS", "_COMMA", "_OPEN"})
-_TRAITS = frozenset({"_MISSING", "_AS", "OPTIONAL", "KIND", "PERCENT"})
-_CONTINUERS = _TRAITS | {"_BECAUSE", "_AND", "_OR", "_THEN", "_OPEN", "_CLOSE", "_COMMA"}
-_DECIDERS = frozenset({"_THEN", "_ELSE", "_META", "_COLUMN", "_DECIDE"})
-
-
-@dataclass
-class Chunk:
-    """The tokens of one statement. Comments from inside it join those above it."""
-
-    tokens: list[Token] = field(default_factory=list)
-    above: list[str] = field(default_factory=list)
-    beside: str = ""
-    decided: bool = False  # Whether it is past its conditions, if it has any.
-
-
-def cut(tokens: Iterator[Token]) -> Iterator[Chunk]:
+def _split_statements(tokens: Iterator[Token]) -> Iterator[_Chunk]:
     """The statements, and then a chunk with no tokens for the comments after them.
 
     A statement that passes the limit on its length is cut short there, and the rest is not read.
     """
-    current = Chunk()
+    current = _Chunk()
     waiting: list[str] = []
     line = 0
     for token, following in pairwise(chain(tokens, [None])):
@@ -142,7 +173,7 @@ def cut(tokens: Iterator[Token]) -> Iterator[Chunk]:
             current.above, waiting = waiting, []
         elif _opens(token, following, current) if skipped else token.type == "_ELSE" and current.decided:
             yield current
-            current, waiting = Chunk(above=waiting), []
+            current, waiting = _Chunk(above=waiting), []
         elif skipped:
             current.above += filter(None, [current.beside, *waiting])
             current.beside, waiting = "", []
@@ -153,10 +184,10 @@ def cut(tokens: Iterator[Token]) -> Iterator[Chunk]:
             break
     if current.tokens:
         yield current
-    yield Chunk(above=waiting)
+    yield _Chunk(above=waiting)
 
 
-def _opens(token: Token, following: Token | None, current: Chunk) -> bool:
+def _opens(token: Token, following: Token | None, current: _Chunk) -> bool:
     """Whether the first token of a line starts a statement rather than carrying on the current one."""
     kind, previous = token.type, current.tokens[-1].type
     if kind in _OPENERS:

@@ -26,7 +26,7 @@ from treerules.util.bulk import in_bulk
 LINE_WIDTH = 100
 INDENT = "    "
 
-_COUNTS = re.compile(r"# (before edits: )?(\d[\d,]{0,20}) rows?\b(.*)")
+_COUNTS = re.compile(r"# (before edits: )?(\d[\d,]{0,20}) rows?\b(.*)")  # untranslated
 _LISTS = (Operator.IN, Operator.NOT_IN)
 _width = lru_cache(maxsize=4096)(width)
 
@@ -52,7 +52,7 @@ def comment_beside(statement: Statement) -> str:
 
 def counts_comment(counts: TrainingCounts) -> str:
     rows = f"{counts.rows:,} {'row' if counts.rows == 1 else 'rows'}"
-    return f"# {'before edits: ' if counts.is_stale else ''}{rows}{counts.detail}"
+    return f"# {'before edits: ' if counts.is_stale else ''}{rows}{counts.detail}"  # untranslated
 
 
 def counts_in(comment: str) -> TrainingCounts | None:
@@ -74,9 +74,8 @@ def value_text(value: Value) -> str:
         case bool():
             return "TRUE" if value else "FALSE"
         case str():
-            return (
-                value if is_plain(value) and not glued_keyword(value) and value not in MEANT_AS_BLANK else quote(value)
-            )
+            is_bare = is_plain(value) and not glued_keyword(value) and value not in MEANT_AS_BLANK
+            return value if is_bare else quote(value)
     return number_text(float(value))
 
 
@@ -99,9 +98,9 @@ def condition_text(condition: Condition) -> str:
 class _Printer:
     """Gives text in pieces, between which a line may break."""
 
-    def __init__(self, doubtful_names: Container[str] = (), doubtful_values: Container[Value] = ()) -> None:
-        """The doubtful words are plain ones that need quotes in this file."""
-        self._doubtful_names, self._doubtful_values = doubtful_names, doubtful_values
+    def __init__(self, ambiguous_names: Container[str] = (), ambiguous_values: Container[Value] = ()) -> None:
+        """The ambiguous names and values are plain words that need quotes in this file."""
+        self._ambiguous_names, self._ambiguous_values = ambiguous_names, ambiguous_values
         # Rules from a tree share their parts. Each entry keeps its part alive, so that no other gets its id.
         self._printed: dict[tuple[int, str, int], tuple[Condition, list[str]]] = {}
 
@@ -158,21 +157,23 @@ class _Printer:
 
     def _comparison(self, comparison: Comparison) -> list[str]:
         column, operator = comparison.column, comparison.operator
-        name = quote(column, "`") if column in self._doubtful_names else name_text(column)
-        values = [quote(str(each)) if each in self._doubtful_values else value_text(each) for each in comparison.values]
+        name = quote(column, "`") if column in self._ambiguous_names else name_text(column)
+        values = [
+            quote(str(each)) if each in self._ambiguous_values else value_text(each) for each in comparison.values
+        ]
         if not values:
             return [f"{name} {operator}"]
         if operator in _LISTS:
-            return _listed(f"{name} {operator} ", values)
+            return _list_pieces(f"{name} {operator} ", values)
         return [f"{name} BETWEEN {values[0]} AND {values[1]}" if values[1:] else f"{name}{operator}{values[0]}"]
 
 
 def _has_room(depth: int, tests: Iterable[Comparison]) -> bool:
-    """Whether brackets that only help the eye would stay within the limit on nesting."""
+    """Whether optional brackets, added for readability, would stay within the limit on nesting."""
     return depth + any(each.operator in _LISTS for each in tests) < MOST_BRACKETS
 
 
-def _listed(prefix: str, values: Sequence[str]) -> list[str]:
+def _list_pieces(prefix: str, values: Sequence[str]) -> list[str]:
     """A bracketed list: one piece if it is short, else a piece for each value."""
     pieces = [f"{value}," for value in values[:-1]] + [f"{values[-1]})"]
     pieces[0] = f"{prefix}({pieces[0]}"
@@ -183,12 +184,12 @@ def _declaration_pieces(declaration: Declaration) -> list[str]:
     is_column = isinstance(declaration, Column)
     heading = f"{'COLUMN' if is_column else 'DECIDE'} {name_text(declaration.name)}{_as(declaration.label)}"
     entries = [value_text(value) + _as(words) for value, words in declaration.known.items()]
-    pieces = _listed(f"{heading} {declaration.kind} ", entries) if entries else [f"{heading} {declaration.kind}"]
+    pieces = _list_pieces(f"{heading} {declaration.kind} ", entries) if entries else [f"{heading} {declaration.kind}"]
     if isinstance(declaration, Column):
         pieces += [f"PERCENT OF {declaration.percent_of}"] if declaration.percent_of else []
         pieces += ["OPTIONAL"] if declaration.optional else []
         if blanks := [*map(value_text, declaration.missing_codes), *map(quote, declaration.blank_words)]:
-            pieces += _listed("MISSING ", blanks)
+            pieces += _list_pieces("MISSING ", blanks)
     return pieces
 
 

@@ -1,4 +1,4 @@
-"""The marks that training leaves in a rule file."""
+"""The META lines and hashes that record how a rule file was made, and whether it has been edited since."""
 
 import hashlib
 import re
@@ -13,8 +13,8 @@ HASH_KEYS = ("columns_sha256", "rules_sha256")
 ORIGIN_KEYS = ("imported_from", "algorithm", "criterion", "prune", "options", "target", "training_rows")
 RECORD_KEYS = frozenset({"format", *ORIGIN_KEYS, "suspected_leak", *HASH_KEYS})
 
-_COUNTS_NOTE = "# Each count is of the training rows, and holds only until a rule is edited."
-_TRAINED_DETAIL = re.compile(r'(, [\d.]+% (E?"([^"]|"")*"|[\w.+-]+)( by weight)?)?')
+_COUNTS_NOTE = "# Each count is of the training rows, and holds only until a rule is edited."  # untranslated
+_TRAINED_DETAIL = re.compile(r'(, [\d.]+% (E?"([^"]|"")*"|[\w.+-]+)( by weight)?)?')  # untranslated
 
 
 def is_learned(rule_id: str | None, meta: Mapping[str, str]) -> bool:
@@ -30,9 +30,8 @@ def is_edited(policy: Policy) -> bool | None:
 
 def with_stale_counts_marked(document: Document) -> Document:
     """An edit to one rule can move rows from any other, so after one, every training count says that it is old."""
-    if not any(each.counts and not each.counts.is_stale for each in document.each(Rule)) or not is_edited(
-        Policy.of(document)
-    ):
+    has_fresh_counts = any(each.counts and not each.counts.is_stale for each in document.each(Rule))
+    if not (has_fresh_counts and is_edited(Policy.of(document))):
         return document
     statements = (
         replace(each, counts=each.counts._replace(is_stale=True)) if isinstance(each, Rule) and each.counts else each

@@ -12,13 +12,13 @@ from treerules.errors import TreeRulesError
 from treerules.language.limits import MOST_BYTES
 from treerules.language.parser import parse
 from treerules.language.provenance import is_untouched
-from treerules.messages import notices
+from treerules.messages import _, notices
 from treerules.util.encoding import encoded
 from treerules.util.files import StrPath, read_bytes, require_replaceable, write_file
 
 
 def save_rules(path: StrPath, text: str, inputs: Iterable[object] = (), spare_sha256: str = "") -> None:
-    """A file that is there is backed up, unless it has this text, is as trained, or has the hash of a spare copy."""
+    """Backs up an existing file first, unless it has this text, is unedited since training, or has `spare_sha256`."""
     require_replaceable(path, inputs, by_rules=True)
     new = encoded(text)
     if path != "-" and Path(path).is_file():
@@ -41,5 +41,6 @@ def _back_up(path: Path) -> None:
         if not copy.exists():
             shutil.copy2(path, copy)
     except OSError as error:
-        raise TreeRulesError(f"{path}: cannot back it up: {error.strerror}") from error
-    notices.warning(f"{path} may hold edits, so it was copied to {copy.name} before being replaced")
+        raise TreeRulesError(_("{path}: cannot back it up: {cause}", path=path, cause=error.strerror)) from error
+    message = _("{path} may hold edits, so it was copied to {copy} before being replaced", path=path, copy=copy.name)
+    notices.warning(message)

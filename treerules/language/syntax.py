@@ -1,4 +1,4 @@
-"""Parsing one statement into its tokens' structure. Constants stay tokens until their type is known."""
+"""Parsing one statement into a syntax tree, with Lark's LALR parser. Constants stay tokens for now."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,9 +11,11 @@ from lark import Token as LarkToken
 from treerules.ir.conditions import Operator
 from treerules.language.tokens import GRAMMAR, Token
 
+_END = LarkToken("$END", "")
+
 
 @dataclass(slots=True)
-class Test:
+class RawComparison:
     """A comparison as typed. A sign such as `<=` is still its token."""
 
     name: Token
@@ -34,32 +36,32 @@ class Syntax:
     children: list[Any]
 
 
-class _Tests(Transformer[Token, Any]):
+class _SyntaxBuilder(Transformer[Token, Any]):
     def __default__(self, data: str, children: list[Any], meta: object) -> Syntax:
         return Syntax(str(data), children)
 
-    def compared(self, parts: list[Token]) -> Test:
-        return Test(parts[0], parts[1], parts[2:])
+    def compared(self, parts: list[Token]) -> RawComparison:
+        return RawComparison(parts[0], parts[1], parts[2:])
 
     cell = compared
 
-    def among(self, parts: list[Any]) -> Test:
-        return Test(parts[0], Operator.IN, parts[1])
+    def among(self, parts: list[Any]) -> RawComparison:
+        return RawComparison(parts[0], Operator.IN, parts[1])
 
-    def not_among(self, parts: list[Any]) -> Test:
-        return Test(parts[0], Operator.NOT_IN, parts[1])
+    def not_among(self, parts: list[Any]) -> RawComparison:
+        return RawComparison(parts[0], Operator.NOT_IN, parts[1])
 
-    def between(self, parts: list[Token]) -> Test:
-        return Test(parts[0], Operator.BETWEEN, parts[1:])
+    def between(self, parts: list[Token]) -> RawComparison:
+        return RawComparison(parts[0], Operator.BETWEEN, parts[1:])
 
     def not_between(self, parts: list[Token]) -> Syntax:
         return Syntax("negated", [self.between(parts)])
 
-    def missing(self, parts: list[Token]) -> Test:
-        return Test(parts[0], Operator.MISSING)
+    def missing(self, parts: list[Token]) -> RawComparison:
+        return RawComparison(parts[0], Operator.MISSING)
 
-    def present(self, parts: list[Token]) -> Test:
-        return Test(parts[0], Operator.PRESENT)
+    def present(self, parts: list[Token]) -> RawComparison:
+        return RawComparison(parts[0], Operator.PRESENT)
 
     def negated(self, parts: list[Any]) -> Any:
         twice = isinstance(parts[0], Syntax) and parts[0].data == "negated"
@@ -69,13 +71,10 @@ class _Tests(Transformer[Token, Any]):
         return parts
 
 
-_END = LarkToken("$END", "")
-
-
 @cache
 def grammar() -> Lark:
     starts = ["start", "disjunction", "stray"]
-    return Lark(GRAMMAR, parser="lalr", lexer="basic", start=starts, transformer=_Tests())
+    return Lark(GRAMMAR, parser="lalr", lexer="basic", start=starts, transformer=_SyntaxBuilder())
 
 
 def parse_tokens(tokens: Sequence[Any], start: str = "start") -> Any:
@@ -94,8 +93,8 @@ def parse_tokens(tokens: Sequence[Any], start: str = "start") -> Any:
         return Failure(index, frozenset(before.accepts()))  # type: ignore[no-untyped-call]
 
 
-def tests_in(syntax: Syntax | Test) -> Iterator[Test]:
-    if isinstance(syntax, Test):
+def tests_in(syntax: Syntax | RawComparison) -> Iterator[RawComparison]:
+    if isinstance(syntax, RawComparison):
         yield syntax
     else:
         for part in syntax.children:

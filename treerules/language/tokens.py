@@ -4,7 +4,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
-from treerules.ir.diagnostics import Range
+from treerules.ir.diagnostics import Diagnostic, Fix, Range
 from treerules.messages import is_invisible
 
 GRAMMAR = files("treerules.grammar").joinpath("rules.lark").read_text(encoding="utf-8")
@@ -34,8 +34,8 @@ class Token(str):
     start: int
     end: int
 
-    def saying(self, text: str) -> "Token":
-        """Other text in this token's place."""
+    def with_text(self, text: str) -> "Token":
+        """A token of the same type and position, with other text."""
         token = Token(text)
         token.type, token.line, token.start, token.end = self.type, self.line, self.start, self.end
         return token
@@ -44,6 +44,12 @@ class Token(str):
 def range_of(first: Token, last: Token | None = None) -> Range:
     last = first if last is None else last
     return Range(first.line, first.start + 1, last.line, last.end + 1)
+
+
+def error_at(code: str, where: Token | Range, message: str, hint: str = "", fix: Fix | str | None = None) -> Diagnostic:
+    """A parser's diagnostic. A `fix` that is text replaces what the diagnostic points at."""
+    place = range_of(where) if isinstance(where, Token) else where
+    return Diagnostic(code, place, message, hint, Fix(place, fix) if isinstance(fix, str) else fix)
 
 
 def text_of(token: Token) -> str:
