@@ -1,4 +1,4 @@
-"""Value sets back to conditions, as short as they can be said. The results have no NOT."""
+"""Value sets back to conditions, as short as possible. The results have no NOT."""
 
 import math
 from collections.abc import Mapping
@@ -55,8 +55,8 @@ def spell_set(values: ValueSet, column: Column) -> Condition:
 
 
 def _among(name: str, values: list[Value], negated: bool = False) -> Comparison:
-    operators = (Operator.NE, Operator.NOT_IN) if negated else (Operator.EQ, Operator.IN)
-    return Comparison(name, operators[len(values) > 1], tuple(values))
+    for_one, for_several = (Operator.NE, Operator.NOT_IN) if negated else (Operator.EQ, Operator.IN)
+    return Comparison(name, for_several if len(values) > 1 else for_one, tuple(values))
 
 
 def _number_parts(column: Column, numbers: Numbers) -> list[Condition]:

@@ -14,6 +14,8 @@ from treerules.ir.values import Kind, Value, cuts_around
 S = TypeVar("S", ValueSet, int)
 R = TypeVar("R", ValueSet, int)
 
+_MARK = "\ud800"  # Starts a hidden column's name. It is a lone surrogate, which no rule file can hold.
+
 
 @dataclass(slots=True)
 class Formula(Generic[S]):
@@ -163,7 +165,8 @@ def values_of(comparison: Comparison, column: Column) -> ValueSet:
             low, high = (cuts_around(float(end), kind)[side] for side, end in enumerate(comparison.values))
             values = Numbers((low, high) if low < high else ())
         case _:
-            cut = cuts_around(float(comparison.values[0]), kind)[operator in (Operator.LE, Operator.GT)]
+            low, high = cuts_around(float(comparison.values[0]), kind)
+            cut = high if operator in (Operator.LE, Operator.GT) else low
             values = Numbers((cut,), lowest=operator in (Operator.LT, Operator.LE))
     return values - blanks(column) if column.missing_codes else values
 
@@ -182,9 +185,6 @@ def exactly(values: Iterable[Value], kind: Kind) -> ValueSet:
 
 def blanks(column: Column) -> ValueSet:
     return exactly(column.missing_codes, column.kind).with_missing(True)
-
-
-_MARK = "\ud800"  # A lone surrogate, which no rule file can hold.
 
 
 def fraction_flag(name: str) -> str:

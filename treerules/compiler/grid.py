@@ -44,7 +44,8 @@ class Axis:
 
     def _mask(self, values: ValueSet) -> int:
         if isinstance(values, Numbers):
-            edges = [0] * values.lowest + [bisect_left(self.cuts, cut) + 1 for cut in values.cuts] + [self.size - 1]
+            edges = [0] if values.lowest else []
+            edges += [bisect_left(self.cuts, cut) + 1 for cut in values.cuts] + [self.size - 1]
             stops = edges[1::2]
             mask = mask_of(stops) - mask_of(edges[: 2 * len(stops) : 2])
         else:

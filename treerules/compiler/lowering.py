@@ -18,6 +18,8 @@ from treerules.ir.tree import Tree
 from treerules.ir.values import Value, above
 from treerules.util.bulk import in_bulk
 
+T = TypeVar("T")
+
 
 @dataclass(slots=True)
 class Segment:
@@ -46,10 +48,10 @@ def rules_of(
 
     The segments already say what an unexpected row gets, so it continues.
     """
-    spelt = cache(lambda name, values: spell_set(values, columns[name]))
+    condition_of = cache(lambda name, values: spell_set(values, columns[name]))
     rules: list[Statement] = []
     for number, segment in enumerate(segments, 1):
-        parts = [spelt(*test) for test in segment.sets.items()]
+        parts = [condition_of(*test) for test in segment.sets.items()]
         parts += [spell(Formula({}, segment.choices), columns)] if segment.choices else []
         if parts:
             rules.append(Rule(join(And, parts), segment.outcome, id=f"R{number}", counts=counts_of(segment)))
@@ -105,9 +107,6 @@ def _absorb(keeper: Segment, other: Segment, column: str) -> bool:
     return True
 
 
-T = TypeVar("T")
-
-
 def join_neighbours(
     rules: Iterable[T],
     kind_of: Callable[[T], Hashable],
@@ -118,7 +117,7 @@ def join_neighbours(
 
     Each is offered to `absorb` after the latest earlier one of its kind that differs from it in one column alone.
     """
-    # With a random number for each test, the sum of a rule's tests less one stands for all the others.
+    # Zobrist hashing: each test has a random number, so a rule's sum less one test's number hashes its other tests.
     marks: dict[tuple[str, Hashable], int] = defaultdict(partial(Random(0).getrandbits, 60))
     latest: dict[Hashable, dict[tuple[str, int], T]] = defaultdict(dict)
     kept = []

@@ -1,4 +1,4 @@
-"""Choosing where to cut one column so that few rules lie on both sides."""
+"""Rules to a plan of nested tests, which splits on a column wherever few rules lie on both sides."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,11 +16,16 @@ from treerules.ir.sets import ValueSet
 from treerules.util.bulk import in_bulk
 
 K = TypeVar("K")
+Pending = list[tuple[int, Formula[int]]]  # Rules by index, each with what is left to test.
 
+# Rules that straddle a split are copied to both sides. The copies may add this many times the file's size.
+COPY_BUDGET = 2
+# A split is sought in this many columns, and in each among this many of the most used edges and sets.
+CANDIDATE_COLUMNS = 4
 CANDIDATES = 6
 
 
-class Split(NamedTuple):
+class _Split(NamedTuple):
     column: str
     sides: list[int]  # Cells that together make up the known ones.
     copied: int  # The size of the rules that lie on both sides.
@@ -31,7 +36,7 @@ class Split(NamedTuple):
         return self.copied / self.parted if self.copied else 0
 
 
-def best_split(axis: Axis, known: int, rules: Sequence[tuple[int, int]]) -> Split | None:
+def _best_split(axis: Axis, known: int, rules: Sequence[tuple[int, int]]) -> _Split | None:
     """`rules` holds each rule's cells and size. None where every split copies more than it parts."""
     sizes: dict[int, int] = {}
     for cells, size in rules:
@@ -40,7 +45,7 @@ def best_split(axis: Axis, known: int, rules: Sequence[tuple[int, int]]) -> Spli
     wanted = reduce(or_, sizes.keys() - {known}, 0)
     unwanted = [known & ~wanted] if known & ~wanted else []
     if len(sizes) == 1:  # Every rule asks the same, so ask it once.
-        return Split(name, [wanted, *unwanted], 0, 0) if wanted else None
+        return _Split(name, [wanted, *unwanted], 0, 0) if wanted else None
     splits, tried = [], {0, wanted}
     for side in _candidates(axis, sizes):
         if (first := wanted & side) in tried:
@@ -56,11 +61,11 @@ def best_split(axis: Axis, known: int, rules: Sequence[tuple[int, int]]) -> Spli
         if copied <= 2 * parted:
             # Missing and unnamed values go last, where they need no test.
             sides = [*sorted([first, second]), *unwanted]
-            splits.append(Split(name, sides, copied + sizes.get(known, 0) * len(unwanted), parted))
+            splits.append(_Split(name, sides, copied + sizes.get(known, 0) * len(unwanted), parted))
     return min(splits, key=lambda split: (split.waste, -split.parted), default=None)
 
 
-def heaviest(weights: Mapping[K, int], count: int) -> list[K]:
+def _heaviest(weights: Mapping[K, int], count: int) -> list[K]:
     return sorted(weights, key=weights.__getitem__, reverse=True)[:count]
 
 
@@ -72,17 +77,12 @@ def _candidates(axis: Axis, sizes: Mapping[int, int]) -> list[int]:
             edges[lowest_bit(present)] += size
             edges[present.bit_length()] += size
     sides: list[int] = []
-    for edge in (sorted(map(lowest_bit, sizes))[len(sizes) // 2], *heaviest(edges, CANDIDATES)):
+    for edge in (sorted(map(lowest_bit, sizes))[len(sizes) // 2], *_heaviest(edges, CANDIDATES)):
         sides += below_bit(edge), below_bit(edge) | axis.missing
     sides.append(axis.missing)
-    for common in heaviest(sizes, CANDIDATES):
+    for common in _heaviest(sizes, CANDIDATES):
         sides += common, reduce(or_, filter(common.__and__, sizes))
     return sides
-
-
-# Rules that straddle a split are copied to both sides. The copies may add this many times the file's size.
-COPY_BUDGET = 2
-CANDIDATE_COLUMNS = 4
 
 
 class Arm(NamedTuple):
@@ -143,9 +143,6 @@ class Program:
         return [Arm(option, 0, True) for option in self.formulas[0].options] if self.rules.guard else []
 
 
-Pending = list[tuple[int, Formula[int]]]
-
-
 @dataclass
 class _Region:
     """The rows that reach one step, and the rules that may still decide them."""
@@ -186,7 +183,7 @@ class _Compiler:
         self.regions = [root]
 
     def _unshadowed(self, formulas: Sequence[Formula[ValueSet]]) -> Iterator[Formula[int]]:
-        """A rule on one column takes its values from later rules like it, so a ladder of limits can be halved."""
+        """One-column rules lose the cells that earlier ones take, so that a ladder of cutoffs can be bisected."""
         taken: dict[str, int] = {}
         for formula in map(self.grid.encode, formulas):
             if len(formula.sets) == 1 and not formula.choices:
@@ -215,21 +212,21 @@ class _Compiler:
             region.pending = region.pending[leading:]
         return [*arms, Arm(Formula({}), region.default, True)]
 
-    def _split(self, region: _Region) -> Split | None:
+    def _split(self, region: _Region) -> _Split | None:
         mentions = Counter(chain.from_iterable([formula.sets for _, formula in region.pending]))
         splits = []
-        for column in filterfalse(flagged, heaviest(mentions, CANDIDATE_COLUMNS if len(region.pending) > 1 else 0)):
+        for column in filterfalse(flagged, _heaviest(mentions, CANDIDATE_COLUMNS if len(region.pending) > 1 else 0)):
             axis = self.grid.axes[column]
             known = region.known.get(column, axis.everything)
             rules = [(formula.sets.get(column, known) & known, self.sizes[index]) for index, formula in region.pending]
-            split = best_split(axis, known, rules)
+            split = _best_split(axis, known, rules)
             if split and split.copied <= region.budget:
                 if not split.copied:
                     return split
                 splits.append(split)
         return min(splits, key=lambda split: split.waste, default=None)
 
-    def _branches(self, region: _Region, split: Split) -> list[Arm]:
+    def _branches(self, region: _Region, split: _Split) -> list[Arm]:
         sides = [(cells, region.narrowed(split.column, cells)) for cells in split.sides]
         if 2 * region.depth >= self.max_depth:  # Running out of depth: the largest side should not nest.
             sides.sort(key=lambda side: len(side[1].pending))
@@ -252,6 +249,6 @@ class _Compiler:
         return sum([self.sizes[index] for index, _ in region.pending])
 
 
-def _straddlers_first(pending: Pending, split: Split) -> int:
+def _straddlers_first(pending: Pending, split: _Split) -> int:
     """How many leading rules ignore the split's column. Trying them before it saves copying them."""
     return next(position for position, (_, formula) in enumerate(pending) if split.column in formula.sets)

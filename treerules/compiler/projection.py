@@ -1,4 +1,4 @@
-"""A plan without the tests that only tell apart verdicts that give the same value."""
+"""Projecting a plan onto one output, such as the decision: tests that cannot change that output are dropped."""
 
 from collections.abc import Hashable, Sequence
 
@@ -14,7 +14,7 @@ def merged(plan: Plan, values: Sequence[Hashable]) -> Plan:
     firsts: dict[Hashable, int] = {}
     alike = [firsts.setdefault(value, index) for index, value in enumerate(values)]
     steps: list[Sequence[Arm]] = list(plan.steps)
-    shapes: dict[Hashable, int] = {}
+    shapes: dict[Hashable, int] = {}  # Hash-consing: steps of one shape share the first such step, their twin.
     twins: dict[int, int] = {}
 
     def redirected(arm: Arm) -> Arm:
