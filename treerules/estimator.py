@@ -11,11 +11,11 @@ import pandas as pd
 from treerules.data.frames import Frame, plain_cell
 from treerules.data.table import Array, require_columns
 from treerules.errors import DataError
+from treerules.messages import _
 from treerules.ruleset import RuleSet
 from treerules.training.model import Model, recorded_rules
-from treerules.training.problem import TableProblem, checked_weights
 from treerules.training.settings import Settings
-from treerules.training.task import Task
+from treerules.training.task import TableProblem, Task, checked_weights
 from treerules.training.thresholds import narrowed
 from treerules.training.trees.nodes import LEAF, Nodes
 from treerules.training.trees.pruning import collapse_points, impurities
@@ -26,7 +26,7 @@ try:
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 except ImportError as error:
-    raise ImportError("TreeClassifier needs scikit-learn: pip install scikit-learn") from error
+    raise ImportError(_("TreeClassifier needs scikit-learn: pip install scikit-learn")) from error
 
 
 class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -119,12 +119,12 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[TableProblem, Array]:
         if y is None:
-            raise DataError("TreeClassifier requires y to be passed, but the target y is None")
+            raise DataError(_("TreeClassifier requires y to be passed, but the target y is None"))
         frame, name = self._frame(X, reset=True), str(getattr(y, "name", None) or "y")
         y = column_or_1d(y, warn=True)
         check_consistent_length(frame.frame, y)
         if not len(y) or pd.isna(y).any() or (y.dtype.kind == "f" and np.isinf(y).any()):
-            raise DataError("y is empty, or contains NaN or infinity; every row needs a class")
+            raise DataError(_("y is empty, or contains NaN or infinity; every row needs a class"))
         check_classification_targets(y)
         labels, distinct = pd.factorize(y, sort=True)
         classes = np.asarray(distinct, y.dtype)
@@ -136,7 +136,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table = frame.inferred(frame.names, {})
         table = replace(table, columns={name: narrowed(values) for name, values in table.columns.items()})
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
-        outcomes = ["" if value is None else value for _, value in map(plain_cell, classes.tolist())]
+        outcomes = ["" if value is None else value for _kind, value in map(plain_cell, classes.tolist())]
         return TableProblem(Task(name, outcomes, settings), table, labels, weights, keeps_order=True), classes
 
     def _frame(self, X: Any, reset: bool) -> Frame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,32 +13,36 @@ from treerules.backends.prose import Wording
 from treerules.data.opening import Data, open_table
 from treerules.database.stored_table import is_spark_frame, link_to
 from treerules.errors import DataError, OptionError
-from treerules.messages import notices, option
+from treerules.messages import _, notices, option
 from treerules.ruleset import RuleSet
-from treerules.training.comparison import contend
+from treerules.training.comparison import compared_figures
 from treerules.training.curve import PruningCurve, pruning_curve
 from treerules.training.in_database.preparing import prepare_stored
 from treerules.training.model import Model, recorded_rules
 from treerules.training.preparing import prepare
-from treerules.training.problem import Problem
 from treerules.training.rare_classes import by_rate
 from treerules.training.settings import ALGORITHMS, Settings
 from treerules.training.summary import Summary, summarise
+from treerules.training.task import Problem
 from treerules.training.trace import Step, print_step, trace
 from treerules.training.trees.fitting import FOLDS, Fitter
 from treerules.util.files import StrPath, suffix_among
 
 
 class TrainedRules(RuleSet):
-    """Rules that still know their training."""
+    """Rules that keep their model and its data, for the summary, the pruning curve and the trace."""
 
     def __init__(self, problem: Problem, test: Problem | None = None) -> None:
         model = Model(problem)
         if rated := by_rate(model, problem):
             model, problem, test = rated, problem.with_task(rated.task), test and test.with_task(rated.task)
-            notices.warning(f"deciding by the rate of {model.settings.positive}, which is rare; the summary says how")
+            notices.warning(
+                _("deciding by the rate of {rare}, which is rare; the summary says how", rare=model.settings.positive)
+            )
         for name in (each.column.name for each in model.used_features if each.others):
-            notices.warning(f"the rare categories of {name} go together as any other value, which new values will join")
+            notices.warning(
+                _("the rare categories of {name} go together as any other value, which new values will join", name=name)
+            )
         self._problem, self._test, self._model = problem, test, model
         super().__init__(recorded_rules(model), model.tree)
 
@@ -61,17 +65,21 @@ class TrainedRules(RuleSet):
         draw_training(Wording(self.policy.main, lang), curve.points, curve.chosen, curve.loss, importances).save(path)
 
     def trace(self) -> list[Step]:
-        """What each column offered at each of the first nodes, in the table's order."""
-        task = self._problem.task
-        classes = task.classes if task.positive is None else ["others", task.classes[task.positive]]
-        with closing(self._problem) as problem:
-            dataset = problem.dataset()
-            return trace(dataset, Fitter(task.settings, task.goal()).growth_settings(dataset), classes, problem.names)
+        """Each column's best split at each of the first nodes, in the table's order."""
+        return self._trace("others")
 
     def print_trace(self) -> None:
         """`trace` as tables, on standard error."""
-        for step in self.trace():
+        for step in self._trace(_("others")):
             print_step(step)
+
+    def _trace(self, others: str) -> list[Step]:
+        """`others` names the classes that are not the positive one."""
+        task = self._problem.task
+        classes = task.classes if task.positive is None else [others, task.classes[task.positive]]
+        with closing(self._problem) as problem:
+            dataset = problem.dataset()
+            return trace(dataset, Fitter(task.settings, task.goal()).growth_settings(dataset), classes, problem.names)
 
 
 def train(
@@ -90,7 +98,7 @@ def train(
     `data` is a pandas or Spark DataFrame, or a table's path. Or else give a `database`'s URL and a `table` there.
     """
     if target is None:
-        raise OptionError(f"name the column to decide with {option('target')}")
+        raise OptionError(_("name the column to decide with {option}", option=option("target")))
     if plot is not None:
         suffix_among(plot, PICTURE_SUFFIXES)
     settings, link = Settings.of(options), link_to(data, database, table)
@@ -110,9 +118,9 @@ def train(
 def _trained(problem: Problem) -> TrainedRules:
     if (share := problem.task.settings.test_size) is None:
         return TrainedRules(problem)
-    training, test = problem.holdout(share)
+    training, test = problem.holdout(share, problem.task.settings.random_state)
     if not len(training) or not len(test):
-        raise DataError(f"{len(problem)} rows are too few to hold out a share of {share}")
+        raise DataError(_("{rows} rows are too few to hold out a share of {share}", rows=len(problem), share=share))
     return TrainedRules(training, test)
 
 
@@ -127,23 +135,30 @@ def compare(
 ) -> pd.DataFrame:
     """Cross-validate the algorithms on the same folds: one row for each. Takes the options of `train`."""
     if not isinstance(folds, int) or folds < 2:
-        raise OptionError(f"{option('folds')} must be a whole number of at least 2, not {folds!r}")
+        raise OptionError(
+            _(
+                "{option} must be a whole number of at least {least}, not {value!r}",
+                option=option("folds"),
+                least=2,
+                value=folds,
+            )
+        )
     if {"algorithm", "test_size"} & options.keys():
-        raise OptionError("compare takes algorithms and folds, in place of algorithm and test_size")
+        raise OptionError(_("compare takes algorithms and folds, in place of algorithm and test_size"))
     if is_spark_frame(data) or {"database", "table"} & options.keys():
-        raise OptionError("compare needs its rows in memory; give it a sample of the stored table")
+        raise OptionError(_("compare needs its rows in memory; give it a sample of the stored table"))
     given = [algorithms] if isinstance(algorithms, str) else algorithms
     names = [Settings(algorithm=each).algorithm for each in given]
     shared = Settings.of(options | {"algorithm": "id3"})
     if (shared.bins or shared.n_bins) and "id3" not in names:
-        raise OptionError("only id3 bins numbers")
+        raise OptionError(_("only id3 bins numbers"))
     problem = prepare(open_table(data, [str(target)], shared.missing), str(target), shared, sample_weight)
     if len(problem) < 2:
-        raise DataError("cross-validation needs at least 2 rows")
+        raise DataError(_("cross-validation needs at least 2 rows"))
     rows = {}
     for name in names:
         settings = shared if name == "id3" else replace(shared, algorithm=name, bins=None, n_bins=None)
-        result = asdict(contend(problem, settings, folds))
-        rows[name] = result.pop("figures") | {key.replace("_", " "): value for key, value in result.items()}
-        rows[name] |= {} if sample_weight is None else {"weighted": True}
+        rows[name] = compared_figures(problem, settings, folds)
+        if sample_weight is not None:
+            rows[name]["weighted"] = True
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("algorithm")

@@ -1,31 +1,22 @@
 """The algorithms side by side, on the same folds."""
 
 from collections import Counter
-from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
 
 from treerules.compiler.lowering import lower
 from treerules.ir.document import Rule
 from treerules.ir.tree import Tree
-from treerules.training.problem import TableProblem
+from treerules.messages import N_
 from treerules.training.settings import Settings
 from treerules.training.summary import cross_validated, figures_of
+from treerules.training.task import TableProblem
 
 TOP_LEVELS = 2
 
 
-@dataclass(frozen=True)
-class Contender:
-    figures: dict[str, float | None]  # On the held-out rows of all folds together.
-    rules: float
-    depth: float
-    root: str | None  # The column that the first split is most often on.
-    same_root: float  # The share of folds that start with it.
-    top_overlap: float  # How far two folds' columns in the top two levels agree, from 0 to 1, on average.
-
-
-def contend(problem: TableProblem, settings: Settings, folds: int) -> Contender:
+def compared_figures(problem: TableProblem, settings: Settings, folds: int) -> dict[str, object]:
+    """One algorithm's row of the comparison. Accuracy and the like are on the held-out rows of all folds together."""
     problem = problem.with_settings(settings.with_categorical(problem.task.settings.categorical))
     tallies, trees = [], []
     for model, held in cross_validated(problem, folds):
@@ -34,17 +25,15 @@ def contend(problem: TableProblem, settings: Settings, folds: int) -> Contender:
     levels = list(map(_columns_by_level, trees))
     tops = [set().union(*each[:TOP_LEVELS]) for each in levels]
     [(root, count)] = Counter(tree.nodes[0].column for tree in trees).most_common(1)
-    return Contender(
-        figures_of(sum(tallies[1:], tallies[0]), model),
-        fmean(len(lower(tree).each(Rule)) for tree in trees),
-        fmean(map(len, levels)),
-        root,
-        count / len(trees),
-        fmean(
-            len(first & second) / len(first | second) if first | second else 1
-            for first, second in combinations(tops, 2)
-        ),
-    )
+    overlaps = (len(one & other) / len(one | other) if one | other else 1 for one, other in combinations(tops, 2))
+    return {
+        **figures_of(sum(tallies[1:], tallies[0]), model),
+        N_("rules"): fmean(len(lower(tree).each(Rule)) for tree in trees),
+        N_("depth"): fmean(map(len, levels)),
+        N_("root"): root,  # The column that the first split is most often on.
+        N_("same root"): count / len(trees),  # The share of folds that start with it.
+        N_("top overlap"): fmean(overlaps),  # The Jaccard index of two folds' columns in the top levels.
+    }
 
 
 def _columns_by_level(tree: Tree) -> list[set[str]]:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -16,7 +16,41 @@ from treerules.training.trees.grower import Observer, RowGrower
 from treerules.training.trees.nodes import Nodes
 
 
-class Rows(ABC):
+class Sampler(Protocol):
+    """Picks rows at random. Each pair is the rest and those held out, in the form that `Splittable.take` accepts."""
+
+    def fold_rows(self, count: int, seed: int, repeats: int) -> Iterator[tuple[Any, Any]]: ...
+
+    def holdout_rows(self, share: float, seed: int) -> tuple[Any, Any]: ...
+
+
+class Splittable(ABC):
+    """Rows that can be split into some to train on and some to hold out."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def sampler(self) -> Sampler: ...
+
+    @abstractmethod
+    def take(self, rows: Any) -> Self: ...
+
+    def folds(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple[Self, Self]]:
+        """Repeated k-fold cross-validation: each repeat holds every row out once."""
+        for rest, held in self.sampler().fold_rows(count, seed, repeats):
+            if len(rest):
+                yield self.take(rest), self.take(held)
+
+    def holdout(self, share: float, seed: int) -> tuple[Self, Self]:
+        """The rest of the rows, and this share of them."""
+        rest, held = self.sampler().holdout_rows(share, seed)
+        return self.take(rest), self.take(held)
+
+
+class Rows(Splittable):
+    """Labelled rows whose columns are encoded as features."""
+
     features: Sequence[Feature]
     class_weights: Array
 
@@ -25,16 +59,13 @@ class Rows(ABC):
         return len(self.class_weights)
 
     def tally(self, nodes: Nodes, weighted: bool = True) -> Array:
-        """As `ends`, for the rows that pass each node on their one path."""
+        """By node and class, the sample weight of the rows that pass through the node, or their number."""
         return nodes.summed_upwards(self.ends(nodes, weighted))
 
     @property
     @abstractmethod
     def is_weighted(self) -> bool:
         """Whether there are sample weights."""
-
-    @abstractmethod
-    def __len__(self) -> int: ...
 
     @abstractmethod
     def ends(self, nodes: Nodes, weighted: bool = True) -> Array:
@@ -46,14 +77,6 @@ class Rows(ABC):
     @abstractmethod
     def has_distinct(self, count: int) -> bool:
         """Whether at least this many rows differ from each other."""
-
-    @abstractmethod
-    def folds(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple[Self, Self]]:
-        """Rows to train on and rows held out, where each repeat holds every row out once."""
-
-    @abstractmethod
-    def holdout(self, share: float, seed: int) -> tuple[Self, Self]:
-        """The rest of the rows, and this share of them."""
 
 
 @dataclass(frozen=True)
@@ -92,12 +115,8 @@ class Dataset(Rows):
     def has_distinct(self, count: int) -> bool:
         return any(len(np.unique(hashes)) >= count for hashes in (self.fingerprints[: 10 * count], self.fingerprints))
 
-    def folds(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple["Dataset", "Dataset"]]:
-        return ((self.take(rest), self.take(held)) for rest, held in self.fold_rows(count, seed, repeats))
-
-    def holdout(self, share: float, seed: int) -> tuple["Dataset", "Dataset"]:
-        rest, held = self.holdout_rows(share, seed)
-        return self.take(rest), self.take(held)
+    def sampler(self) -> Self:
+        return self
 
     @cached_property
     def fingerprints(self) -> Array:
@@ -112,13 +131,13 @@ class Dataset(Rows):
         return hashes
 
     def shuffles(self, seed: int) -> Iterator[Array]:
-        """Random orders of the rows, class by class. Dealing rows out in such an order is stratified."""
+        """Random orders of the rows, grouped by class, so that taking every k-th row gives a stratified sample."""
         random, canonical = np.random.default_rng(seed), self.fingerprints.argsort()
         while True:
             order = random.permutation(canonical)
             yield order[self.labels[order].argsort(kind="stable")]
 
-    def fold_rows(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple[Array, Array]]:
+    def fold_rows(self, count: int, seed: int, repeats: int) -> Iterator[tuple[Array, Array]]:
         count = min(count, len(self))
         for _, order in zip(range(repeats), self.shuffles(seed), strict=False):
             for fold in range(count):

@@ -12,6 +12,7 @@ from treerules.errors import OptionError
 from treerules.ir.document import Column
 from treerules.ir.sets import Numbers, ValueSet, fold
 from treerules.ir.values import BLANK_WORDS, Kind, Value, cuts_around, single
+from treerules.messages import _
 from treerules.training.settings import Settings
 from treerules.training.thresholds import cuts_for, denoised, observed_cuts, short_cuts
 
@@ -87,7 +88,7 @@ def feature_of(name: str, values: Values, settings: Settings, rows: Array | None
     )
     if not values.kind.numeric or name in settings.categorical:
         if edges is not None:
-            raise OptionError(f"{name} holds categories, so it cannot be binned")
+            raise OptionError(_("{name} holds categories, so it cannot be binned", name=name))
         return _categories(column, values, rows, pooled=not settings.method.release8)
     if settings.method.binned:
         if edges is None:
@@ -102,7 +103,7 @@ def _categories(column: Column, values: Values, rows: Array | None, pooled: bool
     if column.kind.numeric:
         distinct = list(map(float, distinct))
         if np.isinf(distinct).any():
-            raise OptionError(f"{column.name} holds infinity, which cannot be a category")
+            raise OptionError(_("{name} holds infinity, which cannot be a category", name=column.name))
     blanks, counts = np.split(np.bincount(positions + 1, rows), [1])
     rare = _rare(counts, blanks[0] + counts.sum()) & pooled
     common = [distinct[at] for at in np.flatnonzero(~rare)]

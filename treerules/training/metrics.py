@@ -8,6 +8,7 @@ import numpy as np
 from treerules.data.table import Array
 from treerules.ir.values import Value
 from treerules.training.trees.pruning import impurities
+from treerules.util import classification
 
 # How many standard deviations a normal variable exceeds by chance once in a hundred.
 ONE_IN_A_HUNDRED = 2.326
@@ -39,15 +40,16 @@ class Tally:
     def totals(self) -> Array:
         return sum(self.counts.values(), np.zeros(self.classes))
 
+    def matrix(self, classes: Sequence[Value]) -> Array:
+        """A row for each class as a decision, and then one for each other decision."""
+        return np.array([self.of(decision) for decision in dict.fromkeys([*classes, *self.counts])])
+
     def accuracy(self, classes: Sequence[Value]) -> float:
-        return float(sum(self.of(each)[label] for label, each in enumerate(classes)) / self.totals.sum())
+        return classification.accuracy(self.matrix(classes))
 
     def recall(self, classes: Sequence[Value]) -> dict[Value, float | None]:
-        totals = self.totals
-        return {
-            each: float(self.of(each)[label] / totals[label]) if totals[label] else None
-            for label, each in enumerate(classes)
-        }
+        recalls = classification.recall(self.matrix(classes)).tolist()
+        return {name: None if math.isnan(each) else each for name, each in zip(classes, recalls, strict=True)}
 
     def is_beyond_chance(self) -> bool:
         """A G-test, at the 1% level, of whether rows that get different decisions differ in class."""

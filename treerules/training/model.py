@@ -13,8 +13,8 @@ from treerules.language.printer import outcome_text
 from treerules.language.provenance import with_record
 from treerules.training.features import Feature
 from treerules.training.metrics import Tally
-from treerules.training.problem import Problem
 from treerules.training.settings import Settings
+from treerules.training.task import Problem
 from treerules.training.trees.conversion import Census, tree_nodes
 from treerules.training.trees.fitting import Fitter
 from treerules.training.trees.nodes import LEAF, Nodes
@@ -109,7 +109,7 @@ def recorded_rules(model: Model) -> Document:
         if not segment.rows:
             return TrainingCounts(0)
         share = f", {segment.counts[label] / sum(segment.counts):.1%} {outcome_text(name)}"
-        return TrainingCounts(segment.rows, f"{share} by weight" if model.is_weighted else share)
+        return TrainingCounts(segment.rows, f"{share} by weight" if model.is_weighted else share)  # untranslated
 
     stated = {"algorithm": settings.algorithm, "criterion": settings.method.criterion, "prune": settings.method.prune}
     options = [
@@ -118,9 +118,9 @@ def recorded_rules(model: Model) -> Document:
         if each.name not in stated and (value := getattr(settings, each.name)) != each.default
     ]
     if model.is_weighted:
-        options.append("sample weights")
+        options.append("sample weights")  # untranslated
     if task.chose_cutoff:
-        options.append("the default for a rare class")
+        options.append("the default for a rare class")  # untranslated
     record = stated | {
         "options": "; ".join(options),
         "target": task.target,

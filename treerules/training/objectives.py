@@ -108,7 +108,7 @@ class Cutoffs(Goal):
 class Score(Goal):
     """The share of class 1, judged by log loss, which also tells low risks apart."""
 
-    loss = "log loss"
+    loss = "log loss"  # untranslated
 
     def is_borne_out(self, unseen: Tally, gain: float) -> bool:
         return gain > 0

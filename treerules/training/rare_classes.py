@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from treerules.ir.values import Value
 from treerules.training.model import Model
-from treerules.training.problem import Problem
 from treerules.training.settings import Settings
+from treerules.training.task import Problem
 
 # Majority rules that catch less than this share of the rarer class are of no use.
 LEAST_RECALL = 0.05

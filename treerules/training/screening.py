@@ -1,4 +1,4 @@
-"""Columns that name or date a row. A tree can learn them by heart, and new rows never match."""
+"""Finding the columns of ids and dates. A tree overfits them, and new rows never have the same values."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -9,12 +9,14 @@ import numpy as np
 
 from treerules.data.table import Array, Values
 from treerules.ir.values import Kind
-from treerules.messages import notices
+from treerules.messages import N_, _, notices
 
 FEWEST_ROWS = 10
 MOSTLY = 0.9
 SAMPLE = 1000
 FEWEST_PEOPLE = 20
+
+_HOLDS_DATES = N_("left out {name}: it holds dates; --keep keeps it")
 
 _NUMBERED = (
     "acc|account|acct|agreement|app|applicant|application|borrower|card|case|cif|client|contract|cust|customer|emp"
@@ -63,12 +65,12 @@ class Extent(NamedTuple):
     distinct: int
     low: float = 0
     high: float = 0
-    rises: bool = False  # With every row.
+    rises: bool = False  # Whether each row's value is above the one before.
 
     @classmethod
     def of(cls, values: Values) -> "Extent":
         data = values.data[~values.missing]
-        if values.kind is Kind.TEXT:
+        if not values.kind.ordered:
             return cls(len(data), int(np.count_nonzero(np.bincount(data))))
         return cls(len(data), len(np.unique(data)), data.min(), data.max(), bool((np.diff(data) > 0).all()))
 
@@ -83,43 +85,51 @@ def unfit_columns(
         if name not in wanted and (why := _unfit_because(name, values, whole)):
             unfit[name] = why
         elif name not in wanted and len(values.texts) > FEWEST_ROWS and all(map(_AMOUNT.fullmatch, values.texts)):
-            notices.warning(f"{name} holds numbers as text, so they are categories; convert them if they are amounts")
+            notices.warning(
+                _("{name} holds numbers as text, so they are categories; convert them if they are amounts", name=name)
+            )
     if len(unfit) == len(columns):
         return ()
     for name, why in unfit.items():
-        notices.warning(f"left out {name}: {why}; --keep keeps it")
+        notices.warning(_(why, name=name))
     return unfit
 
 
 def _unfit_because(name: str, values: Values, extent: Callable[[], Extent]) -> str | None:
+    """The notice for a column that is an id or a date, still to be translated."""
     if _PERSON_NAME.search(name) and Extent.of(values).distinct >= FEWEST_PEOPLE:
-        return "it names a person or a loan"
-    if values.kind is Kind.TEXT:
+        return N_("left out {name}: it names a person or a loan; --keep keeps it")
+    if values.kind.family is Kind.TEXT:
         if not (texts := values.texts[:SAMPLE]):
             return None
         if sum(bool(_DATE.fullmatch(text)) for text in texts) >= MOSTLY * len(texts):
-            return "it holds dates"
+            return _HOLDS_DATES
         seen = Extent.of(values)
-        filled, distinct, *_ = extent() if 2 * seen.distinct > seen.filled else seen  # A sample has fewer repeats.
+        # A sample has fewer repeats than its table, so many distinct values must be confirmed on the whole column.
+        filled, distinct, *_ = extent() if 2 * seen.distinct > seen.filled else seen
         share = distinct / filled
         is_id = share >= MOSTLY or (share > 0.5 and (filled >= 10 * FEWEST_ROWS or _ID_NAME.search(name)))
-        return "nearly every row has a value of its own" if is_id and filled >= FEWEST_ROWS else None
+        if is_id and filled >= FEWEST_ROWS:
+            return N_("left out {name}: nearly every row has a value of its own; --keep keeps it")
+        return None
     head = values.data[:SAMPLE][~np.isnan(values.data[:SAMPLE])]
     if not values.kind.numeric or len(head) < FEWEST_ROWS:
         return None
     if _DATE_NAME.search(name) and any(low <= head.min() and head.max() <= high for low, high in _DATE_COUNTS):
-        return "it holds dates"
+        return _HOLDS_DATES
     if not (np.isfinite(head) & (head == np.floor(head))).all():
         return None
     century = 200_000 if _MONTH_NAME.search(name) and 1000 < head.min() <= head.max() < 10_000 else 0  # 2401
     if _are_dates(head + century) and _are_dates(values.data[~values.missing] + century):
-        return "it holds dates"
+        return _HOLDS_DATES
     share = len(np.unique(head)) / len(head)
     is_named = _ID_NAME.search(name) and (share >= MOSTLY or (share > 0.2 and len(head) >= 10 * FEWEST_ROWS))
-    return "it looks like a row id or a serial number" if is_named or (share == 1 and _count_rows(extent())) else None
+    if is_named or (share == 1 and _is_serial_number(extent())):
+        return N_("left out {name}: it looks like a row id or a serial number; --keep keeps it")
+    return None
 
 
-def _count_rows(whole: Extent) -> bool:
+def _is_serial_number(whole: Extent) -> bool:
     """Whether whole numbers run without a gap, rise with every row, or are long and close together."""
     span, low, is_long = whole.high - whole.low + 1, whole.low, whole.filled >= 10 * FEWEST_ROWS
     is_run = span == whole.filled and (low in (0, 1) or is_long)

@@ -4,17 +4,24 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
+from treerules.messages import N_, _
 from treerules.training.metrics import Tally
 from treerules.training.model import Model
 from treerules.training.objectives import Cutoffs, Majority, Score
-from treerules.training.problem import Problem, TableProblem
+from treerules.training.task import Problem, TableProblem
 from treerules.training.trees.fitting import FEWEST_TO_HOLD_OUT, FOLDS
+
+# A class is rarely decided when its recall is below this.
+LOW_RECALL = 0.25
+# Figures are keyed in English. For each key that has fields, the message and the values that it was made from.
+_KEY_PARTS: dict[str, tuple[str, dict[str, object]]] = {}
 
 
 @dataclass(frozen=True)
 class Summary:
-    """Each figure has its name, its value on the training rows, and its value on unseen rows."""
+    """Each figure has an English key, its value on the training rows, and its value on unseen rows."""
 
     figures: dict[str, tuple[float | None, float | None]]
     unseen_rows: str  # Where those came from.
@@ -22,96 +29,126 @@ class Summary:
     advice: list[str]
     weighted: bool  # Whether the figures are shares of the sample weight, rather than of the rows.
     suspected_leak: str | None  # A column that gives the outcome away.
+    labels: dict[str, str]  # Each figure's heading in the user's language, by its key.
 
 
 def summarise(model: Model, problem: Problem, test: Problem | None) -> Summary:
     training = model.tally(problem)
     if test is not None:
-        unseen, source = model.tally(test), f"{len(test):,} test rows"
+        unseen, source = model.tally(test), _("{rows:,} test rows", rows=len(test))
     elif model.fit.held_out:
-        unseen, source = model.fit.held_out, "the pruning folds"
+        unseen, source = model.fit.held_out, _("the pruning folds")
     elif not isinstance(problem, TableProblem):  # Five more trees would cost a large table dearly.
-        unseen, source = Tally(training.classes), "none; --test-size holds some out"
+        unseen, source = Tally(training.classes), _("none; --test-size holds some out")
     else:
         folds = (fitted.tally(held) for fitted, held in cross_validated(problem, FOLDS))
-        unseen, source = sum(folds, Tally(training.classes)), f"{FOLDS}-fold cross-validation"
+        unseen, source = sum(folds, Tally(training.classes)), _("{folds}-fold cross-validation", folds=FOLDS)
     both = [figures_of(each, model) if each.counts else {} for each in (training, unseen)]
     figures = {name: (value, both[1].get(name)) for name, value in both[0].items()}
     importances = dict(sorted(model.importances(model.lean_nodes).items(), key=lambda item: -item[1]))
     advice = list(advice_on(model, training, unseen))
-    return Summary(figures, source, importances, advice, model.is_weighted, model.suspected_leak)
+    labels = {key: figure_label(key) for key in figures}
+    return Summary(figures, source, importances, advice, model.is_weighted, model.suspected_leak, labels)
 
 
 def cross_validated(problem: Problem, folds: int) -> Iterator[tuple[Model, Problem]]:
     """A model for each fold, fitted from scratch without it, and the fold's rows."""
-    return ((Model(training), held) for training, held in problem.folds(folds))
+    return ((Model(training), held) for training, held in problem.folds(folds, problem.task.settings.random_state))
 
 
 def figures_of(tally: Tally, model: Model) -> dict[str, float | None]:
     goal, task, total = model.goal, model.task, tally.totals
     figures: dict[str, float | None] = {}
     if classes := task.decided_classes:
-        figures["accuracy"] = tally.accuracy(classes)
-        figures |= {f"recall of {name}": recall for name, recall in tally.recall(classes).items()}
+        figures[N_("accuracy")] = tally.accuracy(classes)
+        figures |= {_key(N_("recall of {name}"), name=name): recall for name, recall in tally.recall(classes).items()}
     if isinstance(goal, Cutoffs):
-        positive, rows = task.classes[task.positive or 0], "weight" if model.is_weighted else "rows"
+        positive = task.classes[task.positive or 0]
+        share = N_("{decision}: share of weight") if model.is_weighted else N_("{decision}: share of rows")
         for decision in reversed(goal.decisions):
-            counts = tally.of(decision)
-            figures[f"{decision}: share of {rows}"] = _ratio(counts.sum(), total.sum())
-            figures[f"{decision}: rate of {positive}"] = _ratio(counts[1], counts.sum())
-            figures[f"{decision}: share of all {positive}"] = _ratio(counts[1], total[1])
+            counts, key = tally.of(decision), partial(_key, decision=decision, positive=positive)
+            figures[key(share)] = _ratio(counts.sum(), total.sum())
+            figures[key(N_("{decision}: rate of {positive}"))] = _ratio(counts[1], counts.sum())
+            figures[key(N_("{decision}: share of all {positive}"))] = _ratio(counts[1], total[1])
     elif isinstance(goal, Score):
         figures["AUC"] = tally.auc()
-    return figures | {"no decision": _ratio(tally.of(None).sum(), total.sum())}
+    return figures | {N_("no decision"): _ratio(tally.of(None).sum(), total.sum())}
+
+
+def figure_label(key: str) -> str:
+    """The heading, in the user's language, for a key of `Summary.figures` or a column of `compare`."""
+    message, parts = _KEY_PARTS.get(key, (key, {}))
+    return _(message, **parts)
+
+
+def _key(message: str, **parts: object) -> str:
+    key = message.format(**parts)
+    _KEY_PARTS[key] = message, parts
+    return key
 
 
 def _ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
-# A class is rarely decided when its recall is below this.
-LOW_RECALL = 0.25
-
-
 def advice_on(model: Model, training: Tally, unseen: Tally) -> Iterator[str]:
     goal = model.goal
     if (leak := model.suspected_leak) is not None:
-        yield (
-            f"{leak} alone gives {model.task.target} away. "
-            f"If it is not known when the decision is made, leave it out with --drop {_argument(leak)}."
+        yield _(
+            "{name} alone gives {target} away. "
+            "If it is not known when the decision is made, leave it out with --drop {argument}.",
+            name=leak,
+            target=model.task.target,
+            argument=_argument(leak),
         )
     if not model.has_rules and len(model.task.classes) > 1:
-        cause = "held-out rows bear none out" if model.fit.loss is not None else "no split changes the decision"
-        yield f"No rule is left: {cause}, so every row gets {goal.outcomes(model.nodes.shares[:1])[0]}."
+        [outcome] = goal.outcomes(model.nodes.shares[:1])
+        if model.fit.loss is not None:
+            yield _("No rule is left: held-out rows bear none out, so every row gets {outcome}.", outcome=outcome)
+        else:
+            yield _("No rule is left: no split changes the decision, so every row gets {outcome}.", outcome=outcome)
     if isinstance(goal, Cutoffs):
         if model.task.chose_cutoff:
-            yield _on_chosen_cutoff(model, goal, training, unseen)
+            yield " ".join(_on_chosen_cutoff(model, goal, training, unseen))
         yield from _on_cutoffs(goal, training, unseen)
     elif isinstance(goal, Majority) and len(goal.classes) > 1:
         yield from _on_overfitting(model, goal, unseen)
         yield from _on_rare_classes(goal, training, unseen)
 
 
-def _on_chosen_cutoff(model: Model, goal: Cutoffs, training: Tally, unseen: Tally) -> str:
+def _on_chosen_cutoff(model: Model, goal: Cutoffs, training: Tally, unseen: Tally) -> Iterator[str]:
     (common, rare), rate = goal.decisions, goal.rates[1]
-    rows = "the weight" if model.is_weighted else "the rows"
-    said = (
-        f"{rare} is rare ({training.totals[1] / training.totals.sum():.1%} of {rows}), and a majority almost nowhere, "
-        f"so the rules give it wherever its rate is at least {100 * rate:g}%."
+    by_weight = N_(
+        "{rare} is rare ({share:.1%} of the weight), and a majority almost nowhere, "
+        "so the rules give it wherever its rate is at least {cutoff:g}%."
     )
+    by_rows = N_(
+        "{rare} is rare ({share:.1%} of the rows), and a majority almost nowhere, "
+        "so the rules give it wherever its rate is at least {cutoff:g}%."
+    )
+    share = training.totals[1] / training.totals.sum()
+    yield _(by_weight if model.is_weighted else by_rows, rare=rare, share=share, cutoff=100 * rate)
     if (flagged := unseen.of(rare))[1]:
         lift = flagged[1] / flagged.sum() / (unseen.totals[1] / unseen.totals.sum())
-        said += f" On unseen rows those rules have {lift:.1f} times the average rate."
+        yield _("On unseen rows those rules have {lift:.1f} times the average rate.", lift=lift)
     high, low = _argument(str(rare)), _argument(str(common))
-    return f"{said} To move the cutoff, change --positive {high} --cutoff {rate:g}={high} --cutoff 0={low}."
+    flags = f"--positive {high} --cutoff {rate:g}={high} --cutoff 0={low}"
+    yield _("To move the cutoff, change {flags}.", flags=flags)
 
 
 def _on_cutoffs(goal: Cutoffs, training: Tally, unseen: Tally) -> Iterator[str]:
     for decision in goal.decisions:
         if decision not in training.counts:
-            yield f"No rule gives {decision}: no segment that was kept has its rate. Move the cutoff, or prune less."
+            yield _(
+                "No rule gives {decision}: no segment that was kept has its rate. Move the cutoff, or prune less.",
+                decision=decision,
+            )
     for decision, rate in goal.doubts(unseen).items():
-        yield f"On unseen rows {decision} has a rate of {rate:.1%}, outside its cutoffs: its segments may be chance."
+        yield _(
+            "On unseen rows {decision} has a rate of {rate:.1%}, outside its cutoffs: its segments may be chance.",
+            decision=decision,
+            rate=rate,
+        )
 
 
 def _on_overfitting(model: Model, goal: Majority, unseen: Tally) -> Iterator[str]:
@@ -120,10 +157,11 @@ def _on_overfitting(model: Model, goal: Majority, unseen: Tally) -> Iterator[str
     if settings.holds_rows_out or settings.class_weight or model.census.rows[0] < FEWEST_TO_HOLD_OUT:
         return
     if model.has_rules and unseen.counts and unseen.accuracy(goal.classes) < totals.max() / totals.sum():
-        majority = goal.classes[int(totals.argmax())]
-        yield (
-            f"Unseen rows do not bear these rules out: giving every row {majority} is right more "
-            f"often ({totals.max() / totals.sum():.1%}). --prune cost-complexity keeps only rules that they bear out."
+        yield _(
+            "Unseen rows do not bear these rules out: giving every row {majority} is right more "
+            "often ({share:.1%}). --prune cost-complexity keeps only rules that they bear out.",
+            majority=goal.classes[int(totals.argmax())],
+            share=totals.max() / totals.sum(),
         )
 
 
@@ -139,12 +177,19 @@ def _on_rare_classes(goal: Majority, training: Tally, unseen: Tally) -> Iterator
     rate, name = min(
         (training.totals[goal.classes.index(each)] / training.totals.sum(), _argument(str(each))) for each in rare
     )
-    remedies = f"give its probability (--score {name}), or weigh the classes (--class-weight balanced)"
+    message = N_(
+        "Rarely or never decided: {classes}. To raise a class's recall, "
+        "give its probability (--score {name}), or weigh the classes (--class-weight balanced)."
+    )
     if rate < 0.5:
-        cutoffs = f"--cutoff {min(2 * rate, (rate + 0.5) / 2):.2g}=high --cutoff 0=low"
-        remedies = f"decide by its rate (--positive {name} {cutoffs}), {remedies}"
-    yield f"Rarely or never decided: {', '.join(map(str, rare))}. To raise a class's recall, {remedies}."
+        message = N_(
+            "Rarely or never decided: {classes}. To raise a class's recall, "
+            "decide by its rate (--positive {name} --cutoff {cutoff:.2g}=high --cutoff 0=low), "
+            "give its probability (--score {name}), or weigh the classes (--class-weight balanced)."
+        )
+    yield _(message, classes=", ".join(map(str, rare)), name=name, cutoff=min(2 * rate, (rate + 0.5) / 2))
 
 
 def _argument(text: str) -> str:
+    """Quoted for a shell, if it needs to be."""
     return text if re.fullmatch(r"\w+", text) else shlex.quote(text)

@@ -1,4 +1,4 @@
-"""Where to cut between neighbouring values."""
+"""Where to cut between neighbouring values, and the type of number, which decides where a cut can lie."""
 
 from dataclasses import replace
 
@@ -6,12 +6,14 @@ import numpy as np
 
 from treerules.data.float32 import as_printed
 from treerules.data.table import Array, Values
-from treerules.ir.values import EXACT_INTEGERS, Kind, cuts_around
+from treerules.ir.values import Kind, cuts_around
 
 # A cut may lie this share of the gap away from the midpoint.
 TOLERANCE = 0.01
 # Powers of ten are exact doubles up to here, so scaling by one gives the nearest double to the decimal.
 EXACT_POWERS = 22
+HEAD = 1000  # The first rows usually settle a question about a column.
+ROUNDING_ERROR = 1e-14
 
 
 def short_cuts(low: Array, high: Array) -> Array:
@@ -59,22 +61,21 @@ def cuts_for(kind: Kind, low: Array, high: Array, cuts: Array) -> Array:
     return np.array([cuts_around(cut, kind)[1] for cut in cuts.tolist()])
 
 
-# From here up a type has no room for fractions, so being whole says nothing.
-LARGEST_WHOLE = {Kind.NUMBER: EXACT_INTEGERS, Kind.FLOAT32: 2**24}
-HEAD = 1000  # The first rows usually settle a question about a column.
-ROUNDING_ERROR = 1e-14
+def largest_whole(kind: Kind) -> int:
+    """From here up a type of number has no room for fractions, so being whole says nothing."""
+    return 1 << (kind.type.bits or 0)
 
 
 def narrowed(values: Values) -> Values:
-    """pandas, SAS and workbooks hold whole numbers as floats."""
+    """As INTEGER if every number is whole. pandas, SAS and workbooks hold whole numbers as floats."""
     return replace(values, kind=Kind.INTEGER) if is_whole(values) else values
 
 
 def is_whole(values: Values) -> bool:
-    if values.kind not in LARGEST_WHOLE:
+    if values.kind is Kind.INTEGER or not values.kind.numeric:
         return values.kind is Kind.INTEGER
     return not any(
-        ((np.floor(numbers) < numbers) | (np.abs(numbers) >= LARGEST_WHOLE[values.kind])).any()
+        ((np.floor(numbers) < numbers) | (np.abs(numbers) >= largest_whole(values.kind))).any()
         for numbers in (values.data[:HEAD], values.data)
     )
 

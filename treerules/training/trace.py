@@ -11,7 +11,7 @@ from treerules.data.table import Array
 from treerules.ir.conditions import And, Condition, join
 from treerules.ir.values import Value, neighbours, number_text
 from treerules.language.printer import condition_text
-from treerules.messages import visible
+from treerules.messages import _, visible
 from treerules.training.dataset import Rows
 from treerules.training.settings import Settings
 from treerules.training.thresholds import short_cuts
@@ -113,23 +113,24 @@ def _average(counts: Array, criterion: str) -> float:
 def print_step(step: Step) -> None:
     """To standard error."""
     counts = ", ".join(f"{name} {weight:g}" for name, weight in step.counts.items() if weight)
-    print(condition_text(step.path) or "root", file=sys.stderr)
-    print(visible(f"rows: {counts}; entropy {step.entropy:.4f}; Gini {step.gini:.4f}"), file=sys.stderr)
-    rows = [
-        (
-            ("* " if each.column == step.chosen else "  ") + each.column,
-            "" if each.cut is None else number_text(each.cut),
-            "  ".join("/".join(f"{weight:.4g}" for weight in branch) for branch in each.branches[:SHOWN_BRANCHES])
-            + "  …" * (len(each.branches) > SHOWN_BRANCHES),
-            *(
-                f"{max(figure, 0):.4f}"
-                for figure in (each.entropy, each.gain, each.split_information, each.gain_ratio, each.gini)
-            ),
-        )
-        for each in step.candidates
-    ]
-    branches = f"branches ({'/'.join(map(str, step.counts))})"
-    print_table(
-        ["column", "cut", branches, "entropy", "gain", "split info", "gain ratio", "Gini"], rows, labels=3, err=True
+    figures = _(
+        "rows: {counts}; entropy {entropy:.4f}; Gini {gini:.4f}", counts=counts, entropy=step.entropy, gini=step.gini
     )
+    print(condition_text(step.path) or _("root"), visible(figures), sep="\n", file=sys.stderr)
+    branches = _("branches ({classes})", classes="/".join(map(str, step.counts)))
+    headings = [_("column"), _("cut"), branches, _("entropy"), _("gain"), _("split info"), _("gain ratio"), _("Gini")]
+    print_table(headings, [_cells(each, step.chosen) for each in step.candidates], labels=3, err=True)
     print(file=sys.stderr)
+
+
+def _cells(candidate: Candidate, chosen: str | None) -> list[str]:
+    branches = ["/".join(f"{weight:.4g}" for weight in branch) for branch in candidate.branches[:SHOWN_BRANCHES]]
+    if len(candidate.branches) > SHOWN_BRANCHES:
+        branches.append("…")
+    figures = candidate.entropy, candidate.gain, candidate.split_information, candidate.gain_ratio, candidate.gini
+    return [
+        ("* " if candidate.column == chosen else "  ") + candidate.column,
+        "" if candidate.cut is None else number_text(candidate.cut),
+        "  ".join(branches),
+        *(f"{max(figure, 0):.4f}" for figure in figures),
+    ]

@@ -12,6 +12,7 @@ from treerules.database.aggregation import Engine
 from treerules.database.stored_table import StoredTable
 from treerules.errors import DataError
 from treerules.ir.values import Kind, Value, above
+from treerules.messages import _
 from treerules.training.features import Feature, feature_of
 from treerules.training.in_database.source import Bins, Source
 from treerules.training.settings import Settings
@@ -89,7 +90,14 @@ class Coded:
         figures = ", ".join(["COUNT(*) AS n", *(f"MAX({name}) AS {name}" for name in self.names)])
         rows, *greatest = (each[0] for each in self.link.columns(f"SELECT {figures} FROM {table} t"))
         if rows != self.rows:
-            raise DataError(f"{self.link.table.title} has changed from {self.rows:,} rows to {rows:,}; train again")
+            raise DataError(
+                _(
+                    "{table} has changed from {before:,} rows to {after:,}; train again",
+                    table=self.link.table.title,
+                    before=self.rows,
+                    after=rows,
+                )
+            )
         self.features = [
             replace(each, column=replace(each.column, optional=bool(code == len(each.data) - 1)))
             for each, code in zip(self.features, greatest, strict=True)

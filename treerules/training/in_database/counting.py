@@ -68,14 +68,12 @@ class Part:
             f"{engine.spread.format(codes)} AS code",
         )
 
-    def folds(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple[Self, Self]]:
+    def fold_rows(self, count: int, seed: int, repeats: int) -> Iterator[tuple[Self, Self]]:
         for repeat in range(repeats):
             for fold in range(count):
-                rest, held = self._parted(fold / count, (fold + 1) / count, f"{seed} {repeat}")
-                if len(rest):
-                    yield rest, held
+                yield self._parted(fold / count, (fold + 1) / count, f"{seed} {repeat}")
 
-    def holdout(self, share: float, seed: int) -> tuple[Self, Self]:
+    def holdout_rows(self, share: float, seed: int) -> tuple[Self, Self]:
         return self._parted(0, share, str(seed))
 
     def has_distinct(self, count: int) -> bool:

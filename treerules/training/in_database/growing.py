@@ -1,6 +1,6 @@
 """Growing on counts: the rows of a node that have one value and one class are a single sample."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,13 +8,12 @@ import numpy as np
 
 from treerules.data.table import Array
 from treerules.errors import DataError, OptionError
-from treerules.messages import option
-from treerules.training.dataset import Rows
+from treerules.messages import _, option
+from treerules.training.dataset import Rows, Splittable
 from treerules.training.features import Feature
 from treerules.training.in_database.counting import UNCOUNTED, Counts, Part
-from treerules.training.problem import Problem
 from treerules.training.settings import Settings
-from treerules.training.task import Task
+from treerules.training.task import Problem, Task
 from treerules.training.trees.grower import Division, Grower, Level, Observer, starts_of
 from treerules.training.trees.nodes import LEAF, Nodes
 from treerules.training.trees.partitioner import MISSING_RANK, Samples
@@ -38,8 +37,14 @@ class CountGrower(Grower):
         if self.settings.holds_rows_out:
             return np.zeros_like(is_open)
         raise OptionError(
-            f"the tree has passed {MOST_LEAVES:,} leaves, the most that can be split further in a database; "
-            f"give a {option('max_depth')} of at most {depth}, or a larger {option('min_samples_leaf')}"
+            _(
+                "the tree has passed {leaves:,} leaves, the most that can be split further in a database; "
+                "give a {max_depth} of at most {depth}, or a larger {min_samples_leaf}",
+                leaves=MOST_LEAVES,
+                max_depth=option("max_depth"),
+                depth=depth,
+                min_samples_leaf=option("min_samples_leaf"),
+            )
         )
 
     def _root_samples(self) -> tuple[Array, Samples, Array]:
@@ -110,17 +115,27 @@ def _summed(*terms: tuple[Counts, Array, int]) -> Counts:
 
 
 @dataclass(frozen=True)
-class StoredRows(Rows):
+class _InDatabase(Splittable):
     part: Part
+
+    def __len__(self) -> int:
+        return len(self.part)
+
+    def sampler(self) -> Part:
+        return self.part
+
+    def take(self, rows: Part) -> Self:
+        return replace(self, part=rows)
+
+
+@dataclass(frozen=True)
+class StoredRows(_InDatabase, Rows):
     features: Sequence[Feature]
     class_weights: Array
 
     @property
     def is_weighted(self) -> bool:
         return self.part.coded.source.weight is not None
-
-    def __len__(self) -> int:
-        return len(self.part)
 
     def totals(self) -> Array:
         """The sample weight of each class."""
@@ -138,29 +153,17 @@ class StoredRows(Rows):
     def has_distinct(self, count: int) -> bool:
         return self.part.has_distinct(count)
 
-    def folds(self, count: int, seed: int, repeats: int = 1) -> Iterator[tuple[Self, Self]]:
-        for rest, held in self.part.folds(count, seed, repeats):
-            yield replace(self, part=rest), replace(self, part=held)
-
-    def holdout(self, share: float, seed: int) -> tuple[Self, Self]:
-        rest, held = self.part.holdout(share, seed)
-        return replace(self, part=rest), replace(self, part=held)
-
 
 @dataclass(frozen=True)
-class StoredProblem(Problem):
-    """Every part of the table has the features of the whole."""
+class StoredProblem(_InDatabase, Problem):
+    """The bins and categories come from the whole table, so every fold has the same features."""
 
     task: Task
-    part: Part
     labels: Array  # The class of each code of the target.
 
     @property
     def names(self) -> Sequence[str]:
         return self.part.coded.link.table.names
-
-    def __len__(self) -> int:
-        return len(self.part)
 
     def with_task(self, task: Task) -> Self:
         return replace(self, task=task, part=replace(self.part, labels=task.learned(self.labels)))
@@ -171,19 +174,11 @@ class StoredProblem(Problem):
         left_out = tuple(np.flatnonzero(weights[self.part.labels] == 0).tolist())
         part = replace(self.part, left_out=left_out) if left_out else self.part
         if not len(part):
-            raise DataError("every row has a weight of zero")
+            raise DataError(_("every row has a weight of zero"))
         return replace(rows, part=part, class_weights=weights)
 
     def read_as(self, features: Sequence[Feature]) -> StoredRows:
         return StoredRows(self.part, features, np.ones(self.task.learned_classes))
-
-    def folds(self, count: int) -> Iterator[tuple[Self, Self]]:
-        for rest, held in self.part.folds(count, self.task.settings.random_state):
-            yield replace(self, part=rest), replace(self, part=held)
-
-    def holdout(self, share: float) -> tuple[Self, Self]:
-        rest, held = self.part.holdout(share, self.task.settings.random_state)
-        return replace(self, part=rest), replace(self, part=held)
 
     def close(self) -> None:
         self.part.coded.link.close()

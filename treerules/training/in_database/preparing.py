@@ -9,13 +9,12 @@ from treerules.data.table import Values
 from treerules.database.stored_table import Link, StoredTable
 from treerules.errors import DataError, OptionError
 from treerules.ir.values import EXACT_INTEGERS, Kind
-from treerules.messages import notices, option
+from treerules.messages import _, notices, option
 from treerules.training.in_database.binning import Coded, Coding
 from treerules.training.in_database.counting import Part
 from treerules.training.in_database.growing import StoredProblem
 from treerules.training.in_database.source import Bins, Classes, Source
-from treerules.training.missing_codes import point_out_likely_codes, require_matches
-from treerules.training.preparing import Roles, task_of
+from treerules.training.preparing import Roles, point_out_likely_codes, require_matches, task_of
 from treerules.training.screening import SAMPLE, unfit_columns
 from treerules.training.settings import Settings
 from treerules.training.task import MOST_CLASSES, require_few_classes
@@ -38,9 +37,11 @@ def prepare_stored(link: Link, target: str, settings: Settings, sample_weight: o
     task, labels = task_of(target, classes.values, settings)
     is_class = labels >= 0
     if not is_class.all():
-        notices.warning(f"left out the rows with no {target}: {classes.rows[~is_class].sum():,}")
+        notices.warning(
+            _("left out the rows with no {target}: {rows:,}", target=target, rows=classes.rows[~is_class].sum())
+        )
     if not (rows := int(classes.used[is_class].sum())):
-        raise DataError("every row with a class has a weight of zero")
+        raise DataError(_("every row with a class has a weight of zero"))
 
     bins = _narrowed(source, _bins(source, roles, settings, rows))
     codings = [Coding.of(name, bins[name], rows, settings) for name in sorted(bins)]
@@ -48,21 +49,37 @@ def prepare_stored(link: Link, target: str, settings: Settings, sample_weight: o
     coded = Coded(source, codings, classes.values.take(is_class), rows, dealt)
     if settings.method.multiway and (blank := [each.column.name for each in coded.features if each.column.optional]):
         raise OptionError(
-            f"{settings.algorithm} shares a row with a blank among branches by fractional weights, which a database "
-            f"cannot count; use cart, or fill or drop the columns with blanks: {', '.join(blank)}"
+            _(
+                "{algorithm} shares a row with a blank among branches by fractional weights, which a database "
+                "cannot count; use cart, or fill or drop the columns with blanks: {names}",
+                algorithm=settings.algorithm,
+                names=", ".join(blank),
+            )
         )
-    return StoredProblem(task, Part(coded, task.learned(labels[is_class])), labels[is_class])
+    return StoredProblem(Part(coded, task.learned(labels[is_class])), task, labels[is_class])
 
 
 def _require_countable(settings: Settings, sample_weight: object) -> str | None:
     """Returns the column of weights."""
     if settings.method.release8:
-        raise OptionError("j48 needs its rows in memory, to raise subtrees and to cut at their values; use c45 or cart")
+        raise OptionError(
+            _("j48 needs its rows in memory, to raise subtrees and to cut at their values; use c45 or cart")
+        )
     if (settings.max_bins or 0) > MOST_CODES:
-        raise OptionError(f"{option('max_bins')} must be at most {MOST_CODES:,}, not {settings.max_bins:,}")
+        raise OptionError(
+            _(
+                "{option} must be at most {most:,}, not {value:,}",
+                option=option("max_bins"),
+                most=MOST_CODES,
+                value=settings.max_bins,
+            )
+        )
     if sample_weight is not None and not isinstance(sample_weight, str):
         raise OptionError(
-            f"the rows of a database have no order, so {option('sample_weight')} must be the name of a column"
+            _(
+                "the rows of a database have no order, so {option} must be the name of a column",
+                option=option("sample_weight"),
+            )
         )
     return sample_weight
 
@@ -73,11 +90,24 @@ def _usable_kinds(table: StoredTable, roles: Roles, settings: Settings) -> dict[
     kinds = {name: kind for name in sorted(read) if (kind := table.kinds[name])}
     roles.require_among(kinds)
     for name in (*roles.special[1:], *settings.numeric):
-        if kinds.get(name) is Kind.TEXT:
-            raise DataError(f"{table.title}: column {name!r} should hold numbers, but its type is {table.types[name]}")
+        if name in kinds and kinds[name].family not in (Kind.NUMBER, Kind.BOOLEAN):
+            raise DataError(
+                _(
+                    "{table}: column {name!r} should hold numbers, but its type is {type}",
+                    table=table.title,
+                    name=name,
+                    type=table.types[name],
+                )
+            )
     for name in read:
         if name not in kinds:
-            notices.warning(f"left out {name}: its type is {table.types[name]}; derive a number or a text from it")
+            notices.warning(
+                _(
+                    "left out {name}: its type is {type}; derive a number or a text from it",
+                    name=name,
+                    type=table.types[name],
+                )
+            )
     return kinds
 
 
@@ -86,10 +116,19 @@ def _classes(source: Source) -> Classes:
     if (~classes.values.missing).sum() > MOST_CLASSES:
         require_few_classes(source.target, source.extent(source.target).distinct)
     if _is_too_long(classes.values):
-        raise DataError(f"the target {source.target!r} has whole numbers too long to compare exactly; cast it to text")
+        raise DataError(
+            _(
+                "the target {target!r} has whole numbers too long to compare exactly; cast it to text",
+                target=source.target,
+            )
+        )
     if unsound := classes.unsound.sum():
         raise DataError(
-            f"sample weights must be finite and not negative, but {source.weight!r} has others in {unsound:,} rows"
+            _(
+                "sample weights must be finite and not negative, but {name!r} has others in {rows:,} rows",
+                name=source.weight,
+                rows=unsound,
+            )
         )
     return classes
 
@@ -108,12 +147,18 @@ def _bins(source: Source, roles: Roles, settings: Settings, rows: int) -> dict[s
     if every > 1:
         bins |= source.bins(whole, [name for name in numbers if name not in bins or bins[name].exact], cap)
     if coarse := [name for name in bins if not bins[name].exact]:
-        notices.info(f"cut at quantiles, for having more than {cap:,} values: {', '.join(coarse)}")
+        notices.info(
+            _("cut at quantiles, for having more than {most:,} values: {names}", most=cap, names=", ".join(coarse))
+        )
     categories = source.bins(whole, [name for name in names if name not in numbers], MOST_CODES)
     for name, each in categories.items():
         if not each.exact:
             raise DataError(
-                f"{name} has more than {MOST_CODES:,} categories, the limit in a database; group or drop it"
+                _(
+                    "{name} has more than {most:,} categories, the limit in a database; group or drop it",
+                    name=name,
+                    most=MOST_CODES,
+                )
             )
     return bins | categories
 
@@ -142,10 +187,16 @@ def _heads(source: Source, sample: str, names: Sequence[str], every: int, rows: 
 
 def _screened(source: Source, heads: dict[str, Values], roles: Roles) -> list[str]:
     for name in [name for name, values in heads.items() if _is_too_long(values)]:
-        cause = "its whole numbers are too long to compare exactly; cast it to text"
         if name in roles.wanted:
-            raise DataError(f"{name} cannot be used: {cause}")
-        notices.warning(f"left out {name}: {cause}")
+            raise DataError(
+                _(
+                    "{name} cannot be used: its whole numbers are too long to compare exactly; cast it to text",
+                    name=name,
+                )
+            )
+        notices.warning(
+            _("left out {name}: its whole numbers are too long to compare exactly; cast it to text", name=name)
+        )
         del heads[name]
     unfit = unfit_columns(heads, roles.wanted, source.extent)
     fit = {name: values for name, values in heads.items() if name not in unfit}

@@ -11,8 +11,9 @@ from treerules.data.table import Array, Values, missing_in
 from treerules.database.stored_table import Link
 from treerules.errors import DataError
 from treerules.ir.values import Kind
+from treerules.messages import _
 from treerules.training.screening import Extent
-from treerules.training.thresholds import LARGEST_WHOLE
+from treerules.training.thresholds import largest_whole
 
 
 class Bins(NamedTuple):
@@ -66,8 +67,8 @@ class Source:
 
     def rows(self, names: Iterable[str]) -> str:
         """These columns, in the rows that have a class and a weight."""
-        tests = [f"{self.alias(self.target)} IS NOT NULL", *["w > 0"] * (self.weight is not None)]
-        return self.link.engine.select([*map(self.alias, names), "w"], self._cells(), " AND ".join(tests))
+        test = f"{self.alias(self.target)} IS NOT NULL" + ("" if self.weight is None else " AND w > 0")
+        return self.link.engine.select([*map(self.alias, names), "w"], self._cells(), test)
 
     def thinned(self, rows: str, names: Iterable[str], every: int, salt: int) -> str:
         """About one row in `every`, by a hash. Thinning a sample again takes another `salt`."""
@@ -95,7 +96,7 @@ class Source:
     def with_fractions(self, names: Sequence[str]) -> set[str]:
         """Those of the columns that hold anything but whole numbers."""
         figures = [
-            f"COUNT(CASE WHEN ABS({alias}) >= {LARGEST_WHOLE[self.kinds[name]]} THEN 1"
+            f"COUNT(CASE WHEN ABS({alias}) >= {largest_whole(self.kinds[name])} THEN 1"
             f" WHEN {alias} <> FLOOR({alias}) THEN 1 END) AS n{alias}"
             for name, alias in zip(names, map(self.alias, names), strict=True)
         ]
@@ -151,4 +152,4 @@ class Source:
         try:
             return Values.of_cells(Kind.TEXT, [each.decode() if isinstance(each, bytes) else each for each in cells])
         except UnicodeError:
-            raise DataError(f"column {name!r} holds text that is not valid Unicode") from None
+            raise DataError(_("column {name!r} holds text that is not valid Unicode", name=name)) from None

@@ -10,6 +10,7 @@ import numpy as np
 
 from treerules.data.table import Array
 from treerules.errors import DataError
+from treerules.messages import _
 from treerules.training.features import Feature
 from treerules.training.settings import Settings
 from treerules.training.thresholds import short_cuts
@@ -293,8 +294,10 @@ class RowGrower(Grower):
         old = level.samples
         if shared and size * len(level.entries) > max(MOST_ENTRIES, 4 * level.entries.size):
             raise DataError(
-                "sharing the rows with blanks among so many branches would not fit in memory; "
-                "use the cart algorithm, or leave out the column with the most categories"
+                _(
+                    "sharing the rows with blanks among so many branches would not fit in memory; "
+                    "use the cart algorithm, or leave out the column with the most categories"
+                )
             )
         weights, shares = (np.empty(size if shared or len(each) else 0) for each in (old.weights, old.shares))
         # Partitioning writes one entry past the last that it keeps.
