@@ -15,10 +15,10 @@ from treerules.messages import _
 from treerules.ruleset import RuleSet
 from treerules.training.model import Model, recorded_rules
 from treerules.training.settings import Settings
-from treerules.training.task import TableProblem, Task, checked_weights
+from treerules.training.task import MemoryData, Task, checked_weights
 from treerules.training.thresholds import narrowed
 from treerules.training.trees.nodes import LEAF, Nodes
-from treerules.training.trees.pruning import collapse_points, impurities
+from treerules.training.trees.pruning import critical_alphas, impurities
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -81,8 +81,8 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        problem, self.classes_ = self._problem(X, y, sample_weight)
-        self._model = Model(problem)
+        labelled, self.classes_ = self._labelled(X, y, sample_weight)
+        self._model = Model(labelled)
         importances = self._model.importances(self._model.nodes)
         self.feature_importances_ = np.array([importances.get(name, 0.0) for name in self._names])
         return self
@@ -94,7 +94,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
-        nodes = self._model.lean_nodes
+        nodes = self._model.simplified
         stops = self._stops(X, nodes)
         decisions: Array = self.classes_[nodes.shares.argmax(axis=1)][stops]
         if self._model.settings.fallback == "none" and (undecided := nodes.columns[stops] != LEAF).any():
@@ -109,15 +109,15 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """`ccp_alphas`, from which each smaller tree is the best, and those trees' `impurities`."""
-        problem, _ = type(self)(**self.get_params())._problem(X, y, sample_weight)
-        settings = problem.task.settings
-        nodes = problem.dataset().grow(settings)
+        labelled, _ = type(self)(**self.get_params())._labelled(X, y, sample_weight)
+        settings = labelled.task.settings
+        nodes = labelled.dataset().grow(settings)
         costs, splits = impurities(nodes.counts, settings.method.criterion), nodes.columns != LEAF
-        alphas, steps = np.unique(np.append(collapse_points(nodes, costs)[splits], 0), return_inverse=True)
+        alphas, steps = np.unique(np.append(critical_alphas(nodes, costs)[splits], 0), return_inverse=True)
         totals = costs[~splits].sum() + np.cumsum(np.bincount(steps[:-1], nodes.savings(costs)[splits], len(alphas)))
         return Bunch(ccp_alphas=alphas, impurities=totals / nodes.counts[0].sum())
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[TableProblem, Array]:
+    def _labelled(self, X: Any, y: Any, sample_weight: Any) -> tuple[MemoryData, Array]:
         if y is None:
             raise DataError(_("TreeClassifier requires y to be passed, but the target y is None"))
         frame, name = self._frame(X, reset=True), str(getattr(y, "name", None) or "y")
@@ -137,7 +137,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table = replace(table, columns={name: narrowed(values) for name, values in table.columns.items()})
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
         outcomes = ["" if value is None else value for _kind, value in map(plain_cell, classes.tolist())]
-        return TableProblem(Task(name, outcomes, settings), table, labels, weights, keeps_order=True), classes
+        return MemoryData(Task(name, outcomes, settings), table, labels, weights, keeps_order=True), classes
 
     def _frame(self, X: Any, reset: bool) -> Frame:
         as_numbers = {"dtype": [np.float64, np.float32], "order": "F", "ensure_all_finite": False}

@@ -23,7 +23,7 @@ from treerules.training.preparing import prepare
 from treerules.training.rare_classes import by_rate
 from treerules.training.settings import ALGORITHMS, Settings
 from treerules.training.summary import Summary, summarise
-from treerules.training.task import Problem
+from treerules.training.task import LabelledData
 from treerules.training.trace import Step, print_step, trace
 from treerules.training.trees.fitting import FOLDS, Fitter
 from treerules.util.files import StrPath, suffix_among
@@ -32,10 +32,10 @@ from treerules.util.files import StrPath, suffix_among
 class TrainedRules(RuleSet):
     """Rules that keep their model and its data, for the summary, the pruning curve and the trace."""
 
-    def __init__(self, problem: Problem, test: Problem | None = None) -> None:
-        model = Model(problem)
-        if rated := by_rate(model, problem):
-            model, problem, test = rated, problem.with_task(rated.task), test and test.with_task(rated.task)
+    def __init__(self, labelled: LabelledData, test: LabelledData | None = None) -> None:
+        model = Model(labelled)
+        if rated := by_rate(model, labelled):
+            model, labelled, test = rated, labelled.with_task(rated.task), test and test.with_task(rated.task)
             notices.warning(
                 _("deciding by the rate of {rare}, which is rare; the summary says how", rare=model.settings.positive)
             )
@@ -43,25 +43,25 @@ class TrainedRules(RuleSet):
             notices.warning(
                 _("the rare categories of {name} go together as any other value, which new values will join", name=name)
             )
-        self._problem, self._test, self._model = problem, test, model
+        self._labelled, self._test, self._model = labelled, test, model
         super().__init__(recorded_rules(model), model.tree)
 
     @cached_property
     def summary(self) -> Summary:
         """Accuracy and recall, on the training rows and on unseen ones, and the columns' importances."""
-        with closing(self._problem):
-            return summarise(self._model, self._problem, self._test)
+        with closing(self._labelled):
+            return summarise(self._model, self._labelled, self._test)
 
     @cached_property
     def pruning_curve(self) -> PruningCurve:
         """The training and held-out loss of each subtree along the pruning path, and which one was chosen."""
-        return pruning_curve(Fitter(self._model.settings, self._model.goal), self._model.fit)
+        return pruning_curve(Fitter(self._model.settings, self._model.objective), self._model.fit)
 
     def plot(self, path: StrPath, lang: str | None = None) -> None:
         """Draw the pruning curve and the columns' importances, as .svg or .png."""
         from treerules.backends.diagram.charts import draw_training
 
-        curve, importances = self.pruning_curve, self._model.importances(self._model.lean_nodes)
+        curve, importances = self.pruning_curve, self._model.importances(self._model.simplified)
         draw_training(Wording(self.policy.main, lang), curve.points, curve.chosen, curve.loss, importances).save(path)
 
     def trace(self) -> list[Step]:
@@ -75,11 +75,13 @@ class TrainedRules(RuleSet):
 
     def _trace(self, others: str) -> list[Step]:
         """`others` names the classes that are not the positive one."""
-        task = self._problem.task
+        task = self._labelled.task
         classes = task.classes if task.positive is None else [others, task.classes[task.positive]]
-        with closing(self._problem) as problem:
-            dataset = problem.dataset()
-            return trace(dataset, Fitter(task.settings, task.goal()).growth_settings(dataset), classes, problem.names)
+        with closing(self._labelled) as labelled:
+            dataset = labelled.dataset()
+            return trace(
+                dataset, Fitter(task.settings, task.objective()).growth_settings(dataset), classes, labelled.names
+            )
 
 
 def train(
@@ -115,12 +117,12 @@ def train(
     return rules
 
 
-def _trained(problem: Problem) -> TrainedRules:
-    if (share := problem.task.settings.test_size) is None:
-        return TrainedRules(problem)
-    training, test = problem.holdout(share, problem.task.settings.random_state)
+def _trained(labelled: LabelledData) -> TrainedRules:
+    if (share := labelled.task.settings.test_size) is None:
+        return TrainedRules(labelled)
+    training, test = labelled.holdout(share, labelled.task.settings.random_state)
     if not len(training) or not len(test):
-        raise DataError(_("{rows} rows are too few to hold out a share of {share}", rows=len(problem), share=share))
+        raise DataError(_("{rows} rows are too few to hold out a share of {share}", rows=len(labelled), share=share))
     return TrainedRules(training, test)
 
 
@@ -152,13 +154,13 @@ def compare(
     shared = Settings.of(options | {"algorithm": "id3"})
     if (shared.bins or shared.n_bins) and "id3" not in names:
         raise OptionError(_("only id3 bins numbers"))
-    problem = prepare(open_table(data, [str(target)], shared.missing), str(target), shared, sample_weight)
-    if len(problem) < 2:
+    labelled = prepare(open_table(data, [str(target)], shared.missing), str(target), shared, sample_weight)
+    if len(labelled) < 2:
         raise DataError(_("cross-validation needs at least 2 rows"))
     rows = {}
     for name in names:
         settings = shared if name == "id3" else replace(shared, algorithm=name, bins=None, n_bins=None)
-        rows[name] = compared_figures(problem, settings, folds)
+        rows[name] = compared_figures(labelled, settings, folds)
         if sample_weight is not None:
             rows[name]["weighted"] = True
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("algorithm")

@@ -10,24 +10,24 @@ from treerules.ir.tree import Tree
 from treerules.messages import N_
 from treerules.training.settings import Settings
 from treerules.training.summary import cross_validated, figures_of
-from treerules.training.task import TableProblem
+from treerules.training.task import MemoryData
 
 TOP_LEVELS = 2
 
 
-def compared_figures(problem: TableProblem, settings: Settings, folds: int) -> dict[str, object]:
+def compared_figures(labelled: MemoryData, settings: Settings, folds: int) -> dict[str, object]:
     """One algorithm's row of the comparison. Accuracy and the like are on the held-out rows of all folds together."""
-    problem = problem.with_settings(settings.with_categorical(problem.task.settings.categorical))
-    tallies, trees = [], []
-    for model, held in cross_validated(problem, folds):
-        tallies.append(model.tally(held))
+    labelled = labelled.with_settings(settings.with_categorical(labelled.task.settings.categorical))
+    confusions, trees = [], []
+    for model, held in cross_validated(labelled, folds):
+        confusions.append(model.confusion(held))
         trees.append(model.tree)
     levels = list(map(_columns_by_level, trees))
     tops = [set().union(*each[:TOP_LEVELS]) for each in levels]
     [(root, count)] = Counter(tree.nodes[0].column for tree in trees).most_common(1)
     overlaps = (len(one & other) / len(one | other) if one | other else 1 for one, other in combinations(tops, 2))
     return {
-        **figures_of(sum(tallies[1:], tallies[0]), model),
+        **figures_of(sum(confusions[1:], confusions[0]), model),
         N_("rules"): fmean(len(lower(tree).each(Rule)) for tree in trees),
         N_("depth"): fmean(map(len, levels)),
         N_("root"): root,  # The column that the first split is most often on.

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treerules.training.trees.fitting import Fit, Fitter, along_path, prices_of
+from treerules.training.trees.fitting import Fit, Fitter, along_path, path_alphas
 from treerules.training.trees.nodes import LEAF
 
 MOST_POINTS = 200
 
 
 class Subtree(NamedTuple):
-    """Losses are for each unit of weight, so errors are a share of the rows."""
+    """Losses are means, so a loss of errors is an error rate."""
 
     leaves: int  # Those that training rows reach, before any are merged into one rule.
     training_loss: float
@@ -29,11 +29,11 @@ class PruningCurve:
 def pruning_curve(fitter: Fitter, fit: Fit) -> PruningCurve:
     """The chosen tree need not lie on the path. It takes the place of a subtree of its size, if there is one."""
     grown, nodes = fit.grown, fit.nodes
-    points = fitter.points(grown)
-    prices = prices_of(points)
-    sizes = along_path(grown, points, grown.reached * 1.0, prices).round().astype(int)
-    losses = np.maximum(along_path(grown, points, fitter.losses(grown, grown.counts), prices), 0) / grown.weight
-    held_out = [None] * len(prices) if fit.path_losses is None else fit.path_losses.tolist()
+    critical = fitter.critical_alphas(grown)
+    alphas = path_alphas(critical)
+    sizes = along_path(grown, critical, grown.reached * 1.0, alphas).round().astype(int)
+    losses = np.maximum(along_path(grown, critical, fitter.losses(grown, grown.counts), alphas), 0) / grown.weight
+    held_out = [None] * len(alphas) if fit.path_losses is None else fit.path_losses.tolist()
     by_size = {each[0]: Subtree(*each) for each in zip(sizes.tolist(), losses.tolist(), held_out, strict=True)}
 
     leaves = (nodes.columns == LEAF) & nodes.reached
@@ -42,7 +42,7 @@ def pruning_curve(fitter: Fitter, fit: Fit) -> PruningCurve:
     if fit.loss is not None or not is_on_path:
         by_size[size] = Subtree(size, loss, fit.loss)
     shown = sorted({size, *_thinned(sorted(by_size), MOST_POINTS - 1)})
-    return PruningCurve(tuple(by_size[each] for each in shown), shown.index(size), fitter.goal.loss)
+    return PruningCurve(tuple(by_size[each] for each in shown), shown.index(size), fitter.objective.loss)
 
 
 def _thinned(sizes: list[int], most: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""What fitting asks of labelled rows, whether they are in memory or in a database."""
+"""Encoded rows as fitting needs them, in memory or in a database, and their folds."""
 
 import zlib
 from abc import ABC, abstractmethod
@@ -48,7 +48,7 @@ class Splittable(ABC):
         return self.take(rest), self.take(held)
 
 
-class Rows(Splittable):
+class Dataset(Splittable):
     """Labelled rows whose columns are encoded as features."""
 
     features: Sequence[Feature]
@@ -58,7 +58,7 @@ class Rows(Splittable):
     def classes(self) -> int:
         return len(self.class_weights)
 
-    def tally(self, nodes: Nodes, weighted: bool = True) -> Array:
+    def class_counts(self, nodes: Nodes, weighted: bool = True) -> Array:
         """By node and class, the sample weight of the rows that pass through the node, or their number."""
         return nodes.summed_upwards(self.ends(nodes, weighted))
 
@@ -80,7 +80,7 @@ class Rows(Splittable):
 
 
 @dataclass(frozen=True)
-class Dataset(Rows):
+class MemoryDataset(Dataset):
     features: Sequence[Feature]
     labels: Array
     class_weights: Array
@@ -100,9 +100,11 @@ class Dataset(Rows):
             return self.sample_weights
         return self.class_weights[self.labels] * (1 if self.sample_weights is None else self.sample_weights)
 
-    def take(self, rows: Array) -> "Dataset":
+    def take(self, rows: Array) -> "MemoryDataset":
         weights = None if self.sample_weights is None else self.sample_weights[rows]
-        return Dataset([each.take(rows) for each in self.features], self.labels[rows], self.class_weights, weights)
+        return MemoryDataset(
+            [each.take(rows) for each in self.features], self.labels[rows], self.class_weights, weights
+        )
 
     def ends(self, nodes: Nodes, weighted: bool = True) -> Array:
         cells = nodes.stops(self.features, len(self)).astype(np.int64) * self.classes + self.labels

@@ -46,7 +46,7 @@ class Feature:
         return Feature(Column(self.column.name, self.column.kind), self.data[:0])
 
     def cuts_between(self, low: Array, high: Array, short: Array, observed: bool) -> Array:
-        """With `observed`, a cut is a value that occurs. Only blanks lie beyond infinity."""
+        """With `observed`, a cut is a value that occurs. A cut at infinity separates the blanks from all numbers."""
         if self.coarse:
             cuts = low
         else:
@@ -54,7 +54,7 @@ class Feature:
         return np.where(np.isnan(high), np.inf, cuts)
 
     def reading(self, values: Values) -> "Feature":
-        """The same feature on other rows. Any other category gets the level after those that it knows."""
+        """The same feature on other rows. Every unknown category gets the level after the known ones."""
         if self.edges:
             return replace(self, data=np.where(values.missing, -1, np.searchsorted(self.edges, values.data)))
         if not self.levels:

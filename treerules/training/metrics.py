@@ -14,24 +14,26 @@ from treerules.util import classification
 ONE_IN_A_HUNDRED = 2.326
 
 
-class Tally:
-    """None stands for no decision, which is never right."""
+class Confusion:
+    """A confusion matrix, as class weights by decision. None stands for no decision, which is never right."""
 
     def __init__(self, classes: int) -> None:
         self.classes = classes
         self.counts: dict[Value | None, Array] = {}
 
-    def add(self, decisions: Iterable[Value | None], counts: Iterable[Array]) -> "Tally":
+    def add(self, decisions: Iterable[Value | None], counts: Iterable[Array]) -> "Confusion":
         for decision, each in zip(decisions, counts, strict=True):
             if each.any():
                 self.counts[decision] = self.of(decision) + each
         return self
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.classes).add([*self.counts, *other.counts], [*self.counts.values(), *other.counts.values()])
+    def __add__(self, other: "Confusion") -> "Confusion":
+        return Confusion(self.classes).add(
+            [*self.counts, *other.counts], [*self.counts.values(), *other.counts.values()]
+        )
 
-    def scaled(self, factors: Array | float) -> "Tally":
-        return Tally(self.classes).add(self.counts, [each * factors for each in self.counts.values()])
+    def scaled(self, factors: Array | float) -> "Confusion":
+        return Confusion(self.classes).add(self.counts, [each * factors for each in self.counts.values()])
 
     def of(self, decision: Value | None) -> Array:
         return self.counts.get(decision, np.zeros(self.classes))

@@ -9,29 +9,29 @@ import numpy as np
 
 from treerules.data.table import Array
 from treerules.ir.values import Value
-from treerules.training.metrics import Tally
+from treerules.training.metrics import Confusion
 
-# The chance that a score is left for the class which its leaf never saw.
-SURPRISE = 0.01
-# Standard errors by which a tree must beat the bare root, for that alone to bear it out.
+# Label smoothing, which keeps the log loss finite for a class that a leaf never saw.
+SMOOTHING = 0.01
+# A tree that beats the bare root by this many standard errors on held-out rows needs no further test.
 CLEAR_GAIN = 2.5
 
 
-class Goal(ABC):
+class Objective(ABC):
     loss: ClassVar[str]  # What `losses` measures.
 
     @property
     def decisions_wanted(self) -> int:
         return 2
 
-    def doubts(self, unseen: Tally) -> dict[Value, float]:
-        """The decisions that unseen rows do not bear out, with their rates there."""
+    def missed_cutoffs(self, unseen: Confusion) -> dict[Value, float]:
+        """The decisions whose rate on unseen rows lies clearly outside their cutoffs, with that rate."""
         return {}
 
-    def is_borne_out(self, unseen: Tally, gain: float) -> bool:
+    def generalises(self, unseen: Confusion, gain: float) -> bool:
         """`gain` is the loss that a tree saves over the bare root on these unseen rows, in standard errors.
 
-        Short of a clear gain, it must not clearly lose, and its decisions must tell the classes apart.
+        Without a clear gain, the tree must not be clearly worse, and its decisions must pass a G-test.
         """
         return gain > CLEAR_GAIN or (gain >= -1 and unseen.is_beyond_chance())
 
@@ -44,11 +44,11 @@ class Goal(ABC):
 
     @abstractmethod
     def losses(self, shares: Array) -> Array:
-        """By node and class."""
+        """By node and class, the loss of one row of that class, if the node were a leaf."""
 
 
 @dataclass(frozen=True)
-class Majority(Goal):
+class Majority(Objective):
     loss = "errors"
     classes: Sequence[Value]
 
@@ -63,7 +63,7 @@ class Majority(Goal):
 
 
 @dataclass(frozen=True)
-class Cutoffs(Goal):
+class Cutoffs(Objective):
     """Class 1 is the positive one. Each decision starts at its rate, and the first rate is 0."""
 
     loss = "cutoffs"
@@ -78,15 +78,15 @@ class Cutoffs(Goal):
     def decisions_wanted(self) -> int:
         return len(self.decisions)
 
-    def doubts(self, unseen: Tally) -> dict[Value, float]:
-        doubts = {}
+    def missed_cutoffs(self, unseen: Confusion) -> dict[Value, float]:
+        missed_cutoffs = {}
         for low, high, decision in zip(self.rates, [*self.rates[1:], 1], self.decisions, strict=True):
             if (rows := unseen.of(decision).sum()) and self.decisions.count(decision) == 1:
                 rate = float(unseen.of(decision)[1] / rows)
                 nearest = min(max(rate, low), high)
                 if abs(rate - nearest) > np.sqrt(nearest * (1 - nearest) / rows):  # By a standard error.
-                    doubts[decision] = rate
-        return doubts
+                    missed_cutoffs[decision] = rate
+        return missed_cutoffs
 
     def choices(self, shares: Array) -> Array:
         first_alike = np.array([self.decisions.index(each) for each in self.decisions])
@@ -96,7 +96,10 @@ class Cutoffs(Goal):
         return [self.decisions[band] for band in self.choices(shares).tolist()]
 
     def losses(self, shares: Array) -> Array:
-        """A cutoff is where the two ways of being wrong cost the same. Each cutoff is scaled to count alike."""
+        """Cost-sensitive loss: at the cutoff p, a false positive costs p and a false negative 1 - p.
+
+        Each cutoff's loss is divided by its standard deviation, so that the cutoffs count alike.
+        """
         losses = np.zeros_like(shares)
         for rate in self.rates[1:]:
             above = shares[:, 1] >= rate
@@ -105,12 +108,12 @@ class Cutoffs(Goal):
 
 
 @dataclass(frozen=True)
-class Score(Goal):
+class Score(Objective):
     """The share of class 1, judged by log loss, which also tells low risks apart."""
 
     loss = "log loss"  # untranslated
 
-    def is_borne_out(self, unseen: Tally, gain: float) -> bool:
+    def generalises(self, unseen: Confusion, gain: float) -> bool:
         return gain > 0
 
     def choices(self, shares: Array) -> Array:
@@ -120,4 +123,4 @@ class Score(Goal):
         return list(shares[:, 1].tolist())
 
     def losses(self, shares: Array) -> Array:
-        return -np.log2(shares * (1 - SURPRISE) + SURPRISE / 2)
+        return -np.log2(shares * (1 - SMOOTHING) + SMOOTHING / 2)

@@ -12,9 +12,9 @@ from treerules.errors import DataError, OptionError
 from treerules.ir.values import Kind, Value, number_text
 from treerules.language.limits import MOST_COLUMNS
 from treerules.messages import _, nearest, notices, option
-from treerules.training.screening import unfit_columns
+from treerules.training.screening import ids_and_dates
 from treerules.training.settings import Settings
-from treerules.training.task import TableProblem, Task, checked_weights
+from treerules.training.task import MemoryData, Task, checked_weights
 from treerules.training.thresholds import is_whole, narrowed
 
 FEW_CLASSES = 10
@@ -51,7 +51,7 @@ class Roles(NamedTuple):
                 raise DataError(_("{name} cannot be used as it is; turn it into numbers or text", name=name))
 
 
-def prepare(source: TableSource, target: str, settings: Settings, sample_weight: object = None) -> TableProblem:
+def prepare(source: TableSource, target: str, settings: Settings, sample_weight: object = None) -> MemoryData:
     """`sample_weight` is a column's name, or a number for each row."""
     if settings.max_bins is not None:
         raise OptionError(
@@ -70,7 +70,7 @@ def prepare(source: TableSource, target: str, settings: Settings, sample_weight:
 
     require_matches(settings.missing, source.names, table.columns, occurs)
     columns = {
-        name: with_codes(values, missing_in(name, settings.missing, source.names))
+        name: _with_codes(values, missing_in(name, settings.missing, source.names))
         for name, values in table.columns.items()
         if name not in roles.special
     }
@@ -78,11 +78,11 @@ def prepare(source: TableSource, target: str, settings: Settings, sample_weight:
     task, labels = task_of(target, table.columns[target], settings.with_categorical(categorical))
 
     filled = {name: values for name, values in columns.items() if not values.missing.all()}
-    unfit = unfit_columns(filled, roles.wanted)
-    columns = {name: narrowed(values) for name, values in filled.items() if name not in unfit}
-    point_out_likely_codes(columns)
+    left_out = ids_and_dates(filled, roles.wanted)
+    columns = {name: narrowed(values) for name, values in filled.items() if name not in left_out}
+    warn_of_likely_codes(columns)
     weights = table.columns[sample_weight].cells() if isinstance(sample_weight, str) else sample_weight
-    problem = TableProblem(
+    labelled = MemoryData(
         task,
         replace(table, columns=columns),
         labels,
@@ -98,10 +98,10 @@ def prepare(source: TableSource, target: str, settings: Settings, sample_weight:
                 first=first,
             )
         )
-    unused = blank if problem.weights is None else blank | (problem.weights == 0)
+    unused = blank if labelled.weights is None else blank | (labelled.weights == 0)
     if unused.all():
         raise DataError(_("every row with a class has a weight of zero"))
-    return problem.take(np.flatnonzero(~unused)) if unused.any() else problem
+    return labelled.take(np.flatnonzero(~unused)) if unused.any() else labelled
 
 
 def task_of(target: str, values: Values, settings: Settings) -> tuple[Task, Array]:
@@ -124,7 +124,7 @@ def task_of(target: str, values: Values, settings: Settings) -> tuple[Task, Arra
     return task, labels
 
 
-def with_codes(values: Values, codes: Sequence[str]) -> Values:
+def _with_codes(values: Values, codes: Sequence[str]) -> Values:
     """The user's codes are recorded even in a column that does not hold them yet."""
     return replace(values, blanks=codes).with_blanks(values.blanks)
 
@@ -158,7 +158,7 @@ def require_matches(
         raise OptionError(_("{given} matches no cell: there is no column {name!r}", given=given, name=name))
 
 
-def point_out_likely_codes(columns: Mapping[str, Values]) -> None:
+def warn_of_likely_codes(columns: Mapping[str, Values]) -> None:
     for name, values in columns.items():
         for code in _likely_codes(values.data) if values.kind.numeric and len(values.data) else ():
             notices.warning(

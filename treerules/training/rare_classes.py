@@ -5,20 +5,20 @@ from dataclasses import replace
 from treerules.ir.values import Value
 from treerules.training.model import Model
 from treerules.training.settings import Settings
-from treerules.training.task import Problem
+from treerules.training.task import LabelledData
 
 # Majority rules that catch less than this share of the rarer class are of no use.
 LEAST_RECALL = 0.05
 # The cutoffs to try, as multiples of the class's share of all rows, until one catches enough of the class.
 LIFTS = (2, 1.5)
 ENOUGH_RECALL = 0.25
-# Unless sizes are given. Rates differ by little, so they need large segments, and people must be able to read them.
+# The default sizes. Small differences in rate show only in large segments, and people must be able to read the rules.
 DEPTH = 4
 LEAF_SHARE = 0.01
 
 
-def by_rate(model: Model, problem: Problem) -> Model | None:
-    """A model with a cutoff, if this one misses the rarer of two classes and held-out rows bear a cutoff out."""
+def by_rate(model: Model, labelled: LabelledData) -> Model | None:
+    """A model with a cutoff, if this one misses the rarer of two classes and a cutoff holds up on held-out rows."""
     task, settings, unseen = model.task, model.settings, model.fit.held_out
     if len(task.classes) != 2 or unseen is None or _is_explicit(settings):
         return None
@@ -34,7 +34,7 @@ def by_rate(model: Model, problem: Problem) -> Model | None:
     found = None
     for rate in (float(f"{lift * share:.2g}") for lift in LIFTS if lift * share < 0.5):
         cutoffs = replace(sized, positive=rare, cutoff={rate: rare, 0: common})
-        candidate = Model(problem.with_task(replace(task, settings=cutoffs, chose_cutoff=True)))
+        candidate = Model(labelled.with_task(replace(task, settings=cutoffs, chose_cutoff=True)))
         if candidate.has_rules:
             found = candidate
             if _recall(candidate, rare) >= ENOUGH_RECALL:

@@ -58,7 +58,7 @@ _DATE_FORMS = (
 _DATE = re.compile(rf"({'|'.join(_DATE_FORMS)})([ T:]\d\d?:\d\d.*)?")
 
 
-class Extent(NamedTuple):
+class ColumnStats(NamedTuple):
     """What screening may need to know of a whole column."""
 
     filled: int
@@ -68,45 +68,45 @@ class Extent(NamedTuple):
     rises: bool = False  # Whether each row's value is above the one before.
 
     @classmethod
-    def of(cls, values: Values) -> "Extent":
+    def of(cls, values: Values) -> "ColumnStats":
         data = values.data[~values.missing]
         if not values.kind.ordered:
             return cls(len(data), int(np.count_nonzero(np.bincount(data))))
         return cls(len(data), len(np.unique(data)), data.min(), data.max(), bool((np.diff(data) > 0).all()))
 
 
-def unfit_columns(
-    columns: Mapping[str, Values], wanted: Collection[str], extent: Callable[[str], Extent] | None = None
+def ids_and_dates(
+    columns: Mapping[str, Values], wanted: Collection[str], stats: Callable[[str], ColumnStats] | None = None
 ) -> Collection[str]:
-    """The ids and dates, unless that would leave nothing. Given `extent`, the columns need only be samples."""
-    unfit = {}
+    """The ids and dates, unless that would leave nothing. Given `stats`, the columns need only be samples."""
+    left_out = {}
     for name, values in columns.items():
-        whole = partial(extent, name) if extent else partial(Extent.of, values)
-        if name not in wanted and (why := _unfit_because(name, values, whole)):
-            unfit[name] = why
+        whole = partial(stats, name) if stats else partial(ColumnStats.of, values)
+        if name not in wanted and (why := _why_left_out(name, values, whole)):
+            left_out[name] = why
         elif name not in wanted and len(values.texts) > FEWEST_ROWS and all(map(_AMOUNT.fullmatch, values.texts)):
             notices.warning(
                 _("{name} holds numbers as text, so they are categories; convert them if they are amounts", name=name)
             )
-    if len(unfit) == len(columns):
+    if len(left_out) == len(columns):
         return ()
-    for name, why in unfit.items():
+    for name, why in left_out.items():
         notices.warning(_(why, name=name))
-    return unfit
+    return left_out
 
 
-def _unfit_because(name: str, values: Values, extent: Callable[[], Extent]) -> str | None:
+def _why_left_out(name: str, values: Values, stats: Callable[[], ColumnStats]) -> str | None:
     """The notice for a column that is an id or a date, still to be translated."""
-    if _PERSON_NAME.search(name) and Extent.of(values).distinct >= FEWEST_PEOPLE:
+    if _PERSON_NAME.search(name) and ColumnStats.of(values).distinct >= FEWEST_PEOPLE:
         return N_("left out {name}: it names a person or a loan; --keep keeps it")
     if values.kind.family is Kind.TEXT:
         if not (texts := values.texts[:SAMPLE]):
             return None
         if sum(bool(_DATE.fullmatch(text)) for text in texts) >= MOSTLY * len(texts):
             return _HOLDS_DATES
-        seen = Extent.of(values)
+        seen = ColumnStats.of(values)
         # A sample has fewer repeats than its table, so many distinct values must be confirmed on the whole column.
-        filled, distinct, *_ = extent() if 2 * seen.distinct > seen.filled else seen
+        filled, distinct, *_ = stats() if 2 * seen.distinct > seen.filled else seen
         share = distinct / filled
         is_id = share >= MOSTLY or (share > 0.5 and (filled >= 10 * FEWEST_ROWS or _ID_NAME.search(name)))
         if is_id and filled >= FEWEST_ROWS:
@@ -124,12 +124,12 @@ def _unfit_because(name: str, values: Values, extent: Callable[[], Extent]) -> s
         return _HOLDS_DATES
     share = len(np.unique(head)) / len(head)
     is_named = _ID_NAME.search(name) and (share >= MOSTLY or (share > 0.2 and len(head) >= 10 * FEWEST_ROWS))
-    if is_named or (share == 1 and _is_serial_number(extent())):
+    if is_named or (share == 1 and _is_serial_number(stats())):
         return N_("left out {name}: it looks like a row id or a serial number; --keep keeps it")
     return None
 
 
-def _is_serial_number(whole: Extent) -> bool:
+def _is_serial_number(whole: ColumnStats) -> bool:
     """Whether whole numbers run without a gap, rise with every row, or are long and close together."""
     span, low, is_long = whole.high - whole.low + 1, whole.low, whole.filled >= 10 * FEWEST_ROWS
     is_run = span == whole.filled and (low in (0, 1) or is_long)

@@ -13,9 +13,9 @@ from treerules.errors import DataError, OptionError
 from treerules.ir.document import Decision
 from treerules.ir.values import Kind, Value, kind_of, outcome_kind
 from treerules.messages import _
-from treerules.training.dataset import Dataset, Rows, Splittable
+from treerules.training.dataset import Dataset, MemoryDataset, Splittable
 from treerules.training.features import Feature, feature_of
-from treerules.training.objectives import Cutoffs, Goal, Majority, Score
+from treerules.training.objectives import Cutoffs, Majority, Objective, Score
 from treerules.training.settings import Settings
 from treerules.util.threads import map_in_parallel
 
@@ -45,16 +45,16 @@ class Task:
     @property
     def decided_classes(self) -> Sequence[Value]:
         """The learned classes, if they are what the rules decide."""
-        goal = self.goal()
-        if isinstance(goal, Cutoffs) and self.chose_cutoff:
-            return goal.decisions
-        return goal.classes if isinstance(goal, Majority) else ()
+        objective = self.objective()
+        if isinstance(objective, Cutoffs) and self.chose_cutoff:
+            return objective.decisions
+        return objective.classes if isinstance(objective, Majority) else ()
 
     def learned(self, labels: Array) -> Array:
         """The labels that the tree is grown on, from the positions of the target's classes."""
         return labels if self.positive is None else (labels == self.positive).astype(np.int64)
 
-    def goal(self) -> Goal:
+    def objective(self) -> Objective:
         if self.settings.score is not None:
             return Score()
         if self.settings.cutoff is None:
@@ -63,14 +63,14 @@ class Task:
 
     def decision(self) -> tuple[Decision, Value | None]:
         """What the rules decide, and their ELSE."""
-        goal, name, outcomes = self.goal(), self.target, self.classes
-        if isinstance(goal, Score):
+        objective, name, outcomes = self.objective(), self.target, self.classes
+        if isinstance(objective, Score):
             name, outcomes = f"P({self.target}={self.classes[self.positive or 0]})", [0.0]
-        elif isinstance(goal, Cutoffs) and not self.chose_cutoff:
-            name, outcomes = "decision", goal.decisions[::-1]
+        elif isinstance(objective, Cutoffs) and not self.chose_cutoff:
+            name, outcomes = "decision", objective.decisions[::-1]
         kind = outcome_kind(outcomes)
         otherwise = None if self.settings.else_ is None else _as_kind(self.settings.else_, kind)
-        if isinstance(goal, Score):
+        if isinstance(objective, Score):
             return Decision(name, kind), otherwise
         known = dict.fromkeys(outcomes if otherwise is None else [*outcomes, otherwise])
         return Decision(name, kind, None, known), otherwise
@@ -120,7 +120,7 @@ def _as_kind(label: Value, kind: Kind) -> Value:
     )
 
 
-class Problem(Splittable):
+class LabelledData(Splittable):
     """A task with its rows, before their columns are encoded as features."""
 
     task: Task
@@ -135,11 +135,11 @@ class Problem(Splittable):
         """The same rows, for a task with the same classes."""
 
     @abstractmethod
-    def dataset(self) -> Rows:
+    def dataset(self) -> Dataset:
         """The rows to learn from: those with some weight."""
 
     @abstractmethod
-    def read_as(self, features: Sequence[Feature]) -> Rows:
+    def read_as(self, features: Sequence[Feature]) -> Dataset:
         """All the rows, encoded for a tree that was learned on these features."""
 
     def close(self) -> None:
@@ -147,7 +147,7 @@ class Problem(Splittable):
 
 
 @dataclass(frozen=True)
-class TableProblem(Problem):
+class MemoryData(LabelledData):
     """The rows are in memory."""
 
     task: Task
@@ -173,7 +173,7 @@ class TableProblem(Problem):
     def with_settings(self, settings: Settings) -> Self:
         return self.with_task(replace(self.task, settings=settings))
 
-    def dataset(self) -> Dataset:
+    def dataset(self) -> MemoryDataset:
         task, columns, labels = self.task, self.table.columns, self.task.learned(self.labels)
         names = list(columns) if self.keeps_order or task.settings.method.release8 else sorted(columns)
         names = [name for name in names if not columns[name].missing.all()]
@@ -181,18 +181,18 @@ class TableProblem(Problem):
             lambda name: feature_of(name, columns[name], task.settings), names, len(names) * len(self)
         )
         class_weights = task.class_weights(lambda: np.bincount(labels, self.weights, task.learned_classes))
-        dataset = Dataset(features, labels, class_weights, self.weights)
+        dataset = MemoryDataset(features, labels, class_weights, self.weights)
         if dataset.weights is None or dataset.weights.all():
             return dataset
         if not dataset.weights.any():
             raise DataError(_("every row has a weight of zero"))
         return dataset.take(np.flatnonzero(dataset.weights))
 
-    def read_as(self, features: Sequence[Feature]) -> Dataset:
+    def read_as(self, features: Sequence[Feature]) -> MemoryDataset:
         read = [each.reading(self.table.columns[each.column.name]) for each in features]
-        return Dataset(read, self.task.learned(self.labels), np.ones(self.task.learned_classes), self.weights)
+        return MemoryDataset(read, self.task.learned(self.labels), np.ones(self.task.learned_classes), self.weights)
 
-    def sampler(self) -> Dataset:
+    def sampler(self) -> MemoryDataset:
         """Encoded with the default settings, so that every algorithm gets the same folds."""
         return replace(self.with_settings(Settings()), weights=None).dataset()
 

@@ -12,7 +12,7 @@ from treerules.ir.conditions import And, Condition, join
 from treerules.ir.values import Value, neighbours, number_text
 from treerules.language.printer import condition_text
 from treerules.messages import _, visible
-from treerules.training.dataset import Rows
+from treerules.training.dataset import Dataset
 from treerules.training.settings import Settings
 from treerules.training.thresholds import short_cuts
 from treerules.training.trees.conversion import branches_of
@@ -27,7 +27,7 @@ SHOWN_BRANCHES = 6
 
 @dataclass(frozen=True)
 class Candidate:
-    """One column's best split. Where blanks are shared out, the gain is scaled by the share that is known."""
+    """One column's best split. If blanks go down every branch, as in C4.5, the gain is scaled by the known share."""
 
     column: str
     cut: float | None
@@ -52,7 +52,7 @@ class Step:
     chosen: str | None
 
 
-def trace(dataset: Rows, settings: Settings, classes: Sequence[Value], order: Sequence[str]) -> list[Step]:
+def trace(dataset: Dataset, settings: Settings, classes: Sequence[Value], order: Sequence[str]) -> list[Step]:
     """The first nodes that growing tried to split, level by level. Pruning comes later."""
     shown_first = sorted(range(len(dataset.features)), key=lambda at: order.index(dataset.features[at].column.name))
     seen: dict[int, list[Candidate]] = {}
@@ -79,7 +79,7 @@ def trace(dataset: Rows, settings: Settings, classes: Sequence[Value], order: Se
 
 
 def _candidate(
-    dataset: Rows, settings: Settings, level: Level, at: int, column: int, split: np.void, groups: Array
+    dataset: Dataset, settings: Settings, level: Level, at: int, column: int, split: np.void, groups: Array
 ) -> Candidate:
     feature, start, samples = dataset.features[column], level.starts[at], level.samples
     entries = level.entries[column, start : level.starts[at + 1]]
@@ -90,7 +90,7 @@ def _candidate(
     else:
         sides = (np.arange(len(entries)) >= split["position"]).astype(int)
         if ranks[split["position"]] != MISSING_RANK:
-            low, high = feature.data[samples.rows[members[split["position"] - 1 :][:2], None]]
+            low, high = feature.data[samples.rows[members[split["position"] - 1 : split["position"] + 1], None]]
             cut = float(feature.cuts_between(low, high, short_cuts(low, high), settings.method.release8)[0])
             cut, _ = neighbours(cut, feature.column.kind)
     sides = np.where(ranks == MISSING_RANK, split["missing"], sides)  # Shared blanks make a last row.
@@ -100,9 +100,9 @@ def _candidate(
     gain = (_average(known.sum(axis=0), "entropy") - entropy) * known.sum() / table.sum()
     if settings.method.release8:  # Less the penalty on a cut.
         gain = float(split["gain"] / table.sum())
-    spread = _average(table.sum(axis=1), "entropy")
+    split_info = _average(table.sum(axis=1), "entropy")
     return Candidate(
-        feature.column.name, cut, known[known.any(axis=1)].tolist(), entropy, gain, spread, _average(known, "gini")
+        feature.column.name, cut, known[known.any(axis=1)].tolist(), entropy, gain, split_info, _average(known, "gini")
     )
 
 

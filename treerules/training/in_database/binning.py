@@ -1,4 +1,4 @@
-"""The table in small whole numbers, made once: each cell is the position of its value or of its bin."""
+"""A binned, bit-packed copy of the table, made once: each cell is a code for its value or its bin."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -18,9 +18,11 @@ from treerules.training.in_database.source import Bins, Source
 from treerules.training.settings import Settings
 from treerules.training.thresholds import cuts_for, short_cuts
 
-# Every row has a `draw` below this prime, which no product of two can take past 64 bits.
+# Folds are picked by a hash of each row, its `draw`, modulo this prime. A product of two draws fits in 64 bits.
 DRAWS = 2**31 - 1
 WORD_BITS = 63
+# A binary search finds this many bits of a code per CASE. More would swell the plan; fewer, copy rows more often.
+DIGIT_BITS = 5
 
 
 class Coding(NamedTuple):
@@ -62,31 +64,33 @@ class _Field(NamedTuple):
         return f"CAST({engine.shift.format(self.word, self.shift)} & {(1 << self.bits) - 1} AS INTEGER)"
 
 
-class Coded:
+class BinnedTable:
     """In SQL the features are `c0`, `c1` and so on, the target's code is `y`, and the weight is `w`."""
 
-    def __init__(self, source: Source, codings: Sequence[Coding], classes: Values, rows: int, dealt: bool) -> None:
-        """`classes` are the target's values in the engine's order. With `dealt`, rows are sure to be held out."""
-        self.source, self.link, self.rows, self.dealt = source, source.link, rows, dealt
+    def __init__(self, source: Source, codings: Sequence[Coding], classes: Values, rows: int, with_draws: bool) -> None:
+        """`classes` are the target's values in the engine's order. `with_draws` says that rows will be held out."""
+        self.source, self.link, self.rows, self.with_draws = source, source.link, rows, with_draws
         self.names = [f"c{position}" for position in range(len(codings))]
-        self.weights = ["w"] * (source.weight is not None)
+        self.weights = [] if source.weight is None else ["w"]
         self._starts = {each.feature.column.name: each.starts for each in codings} | {source.target: _starts(classes)}
         self._fields = list(_fields([*self.names, "y"], (len(each) + 1 for each in self._starts.values())))
-        self._read: StoredTable | None = None  # The opening of the table that `_tables` were made from.
+        self._read: StoredTable | None = None  # `_tables` last only as long as this connection to the table.
         self._tables: dict[bool, str] = {}
         self.features = [each.feature for each in codings]
         self.table()
 
-    def table(self, dealt: bool = False) -> str:
-        """What to put after FROM. With `dealt`, it has a `draw` for each row."""
+    def table(self, with_draws: bool = False) -> str:
+        """What to put after FROM. With `with_draws`, it has a `draw` for each row."""
         if self._read is not self.link.table:
             self._read, self._tables = self.link.table, {}
-        if (dealt := dealt or self.dealt) not in self._tables:
-            self._tables[dealt] = self._surveyed(self._unpacked(self.link.keep(self._packed(dealt)), dealt))
-        return self._tables[dealt]
+        if (with_draws := with_draws or self.with_draws) not in self._tables:
+            self._tables[with_draws] = self._checked(
+                self._unpacked(self.link.keep(self._packed(with_draws)), with_draws)
+            )
+        return self._tables[with_draws]
 
-    def _surveyed(self, table: str) -> str:
-        """Only now is it known which columns have blanks, and that these are the rows which were counted."""
+    def _checked(self, table: str) -> str:
+        """Check that the table has not changed since it was counted, and note which columns have blanks."""
         figures = ", ".join(["COUNT(*) AS n", *(f"MAX({name}) AS {name}" for name in self.names)])
         rows, *greatest = (each[0] for each in self.link.columns(f"SELECT {figures} FROM {table} t"))
         if rows != self.rows:
@@ -104,21 +108,21 @@ class Coded:
         ]
         return table
 
-    def _unpacked(self, packed: str, dealt: bool) -> str:
-        engine, kept = self.link.engine, [*self.weights, *["draw"] * dealt]
+    def _unpacked(self, packed: str, with_draws: bool) -> str:
+        engine, kept = self.link.engine, [*self.weights, "draw"] if with_draws else self.weights
         return engine.select([*(f"{each.code(engine)} AS {each.name}" for each in self._fields), *kept], packed)
 
-    def _packed(self, dealt: bool) -> str:
-        """A few long words are quicker to store, to read and to sort than many short columns."""
+    def _packed(self, with_draws: bool) -> str:
+        """Bit packing: a few 64-bit words are quicker to store, to read and to sort than many short columns."""
         engine, source, weights = self.link.engine, self.source, self.weights
         starts = {source.alias(name): each for name, each in self._starts.items()}
-        rows, positions = searched(engine, source.rows(self._starts), starts, weights)
+        rows, positions = _search_sorted(engine, source.rows(self._starts), starts, weights)
         words: dict[str, list[str]] = {}
         for field, position, (value, each) in zip(self._fields, positions, starts.items(), strict=True):
             code = f"CASE WHEN {value} IS NULL THEN {len(each) + 1} ELSE {position} END"
             words.setdefault(field.word, []).append(f"CAST({code} AS BIGINT) * {1 << field.shift}")
         rows = engine.select([*(f"{' + '.join(terms)} AS {word}" for word, terms in words.items()), *weights], rows)
-        if not dealt:
+        if not with_draws:
             return rows
         # Equal rows are numbered, or they would all be held out together.
         kept = [*words, *weights]
@@ -149,14 +153,10 @@ def _draw(columns: Sequence[str]) -> str:
     return f"(({sums[0]}) % {DRAWS}) * (({sums[1]}) % {DRAWS}) % {DRAWS}"
 
 
-# One CASE settles this many bits of a position. More would swell the plan, and fewer would copy each row more often.
-DIGIT_BITS = 5
-
-
-def searched(
+def _search_sorted(
     engine: Engine, rows: str, starts: Mapping[str, Sequence[Value]], carried: Sequence[str]
 ) -> tuple[str, list[str]]:
-    """The rows with their `carried` columns, and the SQL for each searched column's position there."""
+    """`searchsorted` in SQL: the rows with their `carried` columns, and an expression for each column's code."""
     literals = {value: list(map(engine.literal, each)) for value, each in starts.items()}
     if bucket := engine.bucket:
         return rows, [bucket.format(value, engine.array_of(each)) if each else "0" for value, each in literals.items()]
@@ -176,7 +176,7 @@ def searched(
 
 
 def _position(engine: Engine, value: str, marks: Sequence[str], higher: str | None, base: int) -> str:
-    """Among the marks. `higher` is a column with all but the last digit, which picks each mark from an array."""
+    """A binary search of the sorted `marks`, as nested CASEs. `higher` is a column with the digits found so far."""
 
     def mark(digit: int) -> str:
         if higher is None:

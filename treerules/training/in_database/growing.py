@@ -1,4 +1,4 @@
-"""Growing on counts: the rows of a node that have one value and one class are a single sample."""
+"""Growing on histograms: the rows of a node that have one value and one class are a single sample."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,11 +9,11 @@ import numpy as np
 from treerules.data.table import Array
 from treerules.errors import DataError, OptionError
 from treerules.messages import _, option
-from treerules.training.dataset import Rows, Splittable
+from treerules.training.dataset import Dataset, Splittable
 from treerules.training.features import Feature
-from treerules.training.in_database.counting import UNCOUNTED, Counts, Part
+from treerules.training.in_database.counting import UNCOUNTED, Counts, Subset
 from treerules.training.settings import Settings
-from treerules.training.task import Problem, Task
+from treerules.training.task import LabelledData, Task
 from treerules.training.trees.grower import Division, Grower, Level, Observer, starts_of
 from treerules.training.trees.nodes import LEAF, Nodes
 from treerules.training.trees.partitioner import MISSING_RANK, Samples
@@ -24,10 +24,10 @@ MOST_LEAVES = 2000
 
 class CountGrower(Grower):
     def __init__(
-        self, part: Part, totals: Array, class_weights: Array, settings: Settings, observer: Observer | None
+        self, subset: Subset, totals: Array, class_weights: Array, settings: Settings, observer: Observer | None
     ) -> None:
-        super().__init__(part.coded.features, len(part), totals * class_weights, settings, observer)
-        self.part, self.class_weights, self.offsets = part, class_weights, part.offsets
+        super().__init__(subset.binned.features, len(subset), totals * class_weights, settings, observer)
+        self.subset, self.class_weights, self.offsets = subset, class_weights, subset.offsets
         self.found: Counts  # Of the latest level, where a place is a position in it.
 
     def _open(self, counts: Array, sizes: Array, depth: int) -> Array:
@@ -48,36 +48,36 @@ class CountGrower(Grower):
         )
 
     def _root_samples(self) -> tuple[Array, Samples, Array]:
-        self.found = self.part.by_value(self._nodes(), [0])
+        self.found = self.subset.by_value(self._nodes(), [0])
         return self._samples(1)
 
     def _open_samples(self, level: Level, division: Division) -> tuple[Array, Samples, Array]:
-        """A node's largest child is not counted: it has what its siblings leave. Weights would not subtract exactly."""
+        """Histogram subtraction: a largest child is its parent less its siblings. With weights that is not exact."""
         nodes, firsts, children, is_open, _ = division
         parents = np.repeat(np.arange(len(level.nodes)), np.diff(firsts))
-        heirs = np.full(len(level.nodes), UNCOUNTED)
-        if self.part.coded.source.weight is None:
+        subtracted = np.full(len(level.nodes), UNCOUNTED)
+        if self.subset.binned.source.weight is None:
             largest = np.lexsort((children["size"], parents))[np.unique(firsts)[1:] - 1]
-            heirs[parents[largest]] = np.where(is_open[largest], largest, UNCOUNTED)
-        counted = np.setdiff1d(np.flatnonzero(is_open | (heirs[parents] != UNCOUNTED)), heirs)
+            subtracted[parents[largest]] = np.where(is_open[largest], largest, UNCOUNTED)
+        counted = np.setdiff1d(np.flatnonzero(is_open | (subtracted[parents] != UNCOUNTED)), subtracted)
         places = np.full(self.size, UNCOUNTED)
         places[nodes[counted]] = counted
-        found = self.part.by_value(self._nodes(), places.tolist())
+        found = self.subset.by_value(self._nodes(), places.tolist())
 
         opened = np.append(np.where(is_open, np.cumsum(is_open) - 1, UNCOUNTED), UNCOUNTED)
         self.found = _summed(
             (found, opened[found.places], 1),
-            (self.found, opened[heirs[self.found.places]], 1),
-            (found, opened[heirs[parents[found.places]]], -1),
+            (self.found, opened[subtracted[self.found.places]], 1),
+            (found, opened[subtracted[parents[found.places]]], -1),
         )
         return self._samples(int(is_open.sum()))
 
     def _samples(self, nodes: int) -> tuple[Array, Samples, Array]:
-        """The kernels want as many entries of every column, so the shorter ones start with a sample of no weight."""
+        """The kernels need columns of equal length, so shorter ones are padded with a sample of no weight."""
         found, width = self.found, len(self.features)
-        cells, classes = np.divmod(found.cells, len(self.part.labels))
+        cells, classes = np.divmod(found.cells, len(self.subset.labels))
         columns = self.offsets.searchsorted(cells, "right") - 1
-        labels = self.part.labels[classes]
+        labels = self.subset.labels[classes]
         samples = Samples(
             np.append(cells - self.offsets[columns], 0).astype(np.uint32),
             np.append(labels, 0).astype(np.uint16),
@@ -116,46 +116,46 @@ def _summed(*terms: tuple[Counts, Array, int]) -> Counts:
 
 @dataclass(frozen=True)
 class _InDatabase(Splittable):
-    part: Part
+    subset: Subset
 
     def __len__(self) -> int:
-        return len(self.part)
+        return len(self.subset)
 
-    def sampler(self) -> Part:
-        return self.part
+    def sampler(self) -> Subset:
+        return self.subset
 
-    def take(self, rows: Part) -> Self:
-        return replace(self, part=rows)
+    def take(self, rows: Subset) -> Self:
+        return replace(self, subset=rows)
 
 
 @dataclass(frozen=True)
-class StoredRows(_InDatabase, Rows):
+class StoredDataset(_InDatabase, Dataset):
     features: Sequence[Feature]
     class_weights: Array
 
     @property
     def is_weighted(self) -> bool:
-        return self.part.coded.source.weight is not None
+        return self.subset.binned.source.weight is not None
 
     def totals(self) -> Array:
         """The sample weight of each class."""
-        counts = self.part.by_class()
-        return np.bincount(self.part.labels[counts.cells], counts.weights, self.classes)
+        counts = self.subset.by_class()
+        return np.bincount(self.subset.labels[counts.cells], counts.weights, self.classes)
 
     def ends(self, nodes: Nodes, weighted: bool = True) -> Array:
-        counts, ends = self.part.by_class(nodes), np.zeros((len(nodes), self.classes))
-        np.add.at(ends, (counts.places, self.part.labels[counts.cells]), counts.weights if weighted else counts.rows)
+        counts, ends = self.subset.by_class(nodes), np.zeros((len(nodes), self.classes))
+        np.add.at(ends, (counts.places, self.subset.labels[counts.cells]), counts.weights if weighted else counts.rows)
         return ends
 
     def grow(self, settings: Settings, observer: Observer | None = None) -> Nodes:
-        return CountGrower(self.part, self.totals(), self.class_weights, settings, observer).grow()
+        return CountGrower(self.subset, self.totals(), self.class_weights, settings, observer).grow()
 
     def has_distinct(self, count: int) -> bool:
-        return self.part.has_distinct(count)
+        return self.subset.has_distinct(count)
 
 
 @dataclass(frozen=True)
-class StoredProblem(_InDatabase, Problem):
+class StoredData(_InDatabase, LabelledData):
     """The bins and categories come from the whole table, so every fold has the same features."""
 
     task: Task
@@ -163,22 +163,22 @@ class StoredProblem(_InDatabase, Problem):
 
     @property
     def names(self) -> Sequence[str]:
-        return self.part.coded.link.table.names
+        return self.subset.binned.link.table.names
 
     def with_task(self, task: Task) -> Self:
-        return replace(self, task=task, part=replace(self.part, labels=task.learned(self.labels)))
+        return replace(self, task=task, subset=replace(self.subset, labels=task.learned(self.labels)))
 
-    def dataset(self) -> StoredRows:
-        rows = self.read_as(self.part.coded.features)
+    def dataset(self) -> StoredDataset:
+        rows = self.read_as(self.subset.binned.features)
         weights = self.task.class_weights(rows.totals)
-        left_out = tuple(np.flatnonzero(weights[self.part.labels] == 0).tolist())
-        part = replace(self.part, left_out=left_out) if left_out else self.part
-        if not len(part):
+        left_out = tuple(np.flatnonzero(weights[self.subset.labels] == 0).tolist())
+        subset = replace(self.subset, left_out=left_out) if left_out else self.subset
+        if not len(subset):
             raise DataError(_("every row has a weight of zero"))
-        return replace(rows, part=part, class_weights=weights)
+        return replace(rows, subset=subset, class_weights=weights)
 
-    def read_as(self, features: Sequence[Feature]) -> StoredRows:
-        return StoredRows(self.part, features, np.ones(self.task.learned_classes))
+    def read_as(self, features: Sequence[Feature]) -> StoredDataset:
+        return StoredDataset(self.subset, features, np.ones(self.task.learned_classes))
 
     def close(self) -> None:
-        self.part.coded.link.close()
+        self.subset.binned.link.close()

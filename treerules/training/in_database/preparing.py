@@ -1,4 +1,4 @@
-"""From a stored table to a learning problem: which columns take part, and their bins."""
+"""From a stored table to labelled data: which columns take part, and their bins."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,12 +10,12 @@ from treerules.database.stored_table import Link, StoredTable
 from treerules.errors import DataError, OptionError
 from treerules.ir.values import EXACT_INTEGERS, Kind
 from treerules.messages import _, notices, option
-from treerules.training.in_database.binning import Coded, Coding
-from treerules.training.in_database.counting import Part
-from treerules.training.in_database.growing import StoredProblem
+from treerules.training.in_database.binning import BinnedTable, Coding
+from treerules.training.in_database.counting import Subset
+from treerules.training.in_database.growing import StoredData
 from treerules.training.in_database.source import Bins, Classes, Source
-from treerules.training.preparing import Roles, point_out_likely_codes, require_matches, task_of
-from treerules.training.screening import SAMPLE, unfit_columns
+from treerules.training.preparing import Roles, require_matches, task_of, warn_of_likely_codes
+from treerules.training.screening import SAMPLE, ids_and_dates
 from treerules.training.settings import Settings
 from treerules.training.task import MOST_CLASSES, require_few_classes
 from treerules.training.thresholds import is_whole
@@ -28,7 +28,7 @@ LEAST_SAMPLE = 20_000
 FEW_VALUES = 100
 
 
-def prepare_stored(link: Link, target: str, settings: Settings, sample_weight: object = None) -> StoredProblem:
+def prepare_stored(link: Link, target: str, settings: Settings, sample_weight: object = None) -> StoredData:
     weight = _require_countable(settings, sample_weight)
     roles = Roles.of(link.table.names, target, settings, weight)
     source = Source(link, _usable_kinds(link.table, roles, settings), target, weight, settings.missing)
@@ -45,9 +45,9 @@ def prepare_stored(link: Link, target: str, settings: Settings, sample_weight: o
 
     bins = _narrowed(source, _bins(source, roles, settings, rows))
     codings = [Coding.of(name, bins[name], rows, settings) for name in sorted(bins)]
-    dealt = settings.holds_rows_out or settings.test_size is not None
-    coded = Coded(source, codings, classes.values.take(is_class), rows, dealt)
-    if settings.method.multiway and (blank := [each.column.name for each in coded.features if each.column.optional]):
+    with_draws = settings.holds_rows_out or settings.test_size is not None
+    binned = BinnedTable(source, codings, classes.values.take(is_class), rows, with_draws)
+    if settings.method.multiway and (blank := [each.column.name for each in binned.features if each.column.optional]):
         raise OptionError(
             _(
                 "{algorithm} shares a row with a blank among branches by fractional weights, which a database "
@@ -56,7 +56,7 @@ def prepare_stored(link: Link, target: str, settings: Settings, sample_weight: o
                 names=", ".join(blank),
             )
         )
-    return StoredProblem(Part(coded, task.learned(labels[is_class])), task, labels[is_class])
+    return StoredData(Subset(binned, task.learned(labels[is_class])), task, labels[is_class])
 
 
 def _require_countable(settings: Settings, sample_weight: object) -> str | None:
@@ -114,7 +114,7 @@ def _usable_kinds(table: StoredTable, roles: Roles, settings: Settings) -> dict[
 def _classes(source: Source) -> Classes:
     classes = source.classes(MOST_CLASSES + 2)
     if (~classes.values.missing).sum() > MOST_CLASSES:
-        require_few_classes(source.target, source.extent(source.target).distinct)
+        require_few_classes(source.target, source.stats(source.target).distinct)
     if _is_too_long(classes.values):
         raise DataError(
             _(
@@ -122,12 +122,12 @@ def _classes(source: Source) -> Classes:
                 target=source.target,
             )
         )
-    if unsound := classes.unsound.sum():
+    if invalid := classes.invalid.sum():
         raise DataError(
             _(
                 "sample weights must be finite and not negative, but {name!r} has others in {rows:,} rows",
                 name=source.weight,
-                rows=unsound,
+                rows=invalid,
             )
         )
     return classes
@@ -198,9 +198,9 @@ def _screened(source: Source, heads: dict[str, Values], roles: Roles) -> list[st
             _("left out {name}: its whole numbers are too long to compare exactly; cast it to text", name=name)
         )
         del heads[name]
-    unfit = unfit_columns(heads, roles.wanted, source.extent)
-    fit = {name: values for name, values in heads.items() if name not in unfit}
-    point_out_likely_codes(fit)
+    left_out = ids_and_dates(heads, roles.wanted, source.stats)
+    fit = {name: values for name, values in heads.items() if name not in left_out}
+    warn_of_likely_codes(fit)
     return list(fit)
 
 

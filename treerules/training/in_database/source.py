@@ -1,4 +1,4 @@
-"""A stored table's cells as learning reads them, and what the engine can tell of their values."""
+"""The queries that read a stored table's cells and describe its columns."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +12,12 @@ from treerules.database.stored_table import Link
 from treerules.errors import DataError
 from treerules.ir.values import Kind
 from treerules.messages import _
-from treerules.training.screening import Extent
+from treerules.training.screening import ColumnStats
 from treerules.training.thresholds import largest_whole
 
 
 class Bins(NamedTuple):
-    """A column's values in order, without its blanks. Under the cap, each value is a bin."""
+    """A column's histogram, without its blanks. It is `exact` if each bin holds a single value."""
 
     lows: Values
     highs: Values
@@ -34,7 +34,7 @@ class Classes(NamedTuple):
     values: Values
     rows: Array
     used: Array  # Those whose weight is above zero.
-    unsound: Array  # Those whose weight is blank, negative or infinite.
+    invalid: Array  # Those whose weight is blank, negative or infinite.
 
 
 @dataclass(frozen=True)
@@ -80,18 +80,18 @@ class Source:
         target, infinity = self.alias(self.target), self.link.engine.literal(np.inf)
         values, *counts = self.link.columns(
             f"SELECT {target}, COUNT(*) AS n, COUNT(CASE WHEN w > 0 THEN 1 END) AS used,"
-            f" COUNT(*) - COUNT(CASE WHEN w >= 0 AND w < {infinity} THEN 1 END) AS unsound"
+            f" COUNT(*) - COUNT(CASE WHEN w >= 0 AND w < {infinity} THEN 1 END) AS invalid"
             f" FROM {self._cells()} t GROUP BY {target} ORDER BY {target} LIMIT {most}"
         )
         return Classes(self._values(self.target, values), *counts)
 
-    def extent(self, name: str) -> Extent:
+    def stats(self, name: str) -> ColumnStats:
         alias = self.alias(name)
         figures = [f"COUNT({alias}) AS filled", f"COUNT(DISTINCT {alias}) AS kinds"]
         if self.kinds[name].ordered:
             figures += [f"MIN({alias}) AS low", f"MAX({alias}) AS high"]
         columns = self.link.columns(f"SELECT {', '.join(figures)} FROM {self._cells()} t")
-        return Extent(*(column.item() for column in columns))
+        return ColumnStats(*(column.item() for column in columns))
 
     def with_fractions(self, names: Sequence[str]) -> set[str]:
         """Those of the columns that hold anything but whole numbers."""
@@ -116,13 +116,13 @@ class Source:
         return found
 
     def _bin_query(self, rows: str, names: Sequence[str], cap: int) -> str:
-        """No value counts for more than one bin, so a column of mostly zeros keeps its bins for the rest."""
+        """Equal-frequency bins. One value fills at most one bin, so a column of mostly zeros has bins for the rest."""
         engine = self.link.engine
         spread = engine.spread_numbered.format(
             places=engine.array_of(map(str, range(len(names)))), array=engine.array_of(map(self.alias, names))
         )
         whole, so_far = "OVER (PARTITION BY col)", "OVER (PARTITION BY col ORDER BY v ROWS UNBOUNDED PRECEDING)"
-        return f"""
+        steps = f"""
             WITH counted AS (
                 SELECT col, v, COUNT(*) AS n FROM (SELECT {spread} FROM {rows} t) t WHERE v IS NOT NULL GROUP BY col, v
             ), capped AS (
@@ -131,9 +131,9 @@ class Source:
                 SELECT col, v, n, CASE WHEN COUNT(*) {whole} <= {cap} THEN COUNT(*) {so_far}
                     ELSE FLOOR((2 * SUM(mass) {so_far} - mass) * {cap} / (2 * SUM(mass) {whole})) END AS bin
                 FROM capped
-            )
-            SELECT col, MIN(v) AS low, MAX(v) AS high, CAST(SUM(n) AS BIGINT) AS n, COUNT(*) AS kinds
-            FROM placed GROUP BY col, bin ORDER BY col, bin"""
+            )"""
+        figures = "MIN(v) AS low, MAX(v) AS high, CAST(SUM(n) AS BIGINT) AS n, COUNT(*) AS kinds"
+        return f"{steps} SELECT col, {figures} FROM placed GROUP BY col, bin ORDER BY col, bin"  # untranslated
 
     def _cells(self) -> str:
         engine = self.link.engine

@@ -11,29 +11,29 @@ from treerules.data.table import Array
 from treerules.ir.sets import Numbers, ValueSet
 from treerules.ir.tree import Node
 from treerules.ir.values import Value
-from treerules.training.dataset import Rows
+from treerules.training.dataset import Dataset
 from treerules.training.features import Feature
 from treerules.training.trees.nodes import LEAF, STOP, Nodes
 
 
-class Census(NamedTuple):
+class NodeCounts(NamedTuple):
     """The training rows that pass each node: their number, and their sample weights by class."""
 
     rows: Array
     counts: Array
 
     @classmethod
-    def of(cls, nodes: Nodes, dataset: Rows) -> "Census":
-        rows = dataset.tally(nodes, weighted=False)
-        counts = dataset.tally(nodes) if dataset.is_weighted else rows
+    def of(cls, nodes: Nodes, dataset: Dataset) -> "NodeCounts":
+        rows = dataset.class_counts(nodes, weighted=False)
+        counts = dataset.class_counts(nodes) if dataset.is_weighted else rows
         return cls(rows.sum(axis=1).astype(np.int64), counts)
 
 
 def tree_nodes(
-    nodes: Nodes, outcomes: Sequence[Value], census: Census, features: Sequence[Feature], majority: bool
+    nodes: Nodes, outcomes: Sequence[Value], node_counts: NodeCounts, features: Sequence[Feature], majority: bool
 ) -> tuple[Node, ...]:
     """With `majority`, a value that has no branch gets the outcome of the node where it stops."""
-    rows, counts = census.rows.tolist(), census.counts.tolist()
+    rows, counts = node_counts.rows.tolist(), node_counts.counts.tolist()
     built: list[Node] = []
     added: list[Node] = []  # Leaves that have no node of their own.
 

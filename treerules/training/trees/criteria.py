@@ -13,7 +13,7 @@ from treerules.data.table import Array
 from treerules.util.kernels import inlined
 
 # Less than this is a rounding error, not a weight.
-NOTHING = 1e-9
+EPSILON = 1e-9
 
 
 class SearchSettings(NamedTuple):
@@ -51,7 +51,7 @@ def term(weight: float, entropy: bool, logs: Array) -> float:
 @inlined
 def purity_of_sum(terms: float, weight: float, entropy: bool, logs: Array) -> float:
     # Without the bound, a rounding error in `terms` would swell when it is divided by a tiny weight.
-    return terms - x_log_x(weight, logs) if entropy else min(terms / max(weight, NOTHING), weight)
+    return terms - x_log_x(weight, logs) if entropy else min(terms / max(weight, EPSILON), weight)
 
 
 @inlined

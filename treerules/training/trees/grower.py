@@ -1,4 +1,4 @@
-"""Growing a tree level by level."""
+"""Growing a tree breadth first: all the nodes of one depth are searched and partitioned together."""
 
 import math
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ from treerules.messages import _
 from treerules.training.features import Feature
 from treerules.training.settings import Settings
 from treerules.training.thresholds import short_cuts
-from treerules.training.trees.criteria import NOTHING, SearchSettings, log_table
+from treerules.training.trees.criteria import EPSILON, SearchSettings, log_table
 from treerules.training.trees.nodes import LEAF, STOP, Nodes
 from treerules.training.trees.partitioner import (
     CHILD,
@@ -31,14 +31,23 @@ from treerules.training.trees.pruning import impurities
 from treerules.training.trees.splitter import LAYOUT, SPLIT, search
 from treerules.util.threads import in_parallel
 
-# Shared samples multiply. A level with more entries than this is grown half at a time.
+# Sending blanks down every branch multiplies the samples. A level with more entries than this is grown in halves.
 MOST_LEVEL_ENTRIES = 2**24
 MOST_TABLED_LOGS = 2**22
+MOST_ENTRIES = 2**29  # More would not fit in memory.
+
+# Release 8 forgives a gain this far below the average, and leaves out of that average any column with
+# this many categories for each row.
+AVERAGE_SLACK = 1e-3
+MANY_VALUES = 0.3
+# Selection bias: the best subset of categories gains about 0.6 of a chi-square per category from noise alone.
+# A penalty somewhat above that does best on held-out rows.
+CHANCE_GAIN = 1.5
 
 
 @dataclass(frozen=True)
 class Level:
-    """Nodes still to be split. Each has the samples, and the entries of every column, from its start to the next."""
+    """Nodes of one depth, still to be split. Node i has the samples and entries `starts[i]:starts[i + 1]`."""
 
     nodes: Array
     counts: Array
@@ -67,7 +76,7 @@ class Division(NamedTuple):
     routes: Array  # For each of the level's samples.
 
 
-# Sees each level once its splits are found: those by column and node, and the levels' groups.
+# Called with each level, its best splits by column and node, and the branch that each category takes.
 Observer = Callable[[Level, Array, Array], None]
 
 
@@ -83,17 +92,17 @@ class Grower(ABC):
         self.layout = np.array([(each.levels, 0, bool(each.edges), each.column.optional) for each in features], LAYOUT)
         self.layout["groups"] = np.cumsum(self.layout["levels"] > 0) - 1
         self.sharing = self.algorithm.multiway and self.layout["optional"].any()
-        self.selector = Selector(settings, self.layout["levels"], rows)
+        self.chooser = _ColumnChooser(settings, self.layout["levels"], rows)
         entropy = self.algorithm.criterion == "entropy"
         self.method = SearchSettings(
             entropy,
             self.algorithm.multiway,
             self.algorithm.release8,
-            self.algorithm.min_samples_leaf - NOTHING,
+            self.algorithm.min_samples_leaf - EPSILON,
             settings.min_weight_fraction_leaf * float(totals.sum()),
-            self.selector.tie if self.algorithm.release8 else 1e-12,
+            self.chooser.tie if self.algorithm.release8 else 1e-12,
             not (self.algorithm.multiway or observer or settings.max_features),
-            log_table(min(rows, MOST_TABLED_LOGS) * entropy),
+            log_table(min(rows, MOST_TABLED_LOGS) if entropy else 0),
         )
         self.size = 1
         self.parents: list[Array] = [np.zeros(1, np.int64)]
@@ -122,12 +131,12 @@ class Grower(ABC):
 
     @abstractmethod
     def _open_samples(self, level: Level, division: Division) -> tuple[Array, Samples, Array]:
-        """Those of the open children."""
+        """The `starts`, `samples` and `entries` of the children that may be split further."""
 
     def _open(self, counts: Array, sizes: Array, depth: int) -> Array:
         """Which nodes may be split."""
         settings = self.settings
-        least = max(settings.min_samples_split, 2 * self.algorithm.min_samples_leaf) - NOTHING
+        least = max(settings.min_samples_split, 2 * self.algorithm.min_samples_leaf) - EPSILON
         is_open: Array = ((counts > 0).sum(axis=1) > 1) & (sizes >= least) & (depth != settings.max_depth)
         return is_open
 
@@ -142,7 +151,7 @@ class Grower(ABC):
             len(entries),
             level.cells,
         )
-        columns = self.selector.choose(found, level.counts, level.sizes)
+        columns = self.chooser.choose(found, level.counts, level.sizes)
         if self.observer:
             self.observer(level, found, groups)
         splitting = columns != LEAF
@@ -199,16 +208,9 @@ def starts_of(lengths: Array) -> Array:
     return starts
 
 
-# Release 8 forgives a gain this far below the average, and leaves out of that average any column with
-# this many categories for each row.
-AVERAGE_SLACK = 1e-3
-MANY_VALUES = 0.3
-# The best subset of categories gains from noise alone: about 0.6 of a chi-square for each. Charging
-# somewhat more than that did best on held-out rows.
-CHANCE_GAIN = 1.5
+class _ColumnChooser:
+    """Chooses among the columns' best splits, by gain or by gain ratio."""
 
-
-class Selector:
     def __init__(self, settings: Settings, levels: Array, rows: int) -> None:
         self.algorithm = settings.method
         self.tie = 1e-6 if self.algorithm.release8 else 1e-10
@@ -217,13 +219,13 @@ class Selector:
         self.averaged = (levels < MANY_VALUES * rows) | (not self.algorithm.release8)
         self.averaged |= not self.averaged.any()
         self.levels = levels
-        self.wary = not self.algorithm.multiway and settings.holds_rows_out and levels.max(initial=0) > 2
+        self.penalises_levels = not self.algorithm.multiway and settings.holds_rows_out and levels.max(initial=0) > 2
 
     def choose(self, splits: Array, counts: Array, rows: Array) -> Array:
         """Each node's column, or LEAF. `splits` is by column and node, and the first column wins a tie."""
         possible, weights = splits["branches"] > 0, counts.sum(axis=1)
         scores = gains = np.where(possible, splits["gain"], 0) / weights
-        if self.wary:
+        if self.penalises_levels:
             scores = gains - self._chance_gains(splits, counts, rows)
         if self.algorithm.release8:
             possible &= (self.levels > 0)[:, None] | (gains > self.tie)
@@ -234,7 +236,7 @@ class Selector:
             average = (gains * counted).sum(axis=0) / np.maximum(counted.sum(axis=0), 1)
             slack = AVERAGE_SLACK if self.algorithm.release8 else self.tie
             possible &= (gains >= average - slack) & (gains > self.tie) & counted.any(axis=0)
-            scores = gains * weights / np.where(possible, splits["spread"], 1)
+            scores = gains * weights / np.where(possible, splits["split_info"], 1)
         scores = np.where(possible, scores, -np.inf)
         return np.where(possible.any(axis=0), (scores >= scores.max(axis=0) - self.tie).argmax(axis=0), LEAF)
 
@@ -254,10 +256,9 @@ def _feature_count(size: int | float | str | None, features: int) -> int:
     return features if size is None else max(int(size * features if isinstance(size, float) else size), 1)
 
 
-MOST_ENTRIES = 2**29
-
-
 class RowGrower(Grower):
+    """Grows on rows in memory, which are sorted once and then kept in order by stable partitioning."""
+
     def __init__(
         self,
         features: Sequence[Feature],

@@ -19,9 +19,10 @@ STOP = -1
 class Nodes:
     """The root is node 0, and children come after their parents.
 
-    An edge is a child, or STOP. A split's first edge is for blanks, and the next two are the sides of its cut.
-    A split on levels has instead its usual edge, and then one for each level that goes elsewhere, in order.
-    The first of those is for unseen values, as level -1. So a column of many categories takes little room.
+    An edge is a child, or STOP where a value has no branch. A split's edges are, in order:
+    - for a cut: blanks, the low side, the high side;
+    - for levels: blanks, the default, unseen values (as level -1), and then each level that does not take the
+      default. This sparse form keeps a column of many categories small.
     """
 
     parents: Array
@@ -30,7 +31,7 @@ class Nodes:
     cuts: Array
     spans: Array  # Where each split's edges start and end.
     edges: Array
-    levels: Array  # Beside the edges.
+    levels: Array  # The level that each edge is for.
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -103,6 +104,7 @@ class Nodes:
         splits = np.flatnonzero(self.columns != LEAF)
         used, columns = np.unique(self.columns[splits], return_inverse=True)
         is_cut = np.array([not features[column].levels for column in used], bool)[columns]
+        # The tree becomes a table of tests for the runtime's walker, where ~node means to stop at that node.
         # A cut is one test. A split on levels is a binary search, with a test for each level that it lists.
         starts, sizes = self.spans[splits, 0], np.diff(self.spans[splits]).ravel() - 2
         firsts, owners = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(splits)), sizes)

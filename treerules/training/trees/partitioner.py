@@ -1,4 +1,4 @@
-"""The rows that a tree is grown on, sorted once by every column."""
+"""Presorting, as in SLIQ and SPRINT: every column is sorted once, and stable partitioning keeps it sorted."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,9 +14,17 @@ from treerules.util.threads import in_parallel
 MISSING_RANK = 2**31 - 1
 SAMPLE_BITS = 2**32 - 1
 
+# Where a sample goes: its child, and its number there. A sample shared by all of its node's children
+# has the child SHARED, and is numbered among the node's shared samples.
+ROUTE = np.dtype([("child", "i4"), ("number", "i4")])
+SHARED = -1
+
+# `held` counts a child's own samples and `shared` the others, of which it gets `fraction`.
+CHILD = np.dtype([("size", "f8"), ("fraction", "f8"), ("held", "i8"), ("shared", "i8")])
+
 
 class Samples(NamedTuple):
-    """A sample is a row, the share of one that a missing value sent down this branch, or many rows counted as one."""
+    """A sample is a row, a fraction of a row with a blank (as in C4.5), or many rows that a database counted."""
 
     rows: Array
     labels: Array
@@ -51,9 +59,9 @@ def sorted_entries(features: Sequence[Feature], rows: int) -> Array:
 
 
 def _sort_numbers(numbers: Array, entries: Array) -> None:
-    """Sorting plain integers is several times faster than `argsort`, so each row rides in its number's low bits.
+    """Sorting plain integers is several times faster than `argsort`, so each number is packed with its row.
 
-    Numbers that then look equal but are not are put in order afterwards.
+    The row overwrites the number's lowest bits. Numbers that differ only there are put in order afterwards.
     """
     numbers = np.ascontiguousarray(numbers, np.float64).view()
     numbers.flags.writeable = False  # As pandas gives them, so that the kernels are compiled once.
@@ -67,6 +75,7 @@ def _sort_numbers(numbers: Array, entries: Array) -> None:
 
 @kernel
 def _pack(numbers: Array, row_bits: int, entries: Array) -> None:
+    """The sign-flip trick of radix sorts makes a double's bits an integer in the same order. NaN comes last."""
     for row in range(len(numbers)):
         pattern = np.float64(numbers[row] + 0.0).view(np.int64)
         key = pattern ^ (pattern >> 63 & 2**63 - 1) if numbers[row] == numbers[row] else 2**63 - 1
@@ -90,6 +99,7 @@ def _untangle(numbers: Array, row_bits: int, entries: Array) -> bool:
 
 @kernel
 def _rank(numbers: Array, row_bits: int, entries: Array) -> None:
+    """Replace each sorted key with its dense rank."""
     rank, previous = -1, ~entries[0] if len(entries) else 0
     for position, entry in enumerate(entries):
         row = entry & row_bits
@@ -100,15 +110,6 @@ def _rank(numbers: Array, row_bits: int, entries: Array) -> None:
 @inlined
 def _looks_equal(first: int, second: int, row_bits: int) -> bool:
     return not (first ^ second) & ~row_bits
-
-
-# Where a sample goes: its child, and its number there. A sample shared by all of its node's children
-# has the child SHARED, and is numbered among the node's shared samples.
-ROUTE = np.dtype([("child", "i4"), ("number", "i4")])
-SHARED = -1
-
-# `held` counts a child's own samples and `shared` the others, of which it gets `fraction`.
-CHILD = np.dtype([("size", "f8"), ("fraction", "f8"), ("held", "i8"), ("shared", "i8")])
 
 
 @kernel
@@ -125,7 +126,7 @@ def divide(
     children: Array,
     counts: Array,
 ) -> None:
-    """Route the samples of each node that splits on `columns[node]`, and tally children from `firsts[node]`."""
+    """Route the samples of each node that splits on `columns[node]`, and count its children from `firsts[node]`."""
     for node, column in enumerate(columns):
         if column < 0:
             continue
@@ -162,7 +163,7 @@ def divide(
 def renumber(
     starts: Array, firsts: Array, children: Array, places: Array, old: Samples, new: Samples, routes: Array
 ) -> None:
-    """Number each child's samples from its place, and copy them there. A closed child's place is -1."""
+    """Copy each child's samples together, starting at its place. A child that will not be split has the place -1."""
     cursors = places.copy()
     for node in range(len(starts) - 1):
         shared = 0
@@ -204,9 +205,8 @@ def partition(
                 is_shared = route.child == SHARED
                 for child in range(first, end) if is_shared else range(route.child, route.child + 1):
                     if places[child] >= 0:
-                        target[cursors[child]] = rank | route.number + is_shared * (
-                            places[child] + children[child].held
-                        )
+                        first_shared = places[child] + children[child].held
+                        target[cursors[child]] = rank | route.number + is_shared * first_shared
                         cursors[child] += 1
 
 
@@ -214,7 +214,7 @@ def partition(
 def _part_in_two(
     source: Array, routes: Array, first: int, left_place: int, right_place: int, target: Array, spare: Array
 ) -> None:
-    """The usual case, with no branch to mispredict: write each entry to both sides, and advance just one.
+    """Branchless partitioning, for the usual case: write each entry to both sides, and advance just one.
 
     The left side goes straight to its place, which is never ahead of the entry being read.
     """
@@ -259,7 +259,10 @@ def fill_edges(
         heaviest = first
         for child in range(first, firsts[node + 1]):
             heaviest = child if children[child].fraction > children[heaviest].fraction else heaviest
-        edges[at] = first + split.missing if split.missing >= 0 else heaviest if layout[column].optional else -1
+        if split.missing >= 0:
+            edges[at] = first + split.missing
+        else:
+            edges[at] = heaviest if layout[column].optional else -1
         end = at + 3
         if not layout[column].levels:
             edges[at + 1], edges[at + 2] = first, first + 1

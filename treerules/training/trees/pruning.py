@@ -36,19 +36,19 @@ def estimated_errors(counts: Array, confidence: float) -> Array:
     return errors + with_none + np.minimum(errors, 1) * (extra - with_none)  # type: ignore[no-any-return]
 
 
-def needless(nodes: Nodes, costs: Array, margin: float = 1e-9) -> Array:
+def prunable(nodes: Nodes, costs: Array, margin: float = 1e-9) -> Array:
     """The nodes that should be leaves. From the bottom up, a subtree stays only if it costs less, by the margin."""
-    return _needless(nodes.parents, costs, margin)
+    return _prunable(nodes.parents, costs, margin)
 
 
-def collapse_points(nodes: Nodes, costs: Array) -> Array:
-    """For each split, the price of a leaf, as a share of the root's weight, from which it is pruned away."""
-    points: Array = _weakest_links(nodes.parents, costs, nodes.reached) / nodes.counts[0].sum()
-    return points
+def critical_alphas(nodes: Nodes, costs: Array) -> Array:
+    """For each split, the alpha (a leaf's cost, as a share of the root's weight) from which it is pruned away."""
+    critical: Array = _weakest_links(nodes.parents, costs, nodes.reached) / nodes.counts[0].sum()
+    return critical
 
 
 @kernel
-def _needless(parents: Array, costs: Array, margin: float) -> Array:
+def _prunable(parents: Array, costs: Array, margin: float) -> Array:
     below, is_leaf = np.zeros(len(costs)), np.ones(len(costs), np.bool_)
     for node in range(len(costs) - 1, -1, -1):
         is_leaf[node] |= costs[node] <= below[node] + margin
@@ -60,31 +60,31 @@ def _needless(parents: Array, costs: Array, margin: float) -> Array:
 
 @kernel
 def _weakest_links(parents: Array, costs: Array, counted: Array) -> Array:
-    """The whole pruning path in one pass.
+    """Weakest-link pruning, for the whole path in one bottom-up pass.
 
-    Splits that pay more per leaf than a split above them fall with it, so it takes them in. Those that
-    are left wait in a heap at each node, with the best payer on top.
+    A split with a higher alpha than one above it is pruned along with that one, which absorbs its gain and its leaves.
+    Each node keeps the splits below it that are not yet absorbed in a mergeable max-heap, keyed by alpha.
     """
     size = len(costs)
-    gains, extra_leaves, points = costs.copy(), np.full(size, -1), np.zeros(size)
+    gains, extra_leaves, critical = costs.copy(), np.full(size, -1), np.zeros(size)
     heaps, links = np.full(size, NONE), np.full((size, 2), NONE)
     for node in range(size - 1, -1, -1):
         heap = heaps[node]
         if extra_leaves[node] > 0 or heap != NONE:
-            while heap != NONE and points[heap] * extra_leaves[node] >= gains[node] * (extra_leaves[node] > 0):
+            while heap != NONE and critical[heap] * extra_leaves[node] >= gains[node] * (extra_leaves[node] > 0):
                 gains[node] += gains[heap]
                 extra_leaves[node] += extra_leaves[heap]
-                heap = _merged(links[heap, 0], links[heap, 1], points, links)
-            points[node] = max(gains[node], 0.0) / extra_leaves[node]
-            heap = _merged(heap, node, points, links)
+                heap = _merged(links[heap, 0], links[heap, 1], critical, links)
+            critical[node] = max(gains[node], 0.0) / extra_leaves[node]
+            heap = _merged(heap, node, critical, links)
         if node:
             parent = parents[node]
             gains[parent] -= costs[node]
             extra_leaves[parent] += counted[node]
-            heaps[parent] = _merged(heaps[parent], heap, points, links)
+            heaps[parent] = _merged(heaps[parent], heap, critical, links)
     for node in range(1, size):
-        points[node] = min(points[node], points[parents[node]])
-    return points
+        critical[node] = min(critical[node], critical[parents[node]])
+    return critical
 
 
 @inlined

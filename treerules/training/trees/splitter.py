@@ -3,17 +3,25 @@
 import numpy as np
 
 from treerules.data.table import Array
-from treerules.training.trees.criteria import NOTHING, SearchSettings, purity, purity_of_sum, term, x_log_x
+from treerules.training.trees.criteria import EPSILON, SearchSettings, purity, purity_of_sum, term, x_log_x
 from treerules.training.trees.partitioner import MISSING_RANK, Samples, amount, sample_of
 from treerules.util.kernels import Record, inlined, kernel
 
-# `gain` and `spread` (the entropy of the branches' weights) are multiplied by the node's weight.
+# `gain` and `split_info` (the entropy of the branches' weights) are multiplied by the node's weight.
 # `position` counts the entries left of a cut, or the levels parted in two.
 # `missing` is the branch that learned to take blanks, or -1.
-SPLIT = np.dtype([("gain", "f8"), ("spread", "f8"), ("position", "i8"), ("branches", "i4"), ("missing", "i4")])
+SPLIT = np.dtype([("gain", "f8"), ("split_info", "f8"), ("position", "i8"), ("branches", "i4"), ("missing", "i4")])
 
 # `levels` is 0 for a column that is cut. Any other has a row of `groups` to write each level's branch in.
 LAYOUT = np.dtype([("levels", "i4"), ("groups", "i4"), ("ordered", "?"), ("optional", "?")], align=True)
+
+BLOCK = 64  # Entries that are bounded, and perhaps skipped, together.
+FEW_CLASSES = 32  # With more, bounding a block costs as much as trying its cuts.
+MOVED = 4  # The rows of `sides` are left, right, the terms of each, and then the lanes of a block.
+SAFETY = 1e-6  # Of a node's weight: more than any rounding error, or any tie between columns.
+LANES = 4  # Independent accumulators, so that no addition waits for the one before.
+# Up to this many levels, every way of parting them in two can be tried.
+MOST_EXHAUSTIVE_LEVELS = 10
 
 
 @kernel
@@ -30,9 +38,9 @@ def search(
     """Fill `splits[column, node]`, whose `branches` stays 0 where the column cannot split the node."""
     labels, weights, shares = samples.labels, samples.weights, samples.shares
     classes = counts.shape[1]
-    scratch, rivals = np.empty((6 + LANES, classes)), np.empty(len(counts))
+    scratch, best_so_far = np.empty((6 + LANES, classes)), np.empty(len(counts))
     blank, totals, sides = scratch[0], scratch[1], scratch[2:]
-    rivals[:] = -np.inf  # The best purity of a cut so far, at each node.
+    best_so_far[:] = -np.inf  # The best purity of a cut so far, at each node.
     for column in range(len(entries)):
         levels = layout[column].levels
         table, sizes = np.empty((2, levels + 1, classes)), np.empty(levels + 1)
@@ -58,13 +66,15 @@ def search(
                 ordered = layout[column].ordered
                 _group(entries[column, start:end], samples, method, ordered, totals, table, sizes, found, split)
             else:
-                riding = 0.0 if method.multiway else blank_size
-                _cut(entries[column, start:known], samples, method, totals, blank, riding, rivals[node], sides, split)
+                blanks, to_beat = 0.0 if method.multiway else blank_size, best_so_far[node]
+                _cut(entries[column, start:known], samples, method, totals, blank, blanks, to_beat, sides, split)
                 if method.only_best:
-                    rivals[node] = max(rivals[node], split.gain)
+                    best_so_far[node] = max(best_so_far[node], split.gain)
             split.gain -= purity(totals, method)
             if method.multiway:
-                split.spread = x_log_x(node_weight, method.logs) - x_log_x(blank_weight, method.logs) - split.spread
+                split.split_info = (
+                    x_log_x(node_weight, method.logs) - x_log_x(blank_weight, method.logs) - split.split_info
+                )
 
 
 @kernel
@@ -74,32 +84,32 @@ def _cut(
     method: SearchSettings,
     totals: Array,
     blank: Array,
-    riding: float,
-    rival: float,
+    blank_size: float,
+    to_beat: float,
     sides: Array,
     split: Record,
 ) -> None:
-    """`riding` is the size of the blanks that must go with one side. They may also be a side by themselves."""
+    """The best cut of a number column. Its blanks are tried on each side, and then as a side by themselves."""
     split.gain, least, size = -np.inf, method.min_leaf, 0.0
     if method.release8:  # Each side needs a tenth of an average class, within limits.
         size = _size(entries, samples)
-        least = max(least, min(0.1 * size / len(totals), 25.0) - NOTHING)
-    for side in range(1, -1 if riding else 0, -1):
+        least = max(least, min(0.1 * size / len(totals), 25.0) - EPSILON)
+    for side in range(1, -1 if blank_size else 0, -1):
         weight = 0.0
         for label in range(len(totals)):
             sides[0, label] = blank[label] * (side == 0)
             sides[1, label] = totals[label] - sides[0, label]
             weight += totals[label]
-        first, last = cut_range(entries, samples.shares, least - riding * (1 - side), least - riding * side)
-        score, position, left = best_cut(entries, first, last, samples, sides, method, rival)
+        first, last = _cut_range(entries, samples.shares, least - blank_size * (1 - side), least - blank_size * side)
+        score, position, left = _best_cut(entries, first, last, samples, sides, method, to_beat)
         if score > split.gain + method.tie * weight:
             split.gain, split.position, split.branches = score, position, 2
-            split.missing = side if riding else -1
-            if method.release8:  # The price of naming one cut among many.
-                split.gain -= np.log2(count_cuts(entries, first, last)) * weight / size
+            split.missing = side if blank_size else -1
+            if method.release8:  # The MDL penalty for choosing one cut among many.
+                split.gain -= np.log2(_count_cuts(entries, first, last)) * weight / size
             if method.multiway:
-                split.spread = x_log_x(left, method.logs) + x_log_x(weight - left, method.logs)
-    if riding >= method.min_leaf and _size(entries, samples) >= method.min_leaf:
+                split.split_info = x_log_x(left, method.logs) + x_log_x(weight - left, method.logs)
+    if blank_size >= method.min_leaf and _size(entries, samples) >= method.min_leaf:
         for label in range(len(totals)):
             sides[0, label] = totals[label] - blank[label]
         score = purity(sides[0], method) + purity(blank, method)
@@ -129,7 +139,7 @@ def _group(
     groups: Array,
     split: Record,
 ) -> None:
-    """Blanks among the entries are one more level."""
+    """The best grouping of a column's levels, from their histogram. Blanks among the entries are one more level."""
     table, merged, levels, rank = tables[0], tables[1], 0, -1
     for entry in entries:
         if entry >> 32 != rank:
@@ -140,7 +150,7 @@ def _group(
         table[levels - 1, samples.labels[sample]] += amount(samples.weights, sample)
         sizes[levels - 1] += amount(samples.shares, sample)
     if not method.multiway:
-        split.gain = two_groups(table[:levels], sizes[:levels], totals, method, groups)
+        split.gain = _two_groups(table[:levels], sizes[:levels], totals, method, groups)
         split.branches = 2 * (split.gain > -np.inf)
         split.position = levels
         split.missing = groups[levels - 1] if rank == MISSING_RANK else -1
@@ -153,7 +163,7 @@ def _group(
             large += size >= method.min_leaf
         branches = (len(table) - 1) * (large > 1)
     else:
-        branches = many_groups(sizes[:levels], method.min_leaf, ordered, groups)
+        branches = _many_groups(sizes[:levels], method.min_leaf, ordered, groups)
     if branches > 1:
         merged[:branches], split.branches = 0.0, branches
         for level in range(levels):
@@ -161,24 +171,17 @@ def _group(
                 merged[groups[level], label] += table[level, label]
         for branch in range(branches):
             split.gain += purity(merged[branch], method)
-            split.spread += x_log_x(merged[branch].sum(), method.logs)
-
-
-BLOCK = 64
-FEW_CLASSES = 32  # With more, bounding a block costs as much as trying its cuts.
-MOVED = 4  # The rows of `sides` are left, right, the terms of each, and then the lanes of a block.
-SAFETY = 1e-6  # Of a node's weight: more than any rounding error, or any tie between columns.
-LANES = 4  # Class weights are added up in this many sets, so that no addition waits for the one before.
+            split.split_info += x_log_x(merged[branch].sum(), method.logs)
 
 
 @kernel
-def best_cut(
-    entries: Array, first: int, last: int, samples: Samples, sides: Array, method: SearchSettings, rival: float
+def _best_cut(
+    entries: Array, first: int, last: int, samples: Samples, sides: Array, method: SearchSettings, to_beat: float
 ) -> tuple[float, int, float]:
     """Move entries from the class weights in `sides[1]` to those in `sides[0]`, trying cuts from `first` to `last`.
 
     Returns the best purity, the number of entries left of that cut, and the weight on its left.
-    Cuts that are worse than the `rival` purity may be passed over.
+    Cuts that are worse than the purity `to_beat` may be skipped.
     """
     labels, weights, entropy, logs = samples.labels, samples.weights, method.entropy, method.logs
     left, right, left_term, right_term = sides[0], sides[1], sides[2], sides[3]
@@ -186,7 +189,7 @@ def best_cut(
     block = BLOCK if last > 2 * BLOCK and len(left) <= FEW_CLASSES else max(last, 1)
     for start in range(0, last, block):
         stop = min(start + block, last)
-        if block == BLOCK and _moved_in_bulk(entries, start, stop, samples, sides, method, max(best, rival)):
+        if block == BLOCK and _moved_in_bulk(entries, start, stop, samples, sides, method, max(best, to_beat)):
             continue
         left_terms = right_terms = left_weight = right_weight = 0.0
         for label in range(len(left)):
@@ -219,19 +222,14 @@ def best_cut(
 
 @inlined
 def _moved_in_bulk(
-    entries: Array, start: int, stop: int, samples: Samples, sides: Array, method: SearchSettings, rival: float
+    entries: Array, start: int, stop: int, samples: Samples, sides: Array, method: SearchSettings, to_beat: float
 ) -> bool:
-    """Move a block of entries at once, if no cut inside it can reach the rival.
+    """Branch and bound: move a block of entries at once, if no cut inside it can reach the purity `to_beat`.
 
     A side's impurity never falls as it gains samples, so no such cut beats leaving the whole block out.
     """
-    labels, weights, entropy, logs, classes = (
-        samples.labels,
-        samples.weights,
-        method.entropy,
-        method.logs,
-        sides.shape[1],
-    )
+    labels, weights, entropy, logs = samples.labels, samples.weights, method.entropy, method.logs
+    classes = sides.shape[1]
     for lane in range(LANES):
         for label in range(classes):
             sides[MOVED + lane, label] = 0.0
@@ -250,7 +248,7 @@ def _moved_in_bulk(
     bound = purity_of_sum(left_terms, left_weight, entropy, logs) + purity_of_sum(
         right_terms, right_weight, entropy, logs
     )
-    if bound + moved_weight * (not entropy) + SAFETY * (left_weight + right_weight) >= rival:
+    if bound + moved_weight * (not entropy) + SAFETY * (left_weight + right_weight) >= to_beat:
         return False
     for label in range(classes):
         sides[0, label] += sides[MOVED, label]
@@ -259,7 +257,7 @@ def _moved_in_bulk(
 
 
 @inlined
-def cut_range(entries: Array, shares: Array, left_needs: float, right_needs: float) -> tuple[int, int]:
+def _cut_range(entries: Array, shares: Array, left_needs: float, right_needs: float) -> tuple[int, int]:
     """The fewest and the most entries that a cut may leave on its left."""
     first, last = 0, len(entries)
     while first < len(entries) and (left_needs > 0 or first == 0):
@@ -272,23 +270,19 @@ def cut_range(entries: Array, shares: Array, left_needs: float, right_needs: flo
 
 
 @inlined
-def count_cuts(entries: Array, first: int, last: int) -> int:
+def _count_cuts(entries: Array, first: int, last: int) -> int:
     cuts = 0
     for position in range(first, last + 1):
         cuts += (entries[position] ^ entries[position - 1]) >> 32 != 0
     return cuts
 
 
-# Up to this many levels, every way of parting them in two can be tried.
-MOST_EXHAUSTIVE_LEVELS = 10
-
-
 @kernel
-def two_groups(table: Array, sizes: Array, totals: Array, method: SearchSettings, groups: Array) -> float:
+def _two_groups(table: Array, sizes: Array, totals: Array, method: SearchSettings, groups: Array) -> float:
     """Write each level's branch to `groups`, and return the purity.
 
-    For two classes the best parting follows the levels' order by class share. For more classes and
-    many levels, the best of each class's order is taken.
+    For two classes the best split is a cut in the levels sorted by class share (Breiman's theorem). For more
+    classes and many levels, each class's order is tried, which is the one-vs-rest heuristic.
     """
     (levels, classes), min_leaf, entropy, logs = table.shape, method.min_leaf, method.entropy, method.logs
     left, size, best = np.zeros(classes), sizes.sum(), -np.inf
@@ -339,7 +333,7 @@ def two_groups(table: Array, sizes: Array, totals: Array, method: SearchSettings
 
 @kernel
 def _order(keys: Array) -> Array:
-    """A stable argsort. Shell's method compiles in a fraction of the time that NumPy's takes."""
+    """A stable argsort. Shellsort compiles in a fraction of the time that NumPy's takes."""
     order, gap = np.arange(len(keys)), len(keys)
     while gap > 1:
         gap = max(gap * 5 // 11, 1)
@@ -353,7 +347,7 @@ def _order(keys: Array) -> Array:
 
 
 @kernel
-def many_groups(sizes: Array, min_leaf: float, ordered: bool, groups: Array) -> int:
+def _many_groups(sizes: Array, min_leaf: float, ordered: bool, groups: Array) -> int:
     """Give each level a branch, and return how many there are.
 
     Bins that are too small join their neighbours. Such categories share one branch or, if that is
@@ -368,7 +362,8 @@ def many_groups(sizes: Array, min_leaf: float, ordered: bool, groups: Array) -> 
         else:
             groups[level] = count if ordered else -1
             pooled += size
-    rest = count if pooled >= min_leaf else count - 1 if ordered else groups[largest]
+    neighbour = count - 1 if ordered else groups[largest]
+    rest = count if pooled >= min_leaf else neighbour
     for level in range(len(sizes)):
         if groups[level] in (-1, count):
             groups[level] = rest

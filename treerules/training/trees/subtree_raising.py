@@ -1,4 +1,4 @@
-"""The pruning of C4.5 Release 8, where a node may also be replaced by its largest branch."""
+"""Subtree raising: the pruning of C4.5 Release 8, where a node may also be replaced by its largest branch."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,23 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from treerules.data.table import Array
-from treerules.training.dataset import Dataset
+from treerules.training.dataset import MemoryDataset
 from treerules.training.trees.nodes import LEAF, STOP, Nodes
-from treerules.training.trees.pruning import PESSIMISTIC_MARGIN, estimated_errors, needless
+from treerules.training.trees.pruning import PESSIMISTIC_MARGIN, estimated_errors, prunable
 
 # Rows, and the weight that each has here.
 Cases = tuple[Array, Array]
 
 
-def raise_subtrees(nodes: Nodes, dataset: Dataset, confidence: float) -> Nodes:
+def raise_subtrees(nodes: Nodes, dataset: MemoryDataset, confidence: float) -> Nodes:
     errors = nodes.counts.sum(axis=1) - nodes.counts.max(axis=1)
-    return _Raiser(nodes.pruned(needless(nodes, errors, 1e-3)), dataset, confidence).run()
+    return _Raiser(nodes.pruned(prunable(nodes, errors, 1e-3)), dataset, confidence).run()
 
 
 class _Raiser:
     """Edits a copy of the nodes in place. Every split has a child of its own for each value."""
 
-    def __init__(self, nodes: Nodes, dataset: Dataset, confidence: float) -> None:
+    def __init__(self, nodes: Nodes, dataset: MemoryDataset, confidence: float) -> None:
         self.nodes = replace(
             nodes, parents=nodes.parents.copy(), counts=nodes.counts.copy(), columns=nodes.columns.copy()
         )
@@ -46,10 +46,8 @@ class _Raiser:
                 continue
             children = self._children(node)
             largest = children[::-1][nodes.counts[children[::-1]].sum(axis=1).argmax()]
-            as_tree, as_branch = (
-                self.estimates[children].sum(),
-                self._estimate(np.array(list(self._leaves(largest, cases)))),
-            )
+            as_tree = self.estimates[children].sum()
+            as_branch = self._estimate(np.array(list(self._leaves(largest, cases))))
             if as_leaf <= min(as_tree, as_branch) + PESSIMISTIC_MARGIN:
                 nodes.columns[node] = LEAF
             elif as_branch <= as_tree + PESSIMISTIC_MARGIN:
@@ -65,9 +63,8 @@ class _Raiser:
         return nodes.pruned(nodes.columns == LEAF)
 
     def _children(self, node: int) -> Array:
-        return self.nodes.edges_of(node, self.dataset.features)[
-            2 if self.dataset.features[self.nodes.columns[node]].levels else 1 :
-        ]
+        edges = self.nodes.edges_of(node, self.dataset.features)
+        return edges[2:] if self.dataset.features[self.nodes.columns[node]].levels else edges[1:]
 
     def _count(self, cases: Cases) -> Array:
         return np.bincount(self.dataset.labels[cases[0]], cases[1], self.dataset.classes)
@@ -77,11 +74,8 @@ class _Raiser:
 
     def _branches(self, node: int, cases: Cases) -> Iterator[tuple[int, Cases]]:
         """Rows with a blank go down every branch, in proportion to the others."""
-        (rows, weights), feature, children = (
-            cases,
-            self.dataset.features[self.nodes.columns[node]],
-            self._children(node),
-        )
+        rows, weights = cases
+        feature, children = self.dataset.features[self.nodes.columns[node]], self._children(node)
         values = feature.data[rows]
         branches = values if feature.levels else np.where(np.isnan(values), -1, values > self.nodes.cuts[node])
         known = np.bincount(branches + 1, weights, len(children) + 1)[1:]
