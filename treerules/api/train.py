@@ -13,7 +13,7 @@ from treerules.backends.prose import Wording
 from treerules.data.opening import Data, open_table
 from treerules.database.stored_table import is_spark_frame, link_to
 from treerules.errors import DataError, OptionError
-from treerules.messages import _, notices, option
+from treerules.messages import N_, _, notices, option
 from treerules.ruleset import RuleSet
 from treerules.training.comparison import compared_figures
 from treerules.training.curve import PruningCurve, pruning_curve
@@ -137,14 +137,8 @@ def compare(
 ) -> pd.DataFrame:
     """Cross-validate the algorithms on the same folds: one row for each. Takes the options of `train`."""
     if not isinstance(folds, int) or folds < 2:
-        raise OptionError(
-            _(
-                "{option} must be a whole number of at least {least}, not {value!r}",
-                option=option("folds"),
-                least=2,
-                value=folds,
-            )
-        )
+        message = N_("{option} must be a whole number of at least {least}, not {value!r}")
+        raise OptionError(_(message, option=option("folds"), least=2, value=folds))
     if {"algorithm", "test_size"} & options.keys():
         raise OptionError(_("compare takes algorithms and folds, in place of algorithm and test_size"))
     if is_spark_frame(data) or {"database", "table"} & options.keys():

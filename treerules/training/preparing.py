@@ -11,13 +11,15 @@ from treerules.data.table import Array, TableSource, Values, missing_in, require
 from treerules.errors import DataError, OptionError
 from treerules.ir.values import Kind, Value, number_text
 from treerules.language.limits import MOST_COLUMNS
-from treerules.messages import _, nearest, notices, option
+from treerules.messages import N_, _, nearest, notices, option
 from treerules.training.screening import ids_and_dates
 from treerules.training.settings import Settings
 from treerules.training.task import MemoryData, Task, checked_weights
 from treerules.training.thresholds import is_whole, narrowed
 
 FEW_CLASSES = 10
+
+# For guessing which numbers are codes for a blank.
 _NINES = re.compile(r"-9+|99+")
 MANY_VALUES = 10
 MOST_NEGATIVE_CODES = 3  # Such as -9, -8 and -7.
@@ -36,13 +38,8 @@ class Roles(NamedTuple):
         wanted = [*settings.keep, *settings.categorical, *settings.numeric, *(settings.bins or ())]
         require_columns([*special, *wanted, *settings.drop], names)
         if len(set(names).difference(special, settings.drop)) > MOST_COLUMNS:
-            raise DataError(
-                _(
-                    "the table has {count:,} columns, and a rule file at most {most:,}; drop some",
-                    count=len(names),
-                    most=MOST_COLUMNS,
-                )
-            )
+            message = N_("the table has {count:,} columns, and a rule file at most {most:,}; drop some")
+            raise DataError(_(message, count=len(names), most=MOST_COLUMNS))
         return cls(special, wanted, [name for name in settings.drop if name not in special])
 
     def require_among(self, usable: Collection[str]) -> None:
@@ -90,14 +87,8 @@ def prepare(source: TableSource, target: str, settings: Settings, sample_weight:
     )
     if (blank := labels < 0).any():
         first = table.locate(int(blank.argmax()))
-        notices.warning(
-            _(
-                "left out the rows with no {target}: {rows:,}, from {first}",
-                target=target,
-                rows=blank.sum(),
-                first=first,
-            )
-        )
+        message = N_("left out the rows with no {target}: {rows:,}, from {first}")
+        notices.warning(_(message, target=target, rows=blank.sum(), first=first))
     unused = blank if labelled.weights is None else blank | (labelled.weights == 0)
     if unused.all():
         raise DataError(_("every row with a class has a weight of zero"))
@@ -112,13 +103,8 @@ def task_of(target: str, values: Values, settings: Settings) -> tuple[Task, Arra
     if not classes:
         raise DataError(_("no row has a class in the target {target!r}", target=target))
     if len(classes) > FEW_CLASSES and any(isinstance(each, float) and each % 1 for each in classes):
-        notices.warning(
-            _(
-                "{target} looks like a measurement, but each of its {count:,} values is taken as a class",
-                target=target,
-                count=len(classes),
-            )
-        )
+        message = N_("{target} looks like a measurement, but each of its {count:,} values is taken as a class")
+        notices.warning(_(message, target=target, count=len(classes)))
     task = Task(target, classes, settings)
     task.decision()  # Bad labels are refused before the work.
     return task, labels
@@ -147,14 +133,8 @@ def require_matches(
         if text not in codes.values():
             raise OptionError(_("{given} matches no cell", given=given))
         if similar := nearest(name, names):
-            raise OptionError(
-                _(
-                    "{given} matches no cell: there is no column {name!r} (it has {similar!r})",
-                    given=given,
-                    name=name,
-                    similar=similar,
-                )
-            )
+            message = N_("{given} matches no cell: there is no column {name!r} (it has {similar!r})")
+            raise OptionError(_(message, given=given, name=name, similar=similar))
         raise OptionError(_("{given} matches no cell: there is no column {name!r}", given=given, name=name))
 
 

@@ -12,7 +12,7 @@ from treerules.data.table import Array, Table, find_class
 from treerules.errors import DataError, OptionError
 from treerules.ir.document import Decision
 from treerules.ir.values import Kind, Value, kind_of, outcome_kind
-from treerules.messages import _
+from treerules.messages import N_, _
 from treerules.training.dataset import Dataset, MemoryDataset, Splittable
 from treerules.training.features import Feature, feature_of
 from treerules.training.objectives import Cutoffs, Majority, Objective, Score
@@ -94,14 +94,8 @@ class Task:
 
 def require_few_classes(target: str, classes: int) -> None:
     if classes > MOST_CLASSES:
-        raise DataError(
-            _(
-                "the target {target!r} has {count:,} classes; the limit is {most:,}",
-                target=target,
-                count=classes,
-                most=MOST_CLASSES,
-            )
-        )
+        message = N_("the target {target!r} has {count:,} classes; the limit is {most:,}")
+        raise DataError(_(message, target=target, count=classes, most=MOST_CLASSES))
 
 
 def _as_kind(label: Value, kind: Kind) -> Value:
@@ -111,13 +105,8 @@ def _as_kind(label: Value, kind: Kind) -> Value:
         value = {"true": True, "false": False}[text.lower()] if kind is Kind.BOOLEAN else kind.type.python(text)
         if kind_of(value) is kind:
             return value
-    raise OptionError(
-        _(
-            "{label!r} cannot be a decision: the others are {kind} values, and all must be of one type",
-            label=label,
-            kind=kind.lower(),
-        )
-    )
+    message = N_("{label!r} cannot be a decision: the others are {kind} values, and all must be of one type")
+    raise OptionError(_(message, label=label, kind=kind.lower()))
 
 
 class LabelledData(Splittable):
@@ -203,20 +192,10 @@ def checked_weights(weights: object, rows: int) -> Array:
     except (TypeError, ValueError) as error:
         raise DataError(_("sample weights must be numbers: {error}", error=error)) from error
     if numbers.shape != (rows,):
-        raise DataError(
-            _(
-                "sample weights need one number for each of the {rows:,} rows, not the shape {shape}",
-                rows=rows,
-                shape=numbers.shape,
-            )
-        )
+        message = N_("sample weights need one number for each of the {rows:,} rows, not the shape {shape}")
+        raise DataError(_(message, rows=rows, shape=numbers.shape))
     if (wrong := ~(np.isfinite(numbers) & (numbers >= 0))).any():
-        raise DataError(
-            _(
-                "sample weights must be finite and not negative, but number {position} is {weight}",
-                position=wrong.argmax() + 1,
-                weight=numbers[wrong][0],
-            )
-        )
+        message = N_("sample weights must be finite and not negative, but number {position} is {weight}")
+        raise DataError(_(message, position=wrong.argmax() + 1, weight=numbers[wrong][0]))
     # Only their ratios matter, and the kernels take a very small weight for a rounding error.
     return numbers / numbers.max() if 0 < numbers.max(initial=0) < 1e-3 else numbers

@@ -12,7 +12,7 @@ from treerules.database.aggregation import Engine
 from treerules.database.stored_table import StoredTable
 from treerules.errors import DataError
 from treerules.ir.values import Kind, Value, above
-from treerules.messages import _
+from treerules.messages import N_, _
 from treerules.training.features import Feature, feature_of
 from treerules.training.in_database.source import Bins, Source
 from treerules.training.settings import Settings
@@ -94,14 +94,8 @@ class BinnedTable:
         figures = ", ".join(["COUNT(*) AS n", *(f"MAX({name}) AS {name}" for name in self.names)])
         rows, *greatest = (each[0] for each in self.link.columns(f"SELECT {figures} FROM {table} t"))
         if rows != self.rows:
-            raise DataError(
-                _(
-                    "{table} has changed from {before:,} rows to {after:,}; train again",
-                    table=self.link.table.title,
-                    before=self.rows,
-                    after=rows,
-                )
-            )
+            message = N_("{table} has changed from {before:,} rows to {after:,}; train again")
+            raise DataError(_(message, table=self.link.table.title, before=self.rows, after=rows))
         self.features = [
             replace(each, column=replace(each.column, optional=bool(code == len(each.data) - 1)))
             for each, code in zip(self.features, greatest, strict=True)

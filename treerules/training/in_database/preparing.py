@@ -9,7 +9,7 @@ from treerules.data.table import Values
 from treerules.database.stored_table import Link, StoredTable
 from treerules.errors import DataError, OptionError
 from treerules.ir.values import EXACT_INTEGERS, Kind
-from treerules.messages import _, notices, option
+from treerules.messages import N_, _, notices, option
 from treerules.training.in_database.binning import BinnedTable, Coding
 from treerules.training.in_database.counting import Subset
 from treerules.training.in_database.growing import StoredData
@@ -66,21 +66,11 @@ def _require_countable(settings: Settings, sample_weight: object) -> str | None:
             _("j48 needs its rows in memory, to raise subtrees and to cut at their values; use c45 or cart")
         )
     if (settings.max_bins or 0) > MOST_CODES:
-        raise OptionError(
-            _(
-                "{option} must be at most {most:,}, not {value:,}",
-                option=option("max_bins"),
-                most=MOST_CODES,
-                value=settings.max_bins,
-            )
-        )
+        message = N_("{option} must be at most {most:,}, not {value:,}")
+        raise OptionError(_(message, option=option("max_bins"), most=MOST_CODES, value=settings.max_bins))
     if sample_weight is not None and not isinstance(sample_weight, str):
-        raise OptionError(
-            _(
-                "the rows of a database have no order, so {option} must be the name of a column",
-                option=option("sample_weight"),
-            )
-        )
+        message = N_("the rows of a database have no order, so {option} must be the name of a column")
+        raise OptionError(_(message, option=option("sample_weight")))
     return sample_weight
 
 
@@ -91,23 +81,12 @@ def _usable_kinds(table: StoredTable, roles: Roles, settings: Settings) -> dict[
     roles.require_among(kinds)
     for name in (*roles.special[1:], *settings.numeric):
         if name in kinds and kinds[name].family not in (Kind.NUMBER, Kind.BOOLEAN):
-            raise DataError(
-                _(
-                    "{table}: column {name!r} should hold numbers, but its type is {type}",
-                    table=table.title,
-                    name=name,
-                    type=table.types[name],
-                )
-            )
+            message = N_("{table}: column {name!r} should hold numbers, but its type is {type}")
+            raise DataError(_(message, table=table.title, name=name, type=table.types[name]))
     for name in read:
         if name not in kinds:
-            notices.warning(
-                _(
-                    "left out {name}: its type is {type}; derive a number or a text from it",
-                    name=name,
-                    type=table.types[name],
-                )
-            )
+            message = N_("left out {name}: its type is {type}; derive a number or a text from it")
+            notices.warning(_(message, name=name, type=table.types[name]))
     return kinds
 
 
@@ -116,20 +95,11 @@ def _classes(source: Source) -> Classes:
     if (~classes.values.missing).sum() > MOST_CLASSES:
         require_few_classes(source.target, source.stats(source.target).distinct)
     if _is_too_long(classes.values):
-        raise DataError(
-            _(
-                "the target {target!r} has whole numbers too long to compare exactly; cast it to text",
-                target=source.target,
-            )
-        )
+        message = N_("the target {target!r} has whole numbers too long to compare exactly; cast it to text")
+        raise DataError(_(message, target=source.target))
     if invalid := classes.invalid.sum():
-        raise DataError(
-            _(
-                "sample weights must be finite and not negative, but {name!r} has others in {rows:,} rows",
-                name=source.weight,
-                rows=invalid,
-            )
-        )
+        message = N_("sample weights must be finite and not negative, but {name!r} has others in {rows:,} rows")
+        raise DataError(_(message, name=source.weight, rows=invalid))
     return classes
 
 
@@ -153,13 +123,8 @@ def _bins(source: Source, roles: Roles, settings: Settings, rows: int) -> dict[s
     categories = source.bins(whole, [name for name in names if name not in numbers], MOST_CODES)
     for name, each in categories.items():
         if not each.exact:
-            raise DataError(
-                _(
-                    "{name} has more than {most:,} categories, the limit in a database; group or drop it",
-                    name=name,
-                    most=MOST_CODES,
-                )
-            )
+            message = N_("{name} has more than {most:,} categories, the limit in a database; group or drop it")
+            raise DataError(_(message, name=name, most=MOST_CODES))
     return bins | categories
 
 
@@ -188,12 +153,8 @@ def _heads(source: Source, sample: str, names: Sequence[str], every: int, rows: 
 def _screened(source: Source, heads: dict[str, Values], roles: Roles) -> list[str]:
     for name in [name for name, values in heads.items() if _is_too_long(values)]:
         if name in roles.wanted:
-            raise DataError(
-                _(
-                    "{name} cannot be used: its whole numbers are too long to compare exactly; cast it to text",
-                    name=name,
-                )
-            )
+            message = N_("{name} cannot be used: its whole numbers are too long to compare exactly; cast it to text")
+            raise DataError(_(message, name=name))
         notices.warning(
             _("left out {name}: its whole numbers are too long to compare exactly; cast it to text", name=name)
         )

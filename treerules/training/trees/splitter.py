@@ -72,9 +72,8 @@ def search(
                     best_so_far[node] = max(best_so_far[node], split.gain)
             split.gain -= purity(totals, method)
             if method.multiway:
-                split.split_info = (
-                    x_log_x(node_weight, method.logs) - x_log_x(blank_weight, method.logs) - split.split_info
-                )
+                whole = x_log_x(node_weight, method.logs) - x_log_x(blank_weight, method.logs)
+                split.split_info = whole - split.split_info
 
 
 @kernel
