@@ -57,7 +57,7 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
-        raise AttributeError(f"module 'treerules' has no attribute {name!r}")
+        raise AttributeError(f"module 'treerules' has no attribute {name!r}")  # untranslated
     return getattr(import_module(f"treerules.{_HOMES[name]}"), name)
 
 

@@ -1,5 +1,6 @@
 """What users are told: the loggers, the translation of messages, and users' own text as a message shows it."""
 
+import errno
 import gettext
 import locale
 import logging
@@ -64,6 +65,22 @@ def N_(message: str) -> str:
     return message
 
 
+_SYSTEM_ERRORS = {
+    errno.ENOENT: N_("No such file or directory"),
+    errno.EACCES: N_("Permission denied"),
+    errno.EISDIR: N_("Is a directory"),
+    errno.ENOTDIR: N_("Not a directory"),
+    errno.EEXIST: N_("File exists"),
+    errno.ENOSPC: N_("No space left on device"),
+    errno.EROFS: N_("Read-only file system"),
+}
+
+
+def cause_of(error: OSError) -> str:
+    """What the system said, in the user's language if it is one of the usual things."""
+    return _(_SYSTEM_ERRORS.get(error.errno or 0) or error.strerror or str(error))
+
+
 def option(name: str) -> str:
     """An option as this user spells it: `max_depth` in Python, and `--max-depth` on the command line."""
     return flags.get(name, name)
@@ -92,10 +109,6 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     folded = {each.casefold(): each for each in known}
     matches = get_close_matches(word.casefold(), folded, n=1, cutoff=0.5)
     return folded[matches[0]] if matches else None
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def percent(share: float) -> str:

@@ -341,7 +341,7 @@ class RuleSet:
         require_columns(fixed, [*self.policy.main.columns, *map(str, row.keys())], _("the row"))
         require_no_column_as_text(self.policy, map(str, row.keys()))
         table = Frame(pd.DataFrame([dict(row)], dtype=object)).typed(self.policy.inputs)
-        return Explanation(**vars(explain(self.program, table, fixed)), file=self.policy.main, row=table.row(0))
+        return Explanation(**vars(explain(self.program, table, fixed)), rules=self.policy.main, row=table.row(0))
 
     def _repr_html_(self) -> str:
         return to_table(self.policy.main)

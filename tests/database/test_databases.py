@@ -21,7 +21,7 @@ import treerules
 from treerules.backends.sql.dialects import DIALECTS
 from treerules.database import connections as databases
 from treerules.database.connections import EngineError, connected
-from treerules.database.urls import Address
+from treerules.database.urls import DatabaseUrl
 from treerules.verify import comparison as verification
 from treerules.verify import stored
 
@@ -49,13 +49,13 @@ class Site:
     """A database that outlasts a connection, and a way of changing it that does not go through the product."""
 
     def __init__(self, url, folder):
-        self.dialect = Address(url).scheme.dialect
+        self.dialect = DatabaseUrl(url).scheme.dialect
         self.url = f"{url}/{folder / 'loans.db'}" if self.dialect in ("sqlite", "duckdb") else url
         self.run("SELECT 1")
 
     @contextmanager
     def _session(self):
-        address = Address(self.url)
+        address = DatabaseUrl(self.url)
         if self.dialect == "sqlite":
             with closing(sqlite3.connect(address.path, isolation_level=None)) as connection:
                 yield connection.execute

@@ -28,7 +28,7 @@ COMMANDS = [
     "verify a.rules --data t.csv",
     "diff a.rules c.rules --data t.csv --target 结果",
     "build a.rules -o out --data t.csv",
-    "fmt --check --simplify c.rules",
+    "fmt --check c.rules",
     "check wrong.rules",
     "predict a.rules absent.csv",
     "train t.csv --target 结果 --max-depth -1",
@@ -37,7 +37,7 @@ COMMANDS = [
 
 @pytest.fixture
 def chinese(cli, write, monkeypatch):
-    write("a.rules", RULES), write("c.rules", RULES.replace("100", "10")), write("t.csv", TABLE)
+    write("a.rules", RULES), write("c.rules", RULES.replace(">100", " > 10")), write("t.csv", TABLE)
     write("wrong.rules", RULES.replace("=学生", "=学声").replace(">100 THEN", "=>100"))
     monkeypatch.setenv("TREERULES_LANG", "zh")
 

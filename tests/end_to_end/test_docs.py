@@ -14,7 +14,7 @@ import sqlalchemy
 from sklearn.tree import DecisionTreeClassifier
 
 import treerules
-from treerules.database.urls import Address
+from treerules.database.urls import DatabaseUrl
 
 ROOT = Path(__file__).parents[2]
 PAGES = [
@@ -68,7 +68,7 @@ def test_the_sql_page_runs_and_prints_what_it_shows(cli, write, url):
     export, verify_table, view, verify = (
         [url if word.startswith("postgresql://") else word for word in command] for command in commands(page)
     )
-    with sqlalchemy.create_engine(Address(url).url, poolclass=sqlalchemy.NullPool).connect() as connection:
+    with sqlalchemy.create_engine(DatabaseUrl(url).url, poolclass=sqlalchemy.NullPool).connect() as connection:
         run = connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql
         run("CREATE SCHEMA risk")
         run("CREATE TABLE risk.applications (是否学生 text, 月收入 float8)")

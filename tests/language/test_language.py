@@ -188,7 +188,7 @@ def test_the_caret_lines_up_under_wide_characters():
         ("IF x>1 THEN A#1\nELSE A#2", 'write "A#2" if it is one value, or put a space before the comment'),
         ("IF unit=3＃2\nTHEN a", 'write "3＃2"'),
         ("IF 月收入为空 THEN a", "put a space on each side"),
-        ("COLUMN x NUMBER PERCENT\nIF x>1 THEN a", "PERCENT OF 100 if 65% is 65"),
+        ("COLUMN x NUMBER PERCENT\nIF x>1 THEN a", "PERCENT OF 100 if 65% means 65"),
         ("COLUMN x TEXT PERCENT OF 1\nIF x=a THEN a", "has no percentages"),
         ("COLUMN x NUMBER PERCENT OF 1\nIF x>65% THEN a", "write 0.65, as it is PERCENT OF 1"),
     ],

@@ -35,7 +35,7 @@ def test_all_but_png_works(tmp_path, examples):
         assert "@font-face" not in text and "'Microsoft YaHei'" in text and "开始" in text
     assert not docx.Document(tmp_path / "r.docx").inline_shapes
     assert any(text.startswith("开始\n") and "→ 批准" in text for text in texts_of(tmp_path / "r.docx"))
-    assert "treerules[fonts]" in result.stderr
+    assert ".[fonts]" in result.stderr
     assert "plot.png: PNG needs an extra" in result.stdout and not (tmp_path / "plot.png").exists()
 
 

@@ -18,7 +18,7 @@ import treerules
 from treerules.backends.sql.dialects import DIALECTS
 from treerules.database.connections import Database, connected
 from treerules.database.stored_table import is_spark_frame, open_stored
-from treerules.database.urls import Address
+from treerules.database.urls import DatabaseUrl
 from treerules.training.in_database import growing
 
 everywhere = pytest.mark.only("duckdb", "postgres", "spark")
@@ -41,7 +41,7 @@ def in_duckdb(frame, folder):
 
 
 def run_in_postgres(url, statement, rows=None):
-    with sqlalchemy.create_engine(Address(url).url, poolclass=sqlalchemy.NullPool).begin() as connection:
+    with sqlalchemy.create_engine(DatabaseUrl(url).url, poolclass=sqlalchemy.NullPool).begin() as connection:
         cursor = connection.connection.cursor()
         if rows is None:
             cursor.execute(statement)
@@ -329,7 +329,7 @@ def test_the_right_to_read_is_enough_and_the_password_is_never_shown(store, url,
         f"CREATE USER {user} PASSWORD '{password}'; ALTER USER {user} SET default_transaction_read_only = on;"
         f"GRANT SELECT ON {place['table']} TO {user}",
     )
-    own = Address(url).url.set(username=user, password=password).render_as_string(hide_password=False)
+    own = DatabaseUrl(url).url.set(username=user, password=password).render_as_string(hide_password=False)
     rules = treerules.train(target="结果", database=own, table=place["table"], max_depth=2)
     assert len(rules) > 1 and password not in rules.to_text()
     with pytest.raises(treerules.TreeRulesError, match="permission denied") as refusal:

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from treerules.analysis.queries import RuleList
+from treerules.analysis.queries import EncodedRules
 from treerules.analysis.solver import TRUE, Cube, SatLiteral
 from treerules.compiler.formulas import Formula
 from treerules.compiler.plan import Program
@@ -22,7 +22,7 @@ Probe = Value | None
 
 def boundary_rows(program: Program) -> Table:
     """Each row is one that a rule decides, or such a row with one value changed."""
-    rules, encoded = program.rules, RuleList.of(program)
+    rules, encoded = program.rules, EncodedRules.of(program)
     bases: list[dict[str, Probe]] = []
     origins: list[int] = []
     changes: dict[str, dict[int, Probe]] = {name: {} for name in rules.inputs}
@@ -65,7 +65,7 @@ def boundary_rows(program: Program) -> Table:
 
 
 def _options_alone(
-    encoded: RuleList, formula: Formula[int], assumptions: Sequence[SatLiteral]
+    encoded: EncodedRules, formula: Formula[int], assumptions: Sequence[SatLiteral]
 ) -> Iterator[tuple[Cube, Cube]]:
     """For each side of an OR, inputs on which only that side makes the rule match, and that side's sets."""
     solver = encoded.space.solver
@@ -84,7 +84,7 @@ def _options_alone(
                 yield from _options_alone(encoded, option, alone)
 
 
-def _special_values(encoded: RuleList, name: str) -> Iterator[Probe]:
+def _special_values(encoded: EncodedRules, name: str) -> Iterator[Probe]:
     examples = encoded.space.examples[name]
     yield None
     yield from examples.column.missing_codes

@@ -7,7 +7,7 @@ from itertools import islice
 
 from treerules.analysis.findings import MOST_NAMED, decision_text, listing, rule_names
 from treerules.analysis.gaps import gaps, reaching_else
-from treerules.analysis.queries import RuleList
+from treerules.analysis.queries import EncodedRules
 from treerules.analysis.redundancy import ColumnUses, redundant_conditions, redundant_rule
 from treerules.analysis.solver import TRUE, RuleMask
 from treerules.analysis.space import possible_cells
@@ -38,7 +38,7 @@ def check(program: Program, notes: bool = False) -> list[Diagnostic]:
 
 def _findings(program: Program, notes: bool) -> Iterator[Diagnostic]:
     """Questions about single rules come first, while the solver holds few clauses."""
-    rules, encoded = program.rules, RuleList.of(program)
+    rules, encoded = program.rules, EncodedRules.of(program)
     yield from _failed_expectations(encoded, program.policy.expectations)
     live = [index for index in bits_of(encoded.written) if encoded.is_live(index)]
     dead, uses = encoded.written & ~mask_of(live), ColumnUses(program.policy, rules.written)
@@ -68,7 +68,7 @@ def _findings(program: Program, notes: bool) -> Iterator[Diagnostic]:
         yield from reaching_else(encoded)
 
 
-def _failed_expectations(encoded: RuleList, expectations: Sequence[Expectation]) -> Iterator[Diagnostic]:
+def _failed_expectations(encoded: EncodedRules, expectations: Sequence[Expectation]) -> Iterator[Diagnostic]:
     for expectation in expectations:
         row = {name: expectation.row.get(name) for name in [*expectation.row, *encoded.rules.inputs]}
         verdict = encoded.verdicts[encoded.first_match(encoded.space.assignment_of(row))]
@@ -80,7 +80,7 @@ def _failed_expectations(encoded: RuleList, expectations: Sequence[Expectation])
             yield Diagnostic("expectation", expectation.range, message, hint, example=row, rules=names)
 
 
-def _never_deciding(encoded: RuleList, index: int) -> Diagnostic:
+def _never_deciding(encoded: EncodedRules, index: int) -> Diagnostic:
     """Why a rule decides no input."""
     space, rule, [name] = encoded.space, encoded.rules.rules[index], rule_names(encoded.rules, [index])
     assignment = space.find([encoded.matches(index)])
@@ -101,7 +101,7 @@ def _never_deciding(encoded: RuleList, index: int) -> Diagnostic:
     return Diagnostic("unreachable", rule.range, message, hint, example=space.row(assignment), rules=[name, *names])
 
 
-def _conflicts(encoded: RuleList, index: int, source: Source) -> Iterator[Diagnostic]:
+def _conflicts(encoded: EncodedRules, index: int, source: Source) -> Iterator[Diagnostic]:
     """Later rules that would decide some of this rule's inputs otherwise: the first few that are found."""
     space, rule = encoded.space, encoded.rules.rules[index]
     disagreeing = 0 if rule.override else encoded.disagreeing(index, encoded.later(index) & below_bit(encoded.last))
@@ -141,7 +141,9 @@ def _rules_testing_blanks(rules: Rules) -> dict[str, RuleMask]:
     return {name: mask_of(indices) for name, indices in testing_blanks.items()}
 
 
-def _skipped_by_blanks(encoded: RuleList, index: int, testing_blanks: Mapping[str, RuleMask]) -> Iterator[Diagnostic]:
+def _skipped_by_blanks(
+    encoded: EncodedRules, index: int, testing_blanks: Mapping[str, RuleMask]
+) -> Iterator[Diagnostic]:
     """A blank that leaves this rule unknown, so that a later one decides otherwise.
 
     It is no finding where the later rule tests for that blank, or where an unexpected blank falls to ELSE.

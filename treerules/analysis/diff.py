@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
-from treerules.analysis.queries import RuleList, without_holes
+from treerules.analysis.queries import EncodedRules, without_holes
 from treerules.analysis.solver import TRUE, Cube, RuleMask
 from treerules.analysis.space import Assignment, InputSpace, RowValues
 from treerules.compiler.bitsets import below_bit, bits_of, mask_of
@@ -102,7 +102,7 @@ def _read_as(word: str, column: Column) -> str:
 class RuleChange(Change):
     """The inputs that one old rule and one new rule decide. Their region is worked out when it is asked for."""
 
-    def __init__(self, before: RuleList, first: int, after: RuleList, second: int, example: Assignment) -> None:
+    def __init__(self, before: EncodedRules, first: int, after: EncodedRules, second: int, example: Assignment) -> None:
         super().__init__((before.verdicts[first], after.verdicts[second]), before.space.row(example), And(()))
         self._space = before.space
         self._sides = (before, first), (after, second)
@@ -153,7 +153,7 @@ def changes(old: Rules, new: Rules, most: int | None = MOST_CHANGES) -> tuple[li
         for rules in (old, new)
     ]
     space = InputSpace(columns, programs)
-    before, after = (RuleList(space, program) for program in programs)
+    before, after = (EncodedRules(space, program) for program in programs)
     edited_before, edited_after = _edited(before, after)
     done = mask_of(edited_before)
     found: list[Pair] = []
@@ -166,7 +166,7 @@ def changes(old: Rules, new: Rules, most: int | None = MOST_CHANGES) -> tuple[li
     return [*changed_readings(old.inputs, new.inputs), *shown], len(shown) == len(found)
 
 
-def _edited(before: RuleList, after: RuleList) -> tuple[list[int], list[int]]:
+def _edited(before: EncodedRules, after: EncodedRules) -> tuple[list[int], list[int]]:
     """The rules outside a common subsequence of the two files. Every change involves one of these."""
     places: dict[Hashable, deque[int]] = defaultdict(deque)
     for index, formula in enumerate(after.formulas):
@@ -198,7 +198,7 @@ def _longest_increasing(numbers: Sequence[int]) -> set[int]:
     return rising
 
 
-def _pairs(own: RuleList, index: int, other: RuleList, same_decision: bool, done: RuleMask) -> Iterator[Pair]:
+def _pairs(own: EncodedRules, index: int, other: EncodedRules, same_decision: bool, done: RuleMask) -> Iterator[Pair]:
     """The other file's rules that decide some of this rule's inputs with another effect."""
     solver, effect, near = own.space.solver, own.effects[index], without_holes(other.near(own.formulas[index]))
     agreeing = other.with_decision(effect[0])

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
 
-from treerules.analysis.queries import RuleList
+from treerules.analysis.queries import EncodedRules
 from treerules.analysis.solver import TRUE, SatLiteral
 from treerules.analysis.space import Assignment, RowValues, nearest_number
 from treerules.compiler.bitsets import below_bit, bits_of, mask_of
-from treerules.compiler.decompiling import spell_set
+from treerules.compiler.decompiling import decompile_set
 from treerules.compiler.plan import Program
 from treerules.data.table import Table
 from treerules.ir.conditions import Comparison, comparisons, without_not
@@ -71,7 +71,7 @@ def explain(program: Program, table: Table, fixed: Collection[str] = ()) -> Reas
     else:
         missed = map(facts, range(rules.first_written, index))
         shown = sorted(missed, key=lambda each: sum(not fact.holds for fact in each))[:MOST_MISSED_RULES]
-    found = alternatives(RuleList.of(program), row, fixed)
+    found = alternatives(EncodedRules.of(program), row, fixed)
     return Reasons(decision, rule, reason, [fact for each in shown for fact in each], found, is_unexpected=False)
 
 
@@ -83,7 +83,7 @@ class Alternative:
     limits: Mapping[str, Comparison]  # For a number that moves, the limit that it has to pass.
 
 
-def alternatives(encoded: RuleList, row: RowValues, fixed: Collection[str]) -> list[Alternative]:
+def alternatives(encoded: EncodedRules, row: RowValues, fixed: Collection[str]) -> list[Alternative]:
     """For each other decision, the ways to it that change the fewest columns, nearest first."""
     search = _Search(encoded, row, fixed)
     others: dict[str, list[int]] = {}
@@ -103,7 +103,7 @@ def alternatives(encoded: RuleList, row: RowValues, fixed: Collection[str]) -> l
 class _Search:
     """A column keeps its value, or takes one that its declaration expects. It is never blanked."""
 
-    def __init__(self, encoded: RuleList, row: RowValues, fixed: Collection[str]) -> None:
+    def __init__(self, encoded: EncodedRules, row: RowValues, fixed: Collection[str]) -> None:
         self.encoded, self.space, self.solver, self.row = encoded, encoded.space, encoded.space.solver, row
         self.axes = self.space.grid.axes
         self.start = self.space.assignment_of(row)
@@ -188,7 +188,7 @@ class _Search:
             axis, cell, rising = self.axes[name], assignment[name].bit_length() - 1, assignment[name] > self.start[name]
             if self._number(name) is not None and not axis.column.known:
                 cut = axis.cuts[cell - 1 if rising else cell]
-                limit = spell_set(Numbers((cut,), lowest=not rising), axis.column)
+                limit = decompile_set(Numbers((cut,), lowest=not rising), axis.column)
                 limits |= {name: limit} if isinstance(limit, Comparison) and limit.values else {}
         return Alternative(
             decision, rule, {name: self._value(name, assignment[name].bit_length() - 1) for name in changed}, limits

@@ -9,7 +9,7 @@ from operator import or_
 from typing import NamedTuple
 
 from treerules.analysis.findings import listing, rule_names
-from treerules.analysis.queries import RuleList
+from treerules.analysis.queries import EncodedRules
 from treerules.analysis.solver import Cube, RuleMask
 from treerules.analysis.space import Assignment, possible_cells
 from treerules.compiler.bitsets import below_bit, bits_of, lowest_bit, runs_of
@@ -30,7 +30,7 @@ class Region(NamedTuple):
     border: tuple[int, str] | None  # A rule that it touches, and the column along which.
 
 
-def gaps(encoded: RuleList) -> Iterator[Diagnostic]:
+def gaps(encoded: EncodedRules) -> Iterator[Diagnostic]:
     wording = N_("no decision where {condition}"), N_("no decision for every expected input")
     for region, message in _described(encoded, MOST_GAPS, *wording):
         index, column = region.border or (encoded.last - 1, None)
@@ -43,7 +43,7 @@ def gaps(encoded: RuleList) -> Iterator[Diagnostic]:
         yield Diagnostic("gap", place, message, hint, example=example, rules=rule_names(encoded.rules, [index]))
 
 
-def reaching_else(encoded: RuleList) -> Iterator[Diagnostic]:
+def reaching_else(encoded: EncodedRules) -> Iterator[Diagnostic]:
     assert encoded.rules.otherwise
     space, place = encoded.space, encoded.rules.otherwise.range
     wording = N_("ELSE decides where {condition}"), N_("ELSE decides for every expected input")
@@ -68,7 +68,7 @@ def reaching_else(encoded: RuleList) -> Iterator[Diagnostic]:
         yield Diagnostic("else", place, message, example=example, rules=["ELSE"])
 
 
-def _described(encoded: RuleList, most: int, where: str, everywhere: str) -> Iterator[tuple[Region, str]]:
+def _described(encoded: EncodedRules, most: int, where: str, everywhere: str) -> Iterator[tuple[Region, str]]:
     """Each region with its message: `where`, or `everywhere` if it has no condition."""
     regions = list(islice(_unmatched(encoded), most + 1))
     for count, region in enumerate(regions[:most], 1):
@@ -79,7 +79,7 @@ def _described(encoded: RuleList, most: int, where: str, everywhere: str) -> Ite
         yield region, message
 
 
-def _unmatched(encoded: RuleList) -> Iterator[Region]:
+def _unmatched(encoded: EncodedRules) -> Iterator[Region]:
     """Cubes that cover the expected inputs which match no rule. Each is a model, widened and then blocked."""
     if _plainly_covers(encoded):
         return
@@ -94,7 +94,7 @@ def _unmatched(encoded: RuleList) -> Iterator[Region]:
         assumptions.append(-space.solver.all(space.inside(cube)))
 
 
-def _plainly_covers(encoded: RuleList) -> bool:
+def _plainly_covers(encoded: EncodedRules) -> bool:
     """Whether the rules are disjoint cubes whose volumes add up to that of the expected inputs."""
     expected = encoded.space.expected
     sizes = {name: cells.bit_count() for name, cells in expected.items()}
@@ -110,7 +110,7 @@ def _plainly_covers(encoded: RuleList) -> bool:
     return sum(volume(encoded.formulas[index].sets) for index in rules) == whole
 
 
-def _widened(encoded: RuleList, assignment: Assignment, order: list[str]) -> Cube:
+def _widened(encoded: EncodedRules, assignment: Assignment, order: list[str]) -> Cube:
     """Grow the assignment along each column in turn, as far as it meets no rule."""
     cube = dict(assignment)
     for name, blockers in _blockers(encoded, cube, order):
@@ -125,7 +125,7 @@ def _widened(encoded: RuleList, assignment: Assignment, order: list[str]) -> Cub
     return {name: cells for name, cells in cube.items() if cells != encoded.space.expected[name]}
 
 
-def _blockers(encoded: RuleList, cube: Cube, order: Sequence[str]) -> Iterator[tuple[str, dict[int, int]]]:
+def _blockers(encoded: EncodedRules, cube: Cube, order: Sequence[str]) -> Iterator[tuple[str, dict[int, int]]]:
     """For each column in turn: each rule that the cube meets if it is stretched along that column, and where.
 
     The caller may grow the cube between columns. Divide and conquer on the columns saves reading a rule on many
@@ -159,7 +159,7 @@ def _restricted(formula: Formula[int], cube: Cube) -> Formula[int]:
     return all_of([rest, *(any_of(_restricted(each, cube) for each in options) for options in formula.choices)])
 
 
-def _border(encoded: RuleList, cube: Cube, edges: Counter[tuple[str, int]]) -> tuple[int, str] | None:
+def _border(encoded: EncodedRules, cube: Cube, edges: Counter[tuple[str, int]]) -> tuple[int, str] | None:
     """The gap's likeliest cause: a rule that borders it, at a cutoff that no other has, and is most like it."""
     expected, ranked = encoded.space.expected, []
 

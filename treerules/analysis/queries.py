@@ -96,7 +96,7 @@ class _ColumnIndex:
             yield start, stop
 
 
-class RuleList:
+class EncodedRules:
     """Rules as formulas over the cells of an input space, and as SAT literals. A rule is known by its index.
 
     The index after the last rule, `last`, stands for ELSE or for no decision, and matches every input.
@@ -120,7 +120,7 @@ class RuleList:
         self._matches: dict[int, SatLiteral] = {}
 
     @classmethod
-    def of(cls, program: Program) -> "RuleList":
+    def of(cls, program: Program) -> "EncodedRules":
         return cls(InputSpace(program.rules.inputs, [program]), program)
 
     @cached_property

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from treerules.analysis.findings import rule_names
-from treerules.analysis.queries import RuleList, without_holes
+from treerules.analysis.queries import EncodedRules, without_holes
 from treerules.analysis.solver import Cube, RuleMask, SatLiteral
 from treerules.analysis.space import possible_cells
 from treerules.compiler.bitsets import above_bit, below_bit, bits_of
@@ -27,7 +27,7 @@ ColumnUse = tuple[str, str]
 class InputSet:
     """Every input, or those of `outer` on which a formula holds. It is encoded for the solver only when needed."""
 
-    encoded: RuleList
+    encoded: EncodedRules
     outer: "InputSet | None" = None
     formula: Formula[int] = field(default_factory=lambda: Formula({}))
     cube: Cube = field(default_factory=dict)  # A bounding box.
@@ -60,7 +60,7 @@ class InputSet:
         return self.is_cube and not self.is_empty and any(meeting)
 
 
-def may_gain(encoded: RuleList, index: int, inputs: InputSet) -> bool:
+def may_gain(encoded: EncodedRules, index: int, inputs: InputSet) -> bool:
     """Whether the rule could match these inputs too, changing no decision or reason and making no new conflict."""
     unmarked = below_bit(index) & ~encoded.overriding
     if not encoded.rules.rules[index].override:
@@ -73,7 +73,7 @@ def may_gain(encoded: RuleList, index: int, inputs: InputSet) -> bool:
     )
 
 
-def may_lose(encoded: RuleList, index: int, inputs: InputSet) -> bool:
+def may_lose(encoded: EncodedRules, index: int, inputs: InputSet) -> bool:
     """Whether other rules would give these inputs what this rule does, where they reach it."""
     earlier, later = inputs.near & below_bit(index), inputs.near & above_bit(index)
     if not earlier and inputs.plainly_meet(later & -later & ~encoded.with_effect(encoded.effects[index])):
@@ -131,7 +131,7 @@ class ColumnUses:
         self._left.subtract(self.within(condition))
 
 
-def redundant_rule(encoded: RuleList, index: int, dead: RuleMask) -> Iterator[Diagnostic]:
+def redundant_rule(encoded: EncodedRules, index: int, dead: RuleMask) -> Iterator[Diagnostic]:
     """A rule whose inputs would all get the same decision and reason from later ones."""
     later = encoded.later(index) & ~dead
     alike = later & encoded.with_effect(encoded.effects[index])
@@ -148,7 +148,7 @@ def redundant_rule(encoded: RuleList, index: int, dead: RuleMask) -> Iterator[Di
         yield Diagnostic("redundant", place, message, example=encoded.space.row(witness), rules=names)
 
 
-def redundant_conditions(encoded: RuleList, index: int, in_context: bool, uses: ColumnUses) -> Iterator[Diagnostic]:
+def redundant_conditions(encoded: EncodedRules, index: int, in_context: bool, uses: ColumnUses) -> Iterator[Diagnostic]:
     """Parts of a rule that could all be dropped together."""
     names = rule_names(encoded.rules, [index])
     for part in shortened(encoded, index, encoded.rules.rules[index].condition, in_context, uses.release)[1]:
@@ -157,7 +157,7 @@ def redundant_conditions(encoded: RuleList, index: int, in_context: bool, uses: 
 
 
 def shortened(
-    encoded: RuleList, index: int, condition: Condition, in_context: bool, release: Callable[[Condition], bool]
+    encoded: EncodedRules, index: int, condition: Condition, in_context: bool, release: Callable[[Condition], bool]
 ) -> tuple[Condition, list[Condition]]:
     """The rule's condition without its needless parts, and those parts. `release` may veto each removal.
 
@@ -178,7 +178,9 @@ class _Shortener:
     The care sets of all the parts are found by divide and conquer, which avoids quadratic time.
     """
 
-    def __init__(self, encoded: RuleList, index: int, in_context: bool, release: Callable[[Condition], bool]) -> None:
+    def __init__(
+        self, encoded: EncodedRules, index: int, in_context: bool, release: Callable[[Condition], bool]
+    ) -> None:
         self.encoded, self.index, self.in_context, self.release = encoded, index, in_context, release
         self.dropped: list[Condition] = []
         self._edited: SatLiteral | None = None  # That the rule matches, once that has changed.
@@ -230,7 +232,7 @@ class _Shortener:
 class _Junction:
     """The parts of an AND, if `every`, or else of an OR. With `negated`, each part stands for its NOT."""
 
-    def __init__(self, encoded: RuleList, every: bool, negated: bool) -> None:
+    def __init__(self, encoded: EncodedRules, every: bool, negated: bool) -> None:
         self.encoded, self.every, self.negated = encoded, every, negated
 
     def settled_by(self, part: Condition) -> Formula[int]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import count
 
 from treerules.analysis.findings import rule_names
-from treerules.analysis.queries import RuleList
+from treerules.analysis.queries import EncodedRules
 from treerules.analysis.redundancy import ColumnUses, InputSet, may_gain, may_lose, shortened
 from treerules.compiler.bitsets import lowest_bit
 from treerules.compiler.formulas import Formula, never
@@ -25,7 +25,7 @@ def simplify(document: Document, program: Program) -> tuple[Document, list[str]]
 class _Simplifier:
     def __init__(self, program: Program) -> None:
         self.policy, self.rules = program.policy, program.rules
-        self.encoded = RuleList.of(program)
+        self.encoded = EncodedRules.of(program)
         self.kept = dict(enumerate(self.rules.written, self.rules.first_written))
         self.steps: list[str] = []
         self.dead = {index for index in self.kept if not self.encoded.is_live(index)}

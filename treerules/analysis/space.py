@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from treerules.analysis.solver import Cube, SatLiteral, Solver
 from treerules.compiler.bitsets import lowest_bit, mask_of
-from treerules.compiler.decompiling import spell
+from treerules.compiler.decompiling import decompile
 from treerules.compiler.formulas import Formula, blanks, exactly, flagged
 from treerules.compiler.grid import Axis, Grid
 from treerules.compiler.plan import Program
@@ -94,7 +94,7 @@ class InputSpace:
         """The formula as a condition, which need only be right for the inputs `among`."""
         among = among or self.everything
         sets = {name: cells for name, cells in formula.sets.items() if among[name] & ~cells}
-        return spell(self.grid.decode(Formula(sets, formula.choices), among), self.grid.columns)
+        return decompile(self.grid.decode(Formula(sets, formula.choices), among), self.grid.columns)
 
 
 def possible_cells(formula: Formula[int], cube: Cube, column: str | None = None) -> int:

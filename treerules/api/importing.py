@@ -11,7 +11,7 @@ import numpy as np
 from pandas.api.types import is_numeric_dtype
 
 from treerules.analysis.boundaries import boundary_rows
-from treerules.analysis.queries import RuleList
+from treerules.analysis.queries import EncodedRules
 from treerules.compiler.lowering import lower, rules_of
 from treerules.compiler.plan import Program
 from treerules.data.arrow import ArrowFile
@@ -114,7 +114,7 @@ def from_pmml(path: StrPath, *, data: Data | None = None) -> RuleSet:
         raise ModelError(_("{path}: the model decides no input", path=path))
     decision = Decision(document.target, outcome_kind([each.outcome for each in segments]))
     rules = rules_of(segments, columns, decision)
-    listed = RuleList.of(Program(Policy.of(rules)))
+    listed = EncodedRules.of(Program(Policy.of(rules)))
     live = [each for index, each in enumerate(segments) if index == listed.last or listed.is_live(index)]
     rules = rejecting(rules_of(live or segments, columns, decision), converter.accepted())
     rules = with_record(rules, {"imported_from": f"PMML {document.model.tag}"})

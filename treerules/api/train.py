@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from treerules.backends.diagram import SUFFIXES as PICTURE_SUFFIXES
+from treerules.backends.diagram import picture_suffix
 from treerules.backends.prose import Wording
 from treerules.data.opening import Data, open_table
-from treerules.database.stored_table import is_spark_frame, link_to
+from treerules.database.stored_table import database_source, is_spark_frame
 from treerules.errors import DataError, OptionError
 from treerules.messages import N_, _, notices, option
 from treerules.ruleset import RuleSet
@@ -26,7 +26,7 @@ from treerules.training.summary import Summary, summarise
 from treerules.training.task import LabelledData
 from treerules.training.trace import Step, print_step, trace
 from treerules.training.trees.fitting import FOLDS, Fitter
-from treerules.util.files import StrPath, suffix_among
+from treerules.util.files import StrPath
 
 
 class TrainedRules(RuleSet):
@@ -102,8 +102,8 @@ def train(
     if target is None:
         raise OptionError(_("name the column to decide with {option}", option=option("target")))
     if plot is not None:
-        suffix_among(plot, PICTURE_SUFFIXES)
-    settings, link = Settings.of(options), link_to(data, database, table)
+        picture_suffix(plot)
+    settings, link = Settings.of(options), database_source(data, database, table)
     if link is None:
         source = open_table(data, [str(target)], settings.missing)
         rules = _trained(prepare(source, str(target), settings, sample_weight))

@@ -11,14 +11,14 @@ from treerules.ir.values import Value
 
 @dataclass(frozen=True)
 class Explanation(Reasons):
-    file: Rules = field(repr=False)
+    rules: Rules = field(repr=False)
     row: dict[str, Value | None]
 
     def __str__(self) -> str:
         return self.to_text()
 
     def to_text(self, lang: str | None = None) -> str:
-        wording, columns = Wording(self.file, lang), self.file.columns
+        wording, columns = Wording(self.rules, lang), self.rules.columns
 
         def actual(name: str) -> str:
             value = self.row[name]
@@ -30,7 +30,7 @@ class Explanation(Reasons):
             facts.setdefault(fact.rule, []).append(line)
         alternatives = [
             {
-                "decision": wording.value(each.decision, self.file.decision),
+                "decision": wording.value(each.decision, self.rules.decision),
                 "rule": each.rule,
                 "changes": [
                     wording.words.change(

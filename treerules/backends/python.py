@@ -18,14 +18,14 @@ from treerules.backends.rendering import (
     plan_lines,
     template,
 )
-from treerules.compiler.decompiling import raw, spell_set
+from treerules.compiler.decompiling import decompile_set, raw
 from treerules.compiler.formulas import flagged
 from treerules.compiler.plan import Program
 from treerules.ir.conditions import Comparison, Operator
 from treerules.ir.sets import Categories, Numbers, ValueSet
 from treerules.ir.values import Kind, Value, number_text
 from treerules.messages import is_invisible
-from treerules.util.bulk import in_bulk
+from treerules.util.bulk import gc_paused
 
 _WORDS = Connectives("and", "or", "True", "False")
 _TAKEN = frozenset({"row", "in_full", "isnan", *keyword.kwlist, *dir(builtins)})
@@ -53,7 +53,7 @@ class _Line(NamedTuple):
     verdict: list[str] | None
 
 
-@in_bulk()
+@gc_paused()
 def to_python(program: Program) -> str:
     writer, inputs = _Writer(program), program.rules.inputs
     readers = {read.reader for read in writer.reads.values()}
@@ -131,7 +131,7 @@ class _Writer:
             return f"{self.variables[real]} % 1 > 0"
         variable, column = self.variables[name], self.columns[name]
         if isinstance(values, Categories):
-            listed = spell_set(Categories(values.listed), column)
+            listed = decompile_set(Categories(values.listed), column)
             members: list[Value | None] = list(listed.values) if isinstance(listed, Comparison) else []
             if values.missing != values.others:
                 members.append(None)
@@ -148,7 +148,7 @@ class _Writer:
                 return _compare(variable, comparison.operator, (number_text(float(each)) for each in comparison.values))
             return f"isnan({variable})" if comparison.operator is Operator.MISSING else f"not isnan({variable})"
 
-        condition = spell_set(values, column)
+        condition = decompile_set(values, column)
         if isinstance(condition, Comparison) and condition.operator in (Operator.NE, Operator.NOT_IN):
             return junction(True, compare(condition), f"not isnan({variable})")
         return of_condition(condition, compare)

@@ -18,7 +18,7 @@ from treerules.cli.output import print_error, without_passwords
 from treerules.cli.reviewing import evaluate, report
 from treerules.cli.training import build, compare, import_model, train
 from treerules.errors import TreeRulesError
-from treerules.messages import _, flags, notices
+from treerules.messages import _, cause_of, flags, notices
 
 
 class _Commands(click.Group):
@@ -44,7 +44,7 @@ class _Commands(click.Group):
             raise
         except OSError as error:  # Such as a full disk, under standard output or a library's temporary file.
             place = error.filename or _("cannot write")
-            ctx.exit(print_error(TreeRulesError(f"{place}: {error.strerror or error}")))
+            ctx.exit(print_error(TreeRulesError(f"{place}: {cause_of(error)}")))
         except MemoryError:
             ctx.exit(print_error(TreeRulesError(_("there is not enough memory; use fewer rows or columns"))))
         except click.UsageError as error:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import treerules
-from treerules.backends.diagram import SUFFIXES as PICTURE_SUFFIXES
+from treerules.backends.diagram import picture_suffix
 from treerules.cli import options
 from treerules.cli.output import deliver_rules, outcome_json, print_json, print_outcome, progress
 from treerules.errors import OptionError
 from treerules.messages import N_, _, ngettext, notices, percent, visible
-from treerules.util.files import require_replaceable, suffix_among
+from treerules.util.files import require_replaceable
 from treerules.util.terminal import print_table
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def train(data: str | None, output: str | None, trace: bool, plot: str | None, a
     if as_json and output in (None, "-"):
         raise OptionError(_("--json puts the summary on standard output, so the rules need -o"))
     if plot:
-        suffix_among(plot, PICTURE_SUFFIXES)
+        picture_suffix(plot)
         if Path(plot).resolve() == Path(output or "-").resolve():
             raise OptionError(_("{plot} cannot hold both the rules and the plot", plot=plot))
     require_replaceable(output or "-", [data, settings["table"]], by_rules=True)

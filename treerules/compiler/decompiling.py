@@ -19,15 +19,15 @@ class _Cut(NamedTuple):
     after: float
 
 
-def spell(formula: Formula[ValueSet], columns: Mapping[str, Column]) -> Condition:
+def decompile(formula: Formula[ValueSet], columns: Mapping[str, Column]) -> Condition:
     """The formula as a rule file with these columns would say it."""
     parts = [
         Comparison(real, Operator.FRACTION if True in values else Operator.NO_FRACTION)
         if (real := flagged(name))
-        else spell_set(values, columns[name])
+        else decompile_set(values, columns[name])
         for name, values in formula.sets.items()
     ]
-    parts += [join(Or, (spell(option, columns) for option in options)) for options in formula.choices]
+    parts += [join(Or, (decompile(option, columns) for option in options)) for options in formula.choices]
     return join(And, parts)
 
 
@@ -36,7 +36,7 @@ def raw(column: Column) -> Column:
     return replace(column, kind=Kind.NUMBER if column.kind.numeric else column.kind, missing_codes=())
 
 
-def spell_set(values: ValueSet, column: Column) -> Condition:
+def decompile_set(values: ValueSet, column: Column) -> Condition:
     name = column.name
     for code in column.missing_codes:  # A code goes with the blanks, so need not be mentioned.
         alone = exactly([code], column.kind)

@@ -9,14 +9,14 @@ from operator import attrgetter
 from random import Random
 from typing import TypeVar
 
-from treerules.compiler.decompiling import spell, spell_set
+from treerules.compiler.decompiling import decompile, decompile_set
 from treerules.compiler.formulas import Formula
 from treerules.ir.conditions import And, join
 from treerules.ir.document import Column, Decision, Document, Otherwise, Rule, Statement, TrainingCounts, Unexpected
 from treerules.ir.sets import Numbers, ValueSet
 from treerules.ir.tree import Tree
 from treerules.ir.values import Value, above
-from treerules.util.bulk import in_bulk
+from treerules.util.bulk import gc_paused
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ class Segment:
     choices: Sequence[Sequence[Formula[ValueSet]]] = ()  # What an imported predicate says of several columns at once.
 
 
-@in_bulk()
+@gc_paused()
 def lower(tree: Tree, counts_of: Callable[[Segment], TrainingCounts | None] = lambda segment: None) -> Document:
     return rules_of(merged(list(_leaves(tree))), tree.columns, tree.decision, tree.otherwise, counts_of)
 
@@ -48,11 +48,11 @@ def rules_of(
 
     The segments already say what an unexpected row gets, so it continues.
     """
-    condition_of = cache(lambda name, values: spell_set(values, columns[name]))
+    condition_of = cache(lambda name, values: decompile_set(values, columns[name]))
     rules: list[Statement] = []
     for number, segment in enumerate(segments, 1):
         parts = [condition_of(*test) for test in segment.sets.items()]
-        parts += [spell(Formula({}, segment.choices), columns)] if segment.choices else []
+        parts += [decompile(Formula({}, segment.choices), columns)] if segment.choices else []
         if parts:
             rules.append(Rule(join(And, parts), segment.outcome, id=f"R{number}", counts=counts_of(segment)))
         else:

@@ -13,7 +13,7 @@ from treerules.compiler.formulas import Formula, Translator, flagged
 from treerules.compiler.grid import Axis, Grid
 from treerules.ir.policy import Policy, Rules
 from treerules.ir.sets import ValueSet
-from treerules.util.bulk import in_bulk
+from treerules.util.bulk import gc_paused
 
 K = TypeVar("K")
 Pending = list[tuple[int, Formula[int]]]  # Rules by index, each with what is left to test.
@@ -115,7 +115,7 @@ class Program:
         return cls(Policy([rules]))
 
     @cached_property
-    @in_bulk()
+    @gc_paused()
     def formulas(self) -> list[Formula[ValueSet]]:
         return [self.translator.formula_of(rule.condition) for rule in self.rules.rules]
 
@@ -124,7 +124,7 @@ class Program:
         """The formula of each comparison, including those that a rule's formula has no need of."""
         return self.translator.compared.values() if self.formulas else ()
 
-    @in_bulk()
+    @gc_paused()
     def plan(self, max_depth: int = 40) -> Plan:
         """`max_depth` bounds the nesting, where the step behind a last arm carries on at the same depth."""
         if max_depth not in self._plans:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from treerules.data.frames import Frame
 from treerules.data.options import TableFile
 from treerules.data.storage import Format, Storage
-from treerules.data.table import Array, Part, Table, TableSource, error_at
+from treerules.data.table import Array, Table, TablePart, TableSource, error_at
 from treerules.ir.document import Column
 from treerules.ir.values import Kind, Value
 from treerules.messages import _
@@ -54,15 +54,15 @@ class LoadedFile(ArrowFile):
     def sha256(self) -> str:
         return self.storage.sha256
 
-    def whole(self) -> Part:
+    def whole(self) -> TablePart:
         return ArrowRows(self, self.table)
 
-    def parts(self, names: Collection[str] | None = None) -> Iterator[Part]:
+    def parts(self, names: Collection[str] | None = None) -> Iterator[TablePart]:
         yield self.whole()
 
 
 @dataclass(frozen=True)
-class ArrowRows(Part):
+class ArrowRows(TablePart):
     source: ArrowFile
     table: Any
     start: int = 0

@@ -17,8 +17,8 @@ import pyarrow as pa
 from treerules.data.float32 import as_printed
 from treerules.data.table import (
     Array,
-    Part,
     Table,
+    TablePart,
     TableSource,
     Values,
     codes_for,
@@ -41,7 +41,7 @@ InMemory = pd.DataFrame | np.ndarray[Any, Any] | Mapping[str, Any] | Sequence[Ma
 PERCENTAGE = re.compile(r"\s*[-+−]?[\d.,]+\s?[%％]\s*")
 
 
-class Frame(TableSource, Part):
+class Frame(TableSource, TablePart):
     def __init__(self, data: InMemory, file_name: str = "", missing: Sequence[str] = ()) -> None:
         frame = data if isinstance(data, pd.DataFrame) else _as_frame(data)
         self.frame, self.file_name, self.missing = frame, file_name, missing
@@ -61,10 +61,10 @@ class Frame(TableSource, Part):
     def sha256(self) -> str:
         return hashlib.sha256(self.frame.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
 
-    def parts(self, names: Collection[str] | None = None) -> Iterator[Part]:
+    def parts(self, names: Collection[str] | None = None) -> Iterator[TablePart]:
         yield self
 
-    def whole(self) -> Part:
+    def whole(self) -> TablePart:
         return self
 
     def locate(self, index: int) -> str:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from treerules.data.arrow import PLAIN_INTEGER, ArrowFile, ArrowRows, arrow_input, without_views
 from treerules.data.options import TableFile
 from treerules.data.storage import Format, Storage, format_of
-from treerules.data.table import PART_CELLS, Part, error_at
+from treerules.data.table import PART_CELLS, TablePart, error_at
 from treerules.errors import DataError
 from treerules.messages import N_, _, steps
 from treerules.util.files import reading
@@ -129,11 +129,11 @@ class Parquet(ArrowFile):
         partitions = [{name: value.as_py() for name, value in each.partition.items()} for each in self.files]
         return hashlib.sha256(repr((hashes, partitions)).encode()).hexdigest()
 
-    def whole(self) -> Part:
+    def whole(self) -> TablePart:
         tables = list(self._tables(None, self.rows + 1))
         return ArrowRows(self, pa.concat_tables(tables) if tables else self.schema.empty_table())
 
-    def parts(self, names: Collection[str] | None = None) -> Iterator[Part]:
+    def parts(self, names: Collection[str] | None = None) -> Iterator[TablePart]:
         read, start = [name for name in self.names if name in names] if names else None, 0
         for table in self._tables(read, PART_CELLS // len(read or self.names) + 1):
             yield ArrowRows(self, table, start)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from treerules.data.arrow import PLAIN_INTEGER, ArrowRows, LoadedFile, as_texts
 from treerules.data.options import TableFile
 from treerules.data.storage import Format, Storage
-from treerules.data.table import Array, Part, Table, error_at
+from treerules.data.table import Array, Table, TablePart, error_at
 from treerules.errors import TreeRulesError
 from treerules.ir.document import Column
 from treerules.ir.values import EXACT_INTEGERS, Kind, Value, number_text
@@ -64,7 +64,7 @@ class StatisticsFile(LoadedFile):
     def categorical(self) -> list[str]:
         return self._coded
 
-    def whole(self) -> Part:
+    def whole(self) -> TablePart:
         return _LabelledRows(self)
 
     def with_labels(self, names: Iterable[str]) -> ArrowRows:
@@ -76,7 +76,7 @@ class StatisticsFile(LoadedFile):
 
 
 @dataclass(frozen=True)
-class _LabelledRows(Part):
+class _LabelledRows(TablePart):
     """A column of categories is read as its labels, and as its codes where numbers are asked for."""
 
     source: StatisticsFile

@@ -181,7 +181,7 @@ def require_columns(wanted: Iterable[str], present: Collection[str], where: str 
         raise DataError(with_hints(problem, hint))
 
 
-class Part(ABC):
+class TablePart(ABC):
     """Consecutive rows of a table that are in memory, and not yet typed."""
 
     @abstractmethod
@@ -210,11 +210,11 @@ class TableSource(ABC):
     missing: Sequence[str] = ()  # What the user said stands for a blank.
 
     @abstractmethod
-    def parts(self, names: Collection[str] | None = None) -> Iterator[Part]:
+    def parts(self, names: Collection[str] | None = None) -> Iterator[TablePart]:
         """The rows in order, in at least one part. Only the named columns need be there."""
 
     @abstractmethod
-    def whole(self) -> Part:
+    def whole(self) -> TablePart:
         """All the rows at once."""
 
     @property

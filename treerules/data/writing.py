@@ -1,5 +1,6 @@
 """Writing a table's rows back as they were, with more columns, a part at a time."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -100,10 +101,21 @@ def _write_text(source: TableSource, names: Sequence[str], tables: Iterator[Any]
         delimiter = "\t"
     elif suffix == ".csv" and delimiter == "\t":
         delimiter = ","
-    escape: Callable[[Any], Any] = (lambda cells: cells) if reader else _escape_formulas
     if suffix and isinstance(source, TextTable) and not (reader and reader.is_plain_utf8):
-        file.write("\ufeff".encode())  # The file is likely from Excel, which needs the mark to read UTF-8.
+        file.write(BOM_UTF8)  # The file is likely from Excel, which needs the mark to read UTF-8.
     decimal = source.cell_format.decimal if isinstance(source, TextTable) else None
+    write_csv(names, tables, file, delimiter, decimal, keeps_formulas=bool(reader))
+
+
+def write_csv(
+    names: Sequence[str],
+    tables: Iterable[Any],
+    file: BinaryIO,
+    delimiter: str = ",",
+    decimal: str | None = None,
+    keeps_formulas: bool = False,
+) -> None:
+    escape: Callable[[Any], Any] = (lambda cells: cells) if keeps_formulas else _escape_formulas
     header = pa.table({str(at): [name] for at, name in enumerate(names)})
     for table in chain([header], tables):
         columns = [

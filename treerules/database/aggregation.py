@@ -17,7 +17,7 @@ class Engine:
     array: str
     first_index: int = 1
     spread: str = "unnest({})"  # A row for each element of an array.
-    spread_numbered: str = "unnest({places}) AS col, unnest({array}) AS v"
+    unnest_with_index: str = "unnest({places}) AS col, unnest({array}) AS v"
     hash: str
     bucket: str | None = None  # How many of a sorted array's elements are not above a value.
     fence: str = ""  # Stops the planner from copying a subquery's expressions into the query around it.
@@ -69,7 +69,7 @@ _ENGINES = (
         array="array({})",
         first_index=0,
         spread="explode({})",
-        spread_numbered="posexplode({array}) AS (col, v)",
+        unnest_with_index="posexplode({array}) AS (col, v)",
         hash="xxhash64({})",
         settings={
             "spark.sql.codegen.hugeMethodLimit": "8000",  # The JVM would interpret a longer method, so split it.

@@ -13,7 +13,7 @@ from uuid import uuid4
 
 import pyarrow as pa
 
-from treerules.database.urls import Address
+from treerules.database.urls import DatabaseUrl
 from treerules.errors import DataError, OptionError
 from treerules.messages import N_, _
 
@@ -40,7 +40,7 @@ class Database(ABC):
     rounds_floats: ClassVar[bool] = False  # Whether single-precision numbers arrive with digits missing.
     connection: Any
 
-    def __init__(self, address: Address, read_only: bool) -> None:
+    def __init__(self, address: DatabaseUrl, read_only: bool) -> None:
         self.address = address
         self.dialect = address.scheme.dialect
         with self._wrapping_errors(N_("cannot connect to {dialect}: {cause}"), dialect=self.dialect):
@@ -270,7 +270,7 @@ class BorrowedSpark(_Spark):
 
     def __init__(self, session: Any) -> None:
         self.connection = session
-        super().__init__(Address("sc://"), read_only=True)
+        super().__init__(DatabaseUrl("sc://"), read_only=True)
 
     def temporary_view(self, frame: Any) -> AbstractContextManager[str]:
         """A temporary view. Without the filter, dropping it would drop the user's cache of the frame too."""
@@ -369,7 +369,7 @@ _NATIVE: dict[str, type[Database]] = {"sqlite": _SQLite, "duckdb": _DuckDB, "spa
 @contextmanager
 def connected(url: str, read_only: bool = False) -> Iterator[Database]:
     """With `read_only`, no temporary table is wanted either. Files are never opened for writing."""
-    address = Address(url)
+    address = DatabaseUrl(url)
     if not read_only and address.scheme.dialect not in {*_NATIVE, *_READ_ONLY}:
         message = N_("rows cannot be loaded into {dialect}; name a table to read with --table")
         raise OptionError(_(message, dialect=address.scheme.dialect))

@@ -15,7 +15,7 @@ from treerules.backends.sql.statement import quoted_table, table_parts
 from treerules.data.table import Array, error_at, require_columns
 from treerules.database.aggregation import ENGINES
 from treerules.database.connections import BorrowedSpark, Database, connected
-from treerules.database.urls import Address
+from treerules.database.urls import DatabaseUrl
 from treerules.errors import DataError, OptionError
 from treerules.ir.document import Column
 from treerules.ir.values import COLUMN_TYPES, Kind
@@ -133,7 +133,7 @@ def _kind_of(type_name: str) -> Kind | None:
     return next(kinds, None)
 
 
-def link_to(data: object, database: str | None, table: StrPath | None) -> "Link | None":
+def database_source(data: object, database: str | None, table: StrPath | None) -> "DatabaseSource | None":
     """None for data that is not stored in an engine."""
     if data is not None and database is not None:
         raise OptionError(_("give either the data, or --database and --table"))
@@ -141,15 +141,15 @@ def link_to(data: object, database: str | None, table: StrPath | None) -> "Link 
         raise OptionError(_("--table goes with --database"))
     if database is None and not is_spark_frame(data):
         return None
-    return Link(data if database is None else database, table)
+    return DatabaseSource(data if database is None else database, table)
 
 
-class Link:
+class DatabaseSource:
     """A table whose rows are counted by SQL in its engine. It connects on first use."""
 
     def __init__(self, source: Any, table: StrPath | None) -> None:
         """`source` is a database's URL, or a Spark DataFrame."""
-        dialect = "spark" if is_spark_frame(source) else Address(source).scheme.dialect
+        dialect = "spark" if is_spark_frame(source) else DatabaseUrl(source).scheme.dialect
         if dialect not in ENGINES:
             message = N_("{dialect} cannot count its rows for treerules; that takes DuckDB, PostgreSQL or Spark")
             raise OptionError(_(message, dialect=dialect))

@@ -19,8 +19,8 @@ class Scheme(NamedTuple):
     driver: str | None = None  # SQLAlchemy's name, for a URL that names no driver.
 
 
-_POSTGRES = Scheme("postgres", "'psycopg[binary]'", "postgresql+psycopg")
-_MYSQL = Scheme("mysql", "'pymysql[rsa]'", "mysql+pymysql")
+_POSTGRES = Scheme("postgres", "sqlalchemy 'psycopg[binary]'", "postgresql+psycopg")
+_MYSQL = Scheme("mysql", "sqlalchemy 'pymysql[rsa]'", "mysql+pymysql")
 SCHEMES = {
     "sqlite": Scheme("sqlite"),
     "duckdb": Scheme("duckdb"),
@@ -31,10 +31,10 @@ SCHEMES = {
     "sc": Scheme("spark", "'pyspark[connect]'"),
     "clickhouse": Scheme("clickhouse", "clickhouse-connect"),
     "chdb": Scheme("clickhouse", "clickhouse-connect chdb"),  # untranslated
-    "mssql": Scheme("sqlserver", "pymssql", "mssql+pymssql"),
-    "oracle": Scheme("oracle", "oracledb", "oracle+oracledb"),
-    "hive": Scheme("hive", "'pyhive[hive_pure_sasl]'"),
-    "trino": Scheme("trino", "trino"),
+    "mssql": Scheme("sqlserver", "sqlalchemy pymssql", "mssql+pymssql"),  # untranslated
+    "oracle": Scheme("oracle", "sqlalchemy oracledb", "oracle+oracledb"),  # untranslated
+    "hive": Scheme("hive", "sqlalchemy 'pyhive[hive_pure_sasl]'"),
+    "trino": Scheme("trino", "sqlalchemy trino"),  # untranslated
     "bigquery": Scheme("bigquery", "sqlalchemy-bigquery"),
     "snowflake": Scheme("snowflake", "snowflake-sqlalchemy"),
 }
@@ -42,7 +42,7 @@ _FILES = ("sqlite", "duckdb", "chdb")
 _SECRET_OPTION = r"(?i)[?&;][^=&;]*(?:pass|pwd|token|secret|key|credential|odbc_connect)[^=&;]*=([^&;]+)"
 
 
-class Address:
+class DatabaseUrl:
     """A URL. It is never repeated to the user: in a malformed one, any part could be the password."""
 
     def __init__(self, text: str) -> None:

@@ -16,7 +16,7 @@ from treerules.compiler.plan import Program
 from treerules.data.opening import open_for
 from treerules.data.table import TableSource, find_class, require_columns, stands_for_blank, whole_classes
 from treerules.data.text.cells import BLANK_NUMBERS
-from treerules.database.stored_table import Link, link_to
+from treerules.database.stored_table import DatabaseSource, database_source
 from treerules.errors import DataError, OptionError
 from treerules.evaluate.training_record import recorded_target
 from treerules.ir.document import Column, Otherwise, Rule
@@ -31,14 +31,14 @@ from treerules.util.files import StrPath
 MOST_LABELS = 1000
 MOST_GROUPS = 1_000_000
 
-Countable = TableSource | Link
+Countable = TableSource | DatabaseSource
 Counts = Counter[tuple[Any, ...]]
 
 
 def countable(
     rules: Rules, data: Any, database: str | None = None, table: StrPath | None = None
 ) -> AbstractContextManager[Countable]:
-    link = link_to(data, database, table)
+    link = database_source(data, database, table)
     return nullcontext(open_for(rules, data)) if link is None else closing(link)
 
 
@@ -58,7 +58,7 @@ def count_rows(
     require_columns(names, source.names, source.name)
     for program in programs:
         require_no_column_as_text(program.policy, source.names)
-    if isinstance(source, Link):
+    if isinstance(source, DatabaseSource):
         counted, classes_of = _count_stored(source, programs, names, most), whole_classes
         if unexpected and unexpected.by_violation:
             _count_stored_violations(source, unexpected)
@@ -86,7 +86,7 @@ def _is_blank(column: Column | None, label: Value | None) -> bool:
     return stands_for_blank(text, column) or (column.kind.ordered and text.lower() in BLANK_NUMBERS)
 
 
-def _count_stored(link: Link, programs: Sequence[Program], names: Sequence[str], most: int) -> Counts:
+def _count_stored(link: DatabaseSource, programs: Sequence[Program], names: Sequence[str], most: int) -> Counts:
     """One GROUP BY, over the emitted CASE of each program."""
     table, engine = link.table, link.engine
     for program in programs:
@@ -113,7 +113,7 @@ def _count_stored(link: Link, programs: Sequence[Program], names: Sequence[str],
     return Counter(dict(zip(zip(*columns, strict=True), counts, strict=True)))
 
 
-def _count_stored_violations(link: Link, unexpected: UnexpectedCount) -> None:
+def _count_stored_violations(link: DatabaseSource, unexpected: UnexpectedCount) -> None:
     table, columns = link.table, unexpected.rules.columns
     tests = (Rules([Rule(each, 1)], None, columns, Kind.INTEGER) for each in unexpected.by_violation)
     counts = (f"COUNT({to_sql(Program.of(test), table.dialect.name)}) AS n{at}" for at, test in enumerate(tests))

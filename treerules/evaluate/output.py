@@ -1,14 +1,16 @@
 """Tables of figures as people read them: as text, and as files for a spreadsheet."""
 
-import csv
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from treerules.data.excel.writing import add_sheet, workbook
 from treerules.data.text.cells import cell_text
+from treerules.data.writing import write_csv
 from treerules.ir.values import Value
 from treerules.messages import N_, _, percent, width
 from treerules.util.files import StrPath, suffix_among, write_file
@@ -75,11 +77,12 @@ def save_tables(path: StrPath, tables: Mapping[str, pd.DataFrame], main: str, in
     write_file(path, _csv(tables[main]) if suffix_among(path, SUFFIXES) == ".csv" else _workbook(tables), inputs)
 
 
-def _csv(table: pd.DataFrame) -> str:
-    text = io.StringIO()
-    rows: list[Sequence[Value | None]] = [list(map(heading, table.columns)), *shown_cells(table)]
-    csv.writer(text).writerows(map(cell_text, row) for row in rows)
-    return "\ufeff" + text.getvalue()  # Without the mark, Excel would not read it as UTF-8.
+def _csv(table: pd.DataFrame) -> bytes:
+    file, names = io.BytesIO(), list(map(heading, table.columns))
+    file.write(BOM_UTF8)  # Without the mark, Excel would not read it as UTF-8.
+    columns = [list(map(cell_text, cells)) for cells in zip(*shown_cells(table), strict=True)]
+    write_csv(names, [pa.table(columns, names)], file)
+    return file.getvalue()
 
 
 def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from treerules.compiler.decompiling import spell_set
+from treerules.compiler.decompiling import decompile_set
 from treerules.compiler.formulas import Translator, blanks, exactly, values_of
 from treerules.ir.conditions import And, Condition, Operator, join
 from treerules.ir.document import Column, Document, Otherwise, Rule, Statement, Unexpected
@@ -41,7 +41,7 @@ def _with_limits(document: Document, limits: Mapping[str, ValueSet]) -> Document
     if not limits:
         return document
     translator = Translator(document.columns)
-    tests = {name: spell_set(values, document.columns[name]) for name, values in limits.items()}
+    tests = {name: decompile_set(values, document.columns[name]) for name, values in limits.items()}
 
     def limited(condition: Condition) -> Condition:
         sets = translator.formula_of(condition).sets

@@ -110,8 +110,8 @@ def read_percent(column: Column, keyword: Token, of: Token | None, whole: Token 
         message = _("{name} holds {noun}, so it has no percentages", **_described(column))
         raise TokenError("bad-declaration", keyword, message, _("declare it as NUMBER"))
     if of is None or whole is None or of.upper() != "OF" or text_of(whole) not in ("1", "100"):
-        hint = _("write PERCENT OF 100 if 65% is 65 in the rules, or PERCENT OF 1 if it is 0.65")
-        raise TokenError("bad-declaration", keyword, _("{token} must say what 100% is", token=keyword), hint)
+        hint = _("write PERCENT OF 100 if 65% means 65 in the rules, or PERCENT OF 1 if it means 0.65")
+        raise TokenError("bad-declaration", keyword, _("{token} must say what 100% means", token=keyword), hint)
     return int(text_of(whole))
 
 

@@ -18,7 +18,7 @@ from treerules.language.resolver import Resolver
 from treerules.language.syntax import Failure, RawComparison, Syntax, comparison_spans, parse_tokens, tests_in
 from treerules.language.tokens import WORDS, Token, error_at, range_of, text_of
 from treerules.messages import _
-from treerules.util.bulk import in_bulk
+from treerules.util.bulk import gc_paused
 
 # Types of token, by what they tell about where a statement ends.
 _OPENERS = frozenset({"_META", "_COLUMN", "_DECIDE", "_EXPECT", "OVERRIDE", "_IF", "_ELSE"})
@@ -47,7 +47,7 @@ def parse(text: str, name: str = "<rules>") -> Document:
     return document
 
 
-@in_bulk()
+@gc_paused()
 def read(text: str, name: str = "<rules>") -> tuple[Document, list[Diagnostic]]:
     """The sound statements, and the mistakes of the others. A statement on a wrongly declared column is not sound."""
     if len(text) > MOST_CHARACTERS:

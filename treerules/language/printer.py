@@ -21,7 +21,7 @@ from treerules.ir.values import Kind, Value, number_text
 from treerules.language.limits import MOST_BRACKETS
 from treerules.language.tokens import MEANT_AS_BLANK, glued_keyword, is_continue, is_plain, quote
 from treerules.messages import width
-from treerules.util.bulk import in_bulk
+from treerules.util.bulk import gc_paused
 
 LINE_WIDTH = 100
 INDENT = "    "
@@ -31,7 +31,7 @@ _LISTS = (Operator.IN, Operator.NOT_IN)
 _width = lru_cache(maxsize=4096)(width)
 
 
-@in_bulk()
+@gc_paused()
 def print_rules(document: Document, comments: bool = True) -> str:
     # Beside a column 学生, a bare 非学生 could be its negation, and a bare 学生 as a value could be that column.
     negations = set() if document.each(Column) else {f"非{name}" for name in document.columns} & document.columns.keys()

@@ -12,7 +12,7 @@ from treerules.errors import TreeRulesError
 from treerules.language.limits import MOST_BYTES
 from treerules.language.parser import parse
 from treerules.language.provenance import is_untouched
-from treerules.messages import _, notices
+from treerules.messages import _, cause_of, notices
 from treerules.util.encoding import encoded
 from treerules.util.files import StrPath, read_bytes, require_replaceable, write_file
 
@@ -41,6 +41,6 @@ def _back_up(path: Path) -> None:
         if not copy.exists():
             shutil.copy2(path, copy)
     except OSError as error:
-        raise TreeRulesError(_("{path}: cannot back it up: {cause}", path=path, cause=error.strerror)) from error
+        raise TreeRulesError(_("{path}: cannot back it up: {cause}", path=path, cause=cause_of(error))) from error
     message = _("{path} may hold edits, so it was copied to {copy} before being replaced", path=path, copy=copy.name)
     notices.warning(message)

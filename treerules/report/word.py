@@ -61,7 +61,7 @@ _FILLS = {"heading": "E9EEF4", "blank": "FFF8DC"}
 
 def to_word(document: Report) -> bytes:
     if not has_fonts():
-        notices.warning(_('the pictures in Word are given as text; to draw them: pip install "treerules[fonts]"'))
+        notices.warning(_('the pictures in Word are given as text; to draw them: pip install ".[fonts]"'))
     writer = _Writer(document)
     for block in document.blocks:
         writer.add(block)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from treerules.data.table import Array, Part, Table, TableSource
+from treerules.data.table import Array, Table, TablePart, TableSource
 from treerules.data.writing import Added, Rows, write_rows
 from treerules.ir.policy import Rules, Verdict
 from treerules.ir.values import Value
@@ -77,7 +77,7 @@ class Undecided:
         return _("{name} has a value that the rules do not know ({shown})", name=name, shown=shown)
 
 
-def decided_parts(batch: Batch, source: TableSource, in_full: bool = False) -> Iterator[tuple[Part, Array]]:
+def decided_parts(batch: Batch, source: TableSource, in_full: bool = False) -> Iterator[tuple[TablePart, Array]]:
     """Each part with its verdicts. At the end, notices count the unexpected values and the rows with no decision.
 
     `in_full` reads every column, and also counts the unexpected values that continue through the rules.
@@ -112,7 +112,7 @@ def write_changes(old: Batch, new: Batch, source: TableSource, path: StrPath) ->
         for each in (old, new)
     )
 
-    def changed(part: Part) -> Rows:
+    def changed(part: TablePart) -> Rows:
         before, after = (each.verdicts(part.typed(each.rules.inputs)) for each in (old, new))
         rows = np.flatnonzero(old_effects[before] != new_effects[after])
         added = {**verdict_columns(old.rules, before[rows], "old_"), **verdict_columns(new.rules, after[rows], "new_")}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treerules.compiler.decompiling import spell_set
+from treerules.compiler.decompiling import decompile_set
 from treerules.data.table import Array
 from treerules.ir.conditions import And, Condition, join
 from treerules.ir.values import Value, neighbours, number_text
@@ -70,7 +70,7 @@ def trace(dataset: Dataset, settings: Settings, classes: Sequence[Value], order:
         chosen = column.name if nodes.columns[node] >= 0 else None
         for child, values in branches_of(nodes, node, dataset.features) if chosen else ():
             shown = values.with_missing(False) if settings.method.multiway else values
-            paths[child] = join(And, [paths[node], spell_set(shown, column)])
+            paths[child] = join(And, [paths[node], decompile_set(shown, column)])
         entropy, gini = (_average(counts, criterion) for criterion in ("entropy", "gini"))
         steps.append(
             Step(paths[node], dict(zip(classes, counts.tolist(), strict=True)), entropy, gini, candidates, chosen)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def in_bulk() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Pause the cycle collector, which would search the growing heap again and again, and free nothing."""
     was_enabled = gc.isenabled()
     gc.disable()

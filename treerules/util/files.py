@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from treerules.errors import OptionError, TreeRulesError
-from treerules.messages import N_, _
+from treerules.messages import N_, _, cause_of
 
 StrPath = str | os.PathLike[str]
 
@@ -31,7 +31,7 @@ def reading(path: StrPath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise TreeRulesError(_("{path}: cannot read it: {cause}", path=path, cause=error.strerror or error)) from error
+        raise TreeRulesError(_("{path}: cannot read it: {cause}", path=path, cause=cause_of(error))) from error
 
 
 def read_bytes(path: StrPath, most: int = -1) -> bytes:
@@ -99,7 +99,7 @@ def writing(path: StrPath, inputs: Iterable[object] = (), is_rules: bool = False
         raise
     except OSError as error:
         path = _("standard output") if path == "-" else path
-        raise TreeRulesError(_("{path}: cannot write it: {cause}", path=path, cause=error.strerror or error)) from error
+        raise TreeRulesError(_("{path}: cannot write it: {cause}", path=path, cause=cause_of(error))) from error
 
 
 @contextmanager

@@ -17,5 +17,5 @@ def has_fonts() -> bool:
 def picture_suffix(path: StrPath) -> str:
     """The ending of a picture's name, which must be of a format that can be written."""
     if (suffix := suffix_among(path, SUFFIXES)) == ".png" and not has_fonts():
-        raise OptionError(_('{path}: PNG needs an extra: pip install "treerules[fonts]"; or write .svg', path=path))
+        raise OptionError(_('{path}: PNG needs an extra: pip install ".[fonts]"; or write .svg', path=path))
     return suffix

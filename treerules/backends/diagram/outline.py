@@ -10,7 +10,7 @@ from typing import NamedTuple
 from treerules.backends.diagram.text_tree import Branch, tree_of
 from treerules.backends.prose import Wording, plain
 from treerules.backends.rendering import template
-from treerules.compiler.decompiling import spell
+from treerules.compiler.decompiling import decompile
 from treerules.compiler.plan import Program
 from treerules.errors import OptionError
 from treerules.ir.policy import Rules
@@ -149,7 +149,7 @@ class _Labels:
             return Node(self.words.UNEXPECTED, self.rows([branch]))
         if branch.test.always:
             return Node(self.words.OTHERWISE if len(parent.branches) > 1 else self.words.ALWAYS, self.rows([branch]))
-        text = self.wording.in_one_line(spell(branch.test, self.rules.columns), brief=True)
+        text = self.wording.in_one_line(decompile(branch.test, self.rules.columns), brief=True)
         follows = parent.in_order and branch is not parent.branches[0]
         return Node(self.words.failing_that(text) if follows else text, self.rows([branch]))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from treerules.compiler.decompiling import spell
+from treerules.compiler.decompiling import decompile
 from treerules.compiler.formulas import Formula, all_of, any_of
 from treerules.compiler.plan import Plan, Program
 from treerules.ir.sets import ValueSet
@@ -77,7 +77,9 @@ def _lines(program: Program) -> Iterator[str]:
         if branch.test.always and not branch.is_guard:
             text = _("otherwise")
         else:
-            text = _("an unexpected value") if branch.is_guard else condition_text(spell(branch.test, rules.columns))
+            text = (
+                _("an unexpected value") if branch.is_guard else condition_text(decompile(branch.test, rules.columns))
+            )
             if parent.in_order and branch is not parent.branches[0]:
                 text = _("otherwise, {test}", test=text)
         verdict = rules.verdicts[branch.first_verdict]

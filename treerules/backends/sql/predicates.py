@@ -6,7 +6,7 @@ from functools import cache
 
 from treerules.backends.rendering import Expression, junction, of_condition
 from treerules.backends.sql.dialects import Dialect
-from treerules.compiler.decompiling import raw, spell_set
+from treerules.compiler.decompiling import decompile_set, raw
 from treerules.compiler.formulas import flagged
 from treerules.errors import TreeRulesError
 from treerules.ir.conditions import Comparison, Operator
@@ -113,7 +113,7 @@ class Predicates:
             word = " OR " if operator is Operator.IN else " AND "
             return f"({word.join(parts)})" if len(parts) > 1 else parts[0]
 
-        return of_condition(spell_set(values, self.columns[name]), compare)
+        return of_condition(decompile_set(values, self.columns[name]), compare)
 
 
 def _require_distinct_names(rules: Rules, dialect: Dialect) -> None:

@@ -14,8 +14,8 @@ import pyarrow as pa
 from treerules.data.options import TableFile
 from treerules.data.table import (
     Array,
-    Part,
     Table,
+    TablePart,
     TableSource,
     Values,
     error_at,
@@ -200,7 +200,7 @@ class TextTable(TableSource):
 
 
 @dataclass(frozen=True)
-class _TextRows(Part):
+class _TextRows(TablePart):
     source: TextTable
     table: Any
     start: int

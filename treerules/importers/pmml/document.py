@@ -14,7 +14,7 @@ from treerules.errors import ModelError
 from treerules.importers.pmml.fields import KINDS, Field, Operand, value_of
 from treerules.importers.pmml.vocabulary import PREDICATES, require_known, unsupported
 from treerules.ir.values import Kind, Value
-from treerules.messages import _
+from treerules.messages import _, cause_of
 from treerules.util.encoding import is_surely_utf8
 from treerules.util.files import StrPath
 
@@ -177,7 +177,7 @@ def _parsed(path: StrPath) -> Element:
     try:
         root: Element = ElementTree.fromstring(_as_declared(Path(path).read_bytes()))
     except OSError as error:
-        raise ModelError(_("{path}: cannot read it: {strerror}", path=path, strerror=error.strerror)) from error
+        raise ModelError(_("{path}: cannot read it: {cause}", path=path, cause=cause_of(error))) from error
     except DefusedXmlException as error:
         raise ModelError(_("{path}: XML entities are not read", path=path)) from error
     except (ParseError, ValueError, LookupError) as error:

@@ -24,7 +24,7 @@ from treerules.ir.values import Kind, Value, neighbours, outcome_kind, single
 from treerules.messages import _
 from treerules.training.objectives import Cutoffs
 from treerules.training.settings import Settings
-from treerules.util.bulk import in_bulk
+from treerules.util.bulk import gc_paused
 
 TREES = (trees.DecisionTreeClassifier, trees.DecisionTreeRegressor, trees.ExtraTreeClassifier, trees.ExtraTreeRegressor)
 
@@ -94,7 +94,7 @@ class ScikitModel:
         self.accepted = self._accepted([(each.column, each.accepted) for each in self._seen])
         return tracer.narrowed
 
-    @in_bulk()
+    @gc_paused()
     def tree(self) -> Tree:
         fitted = self.estimator.tree_
         lefts: dict[int, ValueSet] = {}

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from treerules.data.table import Values
-from treerules.database.stored_table import Link, StoredTable
+from treerules.database.stored_table import DatabaseSource, StoredTable
 from treerules.errors import DataError, OptionError
 from treerules.ir.values import EXACT_INTEGERS, Kind
 from treerules.messages import N_, _, notices, option
@@ -28,7 +28,7 @@ LEAST_SAMPLE = 20_000
 FEW_VALUES = 100
 
 
-def prepare_stored(link: Link, target: str, settings: Settings, sample_weight: object = None) -> StoredData:
+def prepare_stored(link: DatabaseSource, target: str, settings: Settings, sample_weight: object = None) -> StoredData:
     weight = _require_countable(settings, sample_weight)
     roles = Roles.of(link.table.names, target, settings, weight)
     source = Source(link, _usable_kinds(link.table, roles, settings), target, weight, settings.missing)

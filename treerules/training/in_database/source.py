@@ -8,7 +8,7 @@ import numpy as np
 
 from treerules.data.float32 import as_printed
 from treerules.data.table import Array, Values, missing_in
-from treerules.database.stored_table import Link
+from treerules.database.stored_table import DatabaseSource
 from treerules.errors import DataError
 from treerules.ir.values import Kind
 from treerules.messages import _
@@ -41,7 +41,7 @@ class Classes(NamedTuple):
 class Source:
     """In SQL the columns are `v0`, `v1` and so on, in the order of `kinds`. The weight is `w`."""
 
-    link: Link
+    link: DatabaseSource
     kinds: Mapping[str, Kind]
     target: str
     weight: str | None
@@ -118,7 +118,7 @@ class Source:
     def _bin_query(self, rows: str, names: Sequence[str], cap: int) -> str:
         """Equal-frequency bins. One value fills at most one bin, so a column of mostly zeros has bins for the rest."""
         engine = self.link.engine
-        spread = engine.spread_numbered.format(
+        spread = engine.unnest_with_index.format(
             places=engine.array_of(map(str, range(len(names)))), array=engine.array_of(map(self.alias, names))
         )
         whole, so_far = "OVER (PARTITION BY col)", "OVER (PARTITION BY col ORDER BY v ROWS UNBOUNDED PRECEDING)"
