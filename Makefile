@@ -30,7 +30,7 @@ lint: .venv/installed-dev
 
 # After a message is added or changed: run this, translate what it adds to the .po file, and run it again.
 messages: .venv/installed-dev
-	$(BIN)/pybabel -q extract -k N_ -k Nn_:1,2 --no-location --sort-output --msgid-bugs-address none treerules -o .venv/messages.pot
+	$(BIN)/pybabel -q extract -k N_ -k Nn_:1,2 --no-location --sort-output treerules -o .venv/messages.pot
 	$(BIN)/pybabel -q update -D treerules -d treerules/locale -i .venv/messages.pot -N --ignore-obsolete --ignore-pot-creation-date --no-wrap
 	$(BIN)/pybabel -q compile -D treerules -d treerules/locale
 

@@ -1,4 +1,4 @@
-"""The SQL of the dialects that no test runs, against files that a person has read.
+"""The SQL of the dialects that no test runs, against golden files.
 
 After a deliberate change, run this with UPDATE_GOLDEN=1, and check the difference against the vendor's manual.
 """

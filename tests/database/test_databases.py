@@ -226,7 +226,10 @@ def test_a_bad_url_never_repeats_the_password(url):
 
 @pytest.mark.parametrize(
     ("scheme", "module", "packages"),
-    [("postgresql", "psycopg", "'psycopg[binary]'"), ("clickhouse", "clickhouse_connect", "clickhouse-connect")],
+    [
+        ("postgresql", "psycopg", "sqlalchemy 'psycopg[binary]'"),
+        ("clickhouse", "clickhouse_connect", "clickhouse-connect"),
+    ],
 )
 def test_a_missing_driver_gives_the_install_command(monkeypatch, scheme, module, packages):
     monkeypatch.setitem(sys.modules, module, None)

@@ -67,6 +67,8 @@ class ColumnType(NamedTuple):
     exported_check: tuple[str, str] = ("", "")
 
 
+_UNLIKE_A_DOUBLE = "type({0}) is not float and (type({0}) is not int or abs({0}) > 2**53)"  # untranslated
+
 COLUMN_TYPES = {
     Kind.TEXT: ColumnType(
         Kind.TEXT,
@@ -88,28 +90,35 @@ COLUMN_TYPES = {
         exported_check=("type({0}) is not bool", "_boolean"),  # untranslated
     ),
     Kind.INTEGER: ColumnType(
-        Kind.NUMBER, N_("numbers"), True, int, 53, "int64", "integer", r"u?(tiny|small|medium|big|huge)?int(eger)?\d*\b"
+        Kind.NUMBER,
+        N_("numbers"),
+        True,
+        int,
+        bits=53,
+        arrow="int64",
+        pmml="integer",
+        sql=r"u?(tiny|small|medium|big|huge)?int(eger)?\d*\b",
     ),
     Kind.FLOAT32: ColumnType(
         Kind.NUMBER,
         N_("numbers"),
         True,
         lambda number: shortest_single(single(float(number))),
-        24,
-        "float32",
-        "float",
-        r"(real|(binary_)?float|float(4|32))\b",
+        bits=24,
+        arrow="float32",
+        pmml="float",
+        sql=r"(real|(binary_)?float|float(4|32))\b",
     ),
     Kind.NUMBER: ColumnType(
         Kind.NUMBER,
         N_("numbers"),
         True,
         float,
-        53,
-        "float64",
-        "double",
-        "(binary_)?(float|double)|decimal|numeric|number",
-        ("type({0}) is not float and (type({0}) is not int or abs({0}) > 2**53)", "_number"),  # untranslated
+        bits=53,
+        arrow="float64",
+        pmml="double",
+        sql="(binary_)?(float|double)|decimal|numeric|number",
+        exported_check=(_UNLIKE_A_DOUBLE, "_number"),
     ),
     Kind.ANY: ColumnType(
         Kind.TEXT,
