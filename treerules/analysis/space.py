@@ -9,7 +9,7 @@ from itertools import pairwise
 from treerules.analysis.solver import Cube, SatLiteral, Solver
 from treerules.compiler.bitsets import lowest_bit, mask_of
 from treerules.compiler.decompiling import decompile
-from treerules.compiler.formulas import Formula, blanks, exactly, flagged
+from treerules.compiler.formulas import Formula, blanks, column_behind_flag, exactly
 from treerules.compiler.grid import Axis, Grid
 from treerules.compiler.plan import Program
 from treerules.ir.conditions import Condition
@@ -35,7 +35,7 @@ class InputSpace:
         declared = [Formula({name: each}) for name, column in columns.items() for each in _declared_sets(column)]
         self.grid = Grid(columns, [*compared, *declared])
         self.examples = {name: ColumnExamples(axis) for name, axis in self.grid.axes.items()}
-        self._flags = {flag: name for flag in self.grid.axes if (name := flagged(flag))}
+        self._flags = {flag: name for flag in self.grid.axes if (name := column_behind_flag(flag))}
         self.everything = {name: axis.everything for name, axis in self.grid.axes.items()}
         self._pick = cache(lambda name, cells: 1 << self.examples[name].pick(cells))
         self._value = cache(lambda name, cell: self.examples[name].value(cell.bit_length() - 1))

@@ -82,7 +82,8 @@ def build(
     for form, backend in BACKENDS.items():
         given = {name: value for name, value in shared.items() if name in backend.options}
         texts |= {
-            name: rules.export(form, **own, **given).removesuffix("\n") + "\n" for name, own in backend.built.items()
+            name: rules.export(form, **own, **given).removesuffix("\n") + "\n"
+            for name, own in backend.build_files.items()
         }
     evidence = rules.evidence(data, lang=lang, **figures)
     evidence = replace(evidence, version=replace(evidence.version, name=RULES_FILE))

@@ -42,7 +42,7 @@ BLANK_DUMMIES = ("nan", "<NA>", "NaT")
 _FAILS = N_("this model fails when it is run; if another version of scikit-learn saved it, fit it again in this one")
 
 # The rows that a model accepts, and what it decides for them.
-Source = Callable[[Table], tuple[Array, Sequence[Value | None]]]
+Scorer = Callable[[Table], tuple[Array, Sequence[Value | None]]]
 
 
 def is_model(path: StrPath) -> bool:
@@ -200,7 +200,7 @@ def _dummy_columns(
     return spread
 
 
-def _require_agreement(rules: Rules, source: Source, table: Table, quietly: bool = False) -> None:
+def _require_agreement(rules: Rules, source: Scorer, table: Table, quietly: bool = False) -> None:
     rows, expected = source(table)
     decided = [rules.verdicts[index].decision for index in first_matches(rules, table.take(rows)).tolist()]
     if wrong := [at for at, pair in enumerate(zip(expected, decided, strict=True)) if pair[0] != pair[1]]:

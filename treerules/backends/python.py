@@ -19,7 +19,7 @@ from treerules.backends.rendering import (
     template,
 )
 from treerules.compiler.decompiling import decompile_set, raw
-from treerules.compiler.formulas import flagged
+from treerules.compiler.formulas import column_behind_flag
 from treerules.compiler.plan import Program
 from treerules.ir.conditions import Comparison, Operator
 from treerules.ir.sets import Categories, Numbers, ValueSet
@@ -111,7 +111,7 @@ class _Writer:
         for depth, test, verdict in plan_lines(self.program.plan(), self.program.rules.verdicts):
             while read and next(reversed(read.values())) > depth:
                 read.popitem()
-            tested = [flagged(name) or name for name, _ in test.tests()] if test else []
+            tested = [column_behind_flag(name) or name for name, _ in test.tests()] if test else []
             unread = {name: depth for name in tested if name not in read}
             read |= unread
             yield _Line(
@@ -127,7 +127,7 @@ class _Writer:
 
     def _test(self, name: str, values: ValueSet) -> Expression:
         """A missing number is NaN, which passes only `!=`. Any other missing value is None."""
-        if real := flagged(name):
+        if real := column_behind_flag(name):
             return f"{self.variables[real]} % 1 > 0"
         variable, column = self.variables[name], self.columns[name]
         if isinstance(values, Categories):

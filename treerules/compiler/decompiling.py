@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from treerules.compiler.formulas import Formula, exactly, flagged
+from treerules.compiler.formulas import Formula, column_behind_flag, exactly
 from treerules.ir.conditions import And, Comparison, Condition, Operator, Or, join
 from treerules.ir.document import Column
 from treerules.ir.sets import Categories, Numbers, ValueSet
@@ -23,7 +23,7 @@ def decompile(formula: Formula[ValueSet], columns: Mapping[str, Column]) -> Cond
     """The formula as a rule file with these columns would say it."""
     parts = [
         Comparison(real, Operator.FRACTION if True in values else Operator.NO_FRACTION)
-        if (real := flagged(name))
+        if (real := column_behind_flag(name))
         else decompile_set(values, columns[name])
         for name, values in formula.sets.items()
     ]

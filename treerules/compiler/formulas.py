@@ -192,12 +192,12 @@ def fraction_flag(name: str) -> str:
     return _MARK + name
 
 
-def flagged(name: str) -> str | None:
+def column_behind_flag(name: str) -> str | None:
     """The real column behind a hidden one, or None if this name is a real one."""
     return name[1:] if name.startswith(_MARK) else None
 
 
 def with_flags(columns: Mapping[str, Column], tested: Iterable[str]) -> dict[str, Column]:
     """The columns, and then the hidden ones that are among those tested."""
-    flags = {name: Column(name, Kind.BOOLEAN, known={False: None}) for name in tested if flagged(name)}
+    flags = {name: Column(name, Kind.BOOLEAN, known={False: None}) for name in tested if column_behind_flag(name)}
     return {**columns, **flags}

@@ -9,7 +9,7 @@ from operator import or_
 from typing import NamedTuple, TypeVar
 
 from treerules.compiler.bitsets import below_bit, lowest_bit
-from treerules.compiler.formulas import Formula, Translator, flagged
+from treerules.compiler.formulas import Formula, Translator, column_behind_flag
 from treerules.compiler.grid import Axis, Grid
 from treerules.ir.policy import Policy, Rules
 from treerules.ir.sets import ValueSet
@@ -215,7 +215,9 @@ class _Compiler:
     def _split(self, region: _Region) -> _Split | None:
         mentions = Counter(chain.from_iterable([formula.sets for _, formula in region.pending]))
         splits = []
-        for column in filterfalse(flagged, _heaviest(mentions, CANDIDATE_COLUMNS if len(region.pending) > 1 else 0)):
+        for column in filterfalse(
+            column_behind_flag, _heaviest(mentions, CANDIDATE_COLUMNS if len(region.pending) > 1 else 0)
+        ):
             axis = self.grid.axes[column]
             known = region.known.get(column, axis.everything)
             rules = [(formula.sets.get(column, known) & known, self.sizes[index]) for index, formula in region.pending]

@@ -24,7 +24,7 @@ _READ_ONLY = {
     "mysql": "START TRANSACTION READ ONLY",
 }
 
-Row = tuple[Any, ...]
+ResultRow = tuple[Any, ...]
 Quote = Callable[[str], str]
 
 
@@ -54,13 +54,13 @@ class Database(ABC):
         with self._wrapping_errors():
             self._execute(statement)
 
-    def batches(self, query: str) -> Iterator[list[Row]]:
+    def batches(self, query: str) -> Iterator[list[ResultRow]]:
         with self._wrapping_errors():
             rows = self._rows(query)
             while batch := list(islice(rows, BATCH_ROWS)):
                 yield batch
 
-    def rows(self, query: str) -> list[Row]:
+    def rows(self, query: str) -> list[ResultRow]:
         return [row for batch in self.batches(query) for row in batch]
 
     def arrow(self, query: str) -> pa.Table:
@@ -125,7 +125,7 @@ class Database(ABC):
     def _execute(self, statement: str) -> None:
         self.connection.execute(statement)
 
-    def _rows(self, query: str) -> Iterator[Row]:
+    def _rows(self, query: str) -> Iterator[ResultRow]:
         cursor = self.connection.execute(query)
         while batch := cursor.fetchmany(BATCH_ROWS):
             yield from batch
@@ -146,12 +146,12 @@ class Database(ABC):
         return {name: str(kind) for name, kind, *_ in self._rows(f"DESCRIBE SELECT * FROM {quoted}")}
 
 
-def _tuples(rows: pa.Table) -> Iterator[Row]:
+def _tuples(rows: pa.Table) -> Iterator[ResultRow]:
     for batch in rows.to_batches(BATCH_ROWS):
         yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
-def _arrow_table(names: Sequence[str], rows: Sequence[Row]) -> pa.Table:
+def _arrow_table(names: Sequence[str], rows: Sequence[ResultRow]) -> pa.Table:
     return pa.table({name: [row[position] for row in rows] for position, name in enumerate(names)})
 
 
@@ -249,7 +249,7 @@ class _Spark(Database):
     def _execute(self, statement: str) -> None:
         self.connection.sql(statement)
 
-    def _rows(self, query: str) -> Iterator[Row]:
+    def _rows(self, query: str) -> Iterator[ResultRow]:
         return map(tuple, self.connection.sql(query).toLocalIterator())
 
     def _columns(self, parts: Sequence[str], quoted: str) -> dict[str, str]:
@@ -298,7 +298,7 @@ class _ClickHouse(Database):
         result = self.connection.query(query)
         return _arrow_table(result.column_names, result.result_rows)
 
-    def _rows(self, query: str) -> Iterator[Row]:
+    def _rows(self, query: str) -> Iterator[ResultRow]:
         with self.connection.query_rows_stream(query) as rows:
             yield from rows
 
@@ -333,7 +333,7 @@ class _Alchemy(Database):
     def _execute(self, statement: str) -> None:
         self.connection.exec_driver_sql(statement)
 
-    def _rows(self, query: str) -> Iterator[Row]:
+    def _rows(self, query: str) -> Iterator[ResultRow]:
         with self.connection.exec_driver_sql(query, execution_options={"yield_per": BATCH_ROWS}) as result:
             yield from map(tuple, result)
 

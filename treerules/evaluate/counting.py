@@ -122,10 +122,10 @@ def _count_stored_violations(link: DatabaseSource, unexpected: UnexpectedCount) 
         cells.rows += rows
 
 
-def _numbered(file: Rules) -> Rules:
+def _numbered(rules: Rules) -> Rules:
     """Rules that decide the position of their verdict."""
-    rules = (replace(rule, outcome=position) for position, rule in enumerate(file.rules))
-    return Rules(list(rules), Otherwise(len(file.rules)), file.columns, Kind.INTEGER)
+    numbered = [replace(rule, outcome=position) for position, rule in enumerate(rules.rules)]
+    return Rules(numbered, Otherwise(len(rules.rules)), rules.columns, Kind.INTEGER)
 
 
 def _label(cell: Any, kind: Kind | None) -> Value | None:

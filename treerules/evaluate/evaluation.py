@@ -159,7 +159,7 @@ class Figures:
             rule=[each.rule for each in verdicts], decision=decided, reason=[each.reason for each in verdicts]
         )
         rules = rules.assign(**self._figures(matrix, decided))
-        rules.insert(5, "only", pd.Series([*only[:-1], None], dtype="Int64"))
+        rules.insert(list(rules).index("share") + 1, "only", pd.Series([*only[:-1], None], dtype="Int64"))
         if expected is not None:
             expected = expected[self.first_shown :]
             rules = rules.assign(baseline_share=expected / expected.sum(), psi=psi(matrix.sum(axis=1), expected))

@@ -32,7 +32,7 @@ HEADINGS = {
 }
 DECIDED = "decided "  # Before a decision, in the name of a column of the confusion matrix.
 
-Row = dict[str, Any]
+FigureRow = dict[str, Any]
 
 
 def heading(name: str) -> str:
@@ -53,7 +53,7 @@ def cells_of(table: pd.DataFrame) -> list[list[Value | None]]:
     return rows
 
 
-def records(table: pd.DataFrame) -> list[Row]:
+def records(table: pd.DataFrame) -> list[FigureRow]:
     return [dict(zip(table.columns, row, strict=True)) for row in cells_of(table)]
 
 

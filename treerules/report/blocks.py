@@ -28,7 +28,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Statement:
+class Provision:
     """A sentence with its list of conditions, and a line of figures."""
 
     item: Item
@@ -44,7 +44,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     headings: Sequence[Cell]
     rows: Sequence[Sequence[Cell]]
     widths: Sequence[float]  # In proportion.
@@ -59,7 +59,7 @@ class Picture:
     lines: Sequence[str]  # The same as text, for formats and readers without pictures.
 
 
-Block = Heading | Paragraph | Statement | Table | Picture
+Block = Heading | Paragraph | Provision | TableBlock | Picture
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from itertools import count
 
 from treerules.backends.prose import plain
 from treerules.report import figures, history, opening, rules
-from treerules.report.blocks import Block, Cell, Heading, Paragraph, Report, Table
+from treerules.report.blocks import Block, Cell, Heading, Paragraph, Report, TableBlock
 from treerules.report.evidence import Evidence
 from treerules.report.writer import Writer
 
@@ -62,7 +62,7 @@ def _signatures(writer: Writer) -> Iterator[Block]:
     words = writer.words
     yield Paragraph(words.signing(writer.evidence.version.sha256))
     rows = [[Cell(role, "label"), *[Cell("", "blank")] * (len(words.SIGNATURE) - 1)] for role in words.ROLES]
-    yield Table(list(map(Cell, words.SIGNATURE)), rows, (1.2, 1.6, 2.6, 1.8, 1.2), roomy=True)
+    yield TableBlock(list(map(Cell, words.SIGNATURE)), rows, (1.2, 1.6, 2.6, 1.8, 1.2), roomy=True)
 
 
 def _checks(writer: Writer) -> Iterator[Block]:
@@ -79,7 +79,7 @@ def _checks(writer: Writer) -> Iterator[Block]:
         for each in findings[:SHOWN_FINDINGS]
     ]
     if rows:
-        yield Table(list(map(Cell, words.FINDING_HEADINGS)), rows, (1, 1.2, 4, 3))
+        yield TableBlock(list(map(Cell, words.FINDING_HEADINGS)), rows, (1, 1.2, 4, 3))
     if len(findings) > len(rows):
         yield Paragraph(words.more_findings(len(findings) - len(rows)))
     yield from _verification(writer)

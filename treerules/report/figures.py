@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
-from treerules.backends.diagram.charts import Series, draw_bars
+from treerules.backends.diagram.charts import ChartLine, draw_bars
 from treerules.backends.diagram.logic import draw_logic
 from treerules.backends.diagram.outline import colours_of, outline_of
 from treerules.backends.prose import plain
 from treerules.data.table import find_class
 from treerules.errors import OptionError
 from treerules.evaluate.evaluation import Evaluation
-from treerules.evaluate.output import Row, records
+from treerules.evaluate.output import FigureRow, records
 from treerules.ir.values import Kind, Value
 from treerules.messages import width
 from treerules.report.blocks import PAGE_WIDTH, Block, Heading, Paragraph, Picture
@@ -80,7 +80,7 @@ def _charts(writer: Writer, evaluation: Evaluation) -> Iterator[Block]:
         part = rows[len(rows) * chart // charts : len(rows) * (chart + 1) // charts]
         labels = [f"{writer.rule_name(row['rule'])} → {writer.decision(row['decision'])}" for row in part]
         series = [
-            Series(
+            ChartLine(
                 writer.headings[column],
                 [row[column] for row in part],
                 [texts(row, column)[0] for row in part],
@@ -96,7 +96,7 @@ def _charts(writer: Writer, evaluation: Evaluation) -> Iterator[Block]:
         yield Picture(drawing, caption, _text_bars(labels, series))
 
 
-def _text_bars(labels: Sequence[str], series: Sequence[Series]) -> list[str]:
+def _text_bars(labels: Sequence[str], series: Sequence[ChartLine]) -> list[str]:
     columns = [["", *labels]]
     for heading, values, figures, longest, _ in series:
         bars = ("█" * round(TEXT_BAR * (value or 0) / (longest or 1)) for value in values)
@@ -129,7 +129,7 @@ def _groups(writer: Writer, name: str, groups: Evaluation) -> Iterator[Block]:
         yield writer.figures([words.GROUP, words.DECISION, headings["rows"], headings["share"]], listed, labels=2)
 
 
-def _mean_score(rows: Sequence[Row]) -> str:
+def _mean_score(rows: Sequence[FigureRow]) -> str:
     scored = [(row["decision"], row["rows"]) for row in rows if row["decision"] is not None]
     total = sum(count for _, count in scored)
     return f"{sum(score * count for score, count in scored) / total:.4g}" if total else "–"

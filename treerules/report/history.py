@@ -9,7 +9,7 @@ from treerules.backends.prose import Item, Wording, plain
 from treerules.evaluate.swaps import Swaps
 from treerules.ir.conditions import And
 from treerules.ir.policy import Rules, Verdict
-from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement
+from treerules.report.blocks import Block, Cell, Heading, Paragraph, Provision
 from treerules.report.writer import Writer, texts
 
 SHOWN_CHANGES = 30
@@ -55,7 +55,7 @@ def _edits(writer: Writer, old: Rules) -> Iterator[Block]:
             items.insert(0, unexpected)
         if items:
             yield Heading(heading, 2)
-            yield from map(Statement, items)
+            yield from map(Provision, items)
         if len(positions) > SHOWN_CHANGES:
             yield Paragraph(words.more_rules(len(positions) - SHOWN_CHANGES))
 
@@ -72,14 +72,14 @@ def _regions(writer: Writer, old: Rules, changes: Sequence[Change]) -> Iterator[
     for number, change in enumerate(changes, 1):
         if reading := change.reading:
             field, cell = wording.field(columns[reading.column]), wording.quoted(reading.cell)
-            yield Statement(Item(words.reading(number, field, cell, reading.old, reading.new)))
+            yield Provision(Item(words.reading(number, field, cell, reading.old, reading.new)))
             continue
         region, exceptions = change.region(SHOWN_EXCEPTIONS)
         items = list(wording.items(region.parts if isinstance(region, And) else [region]))
         items += [Item(words.exceptions(exceptions))] if exceptions else []
         sentence = words.region(number, *map(verdict_text, change.verdicts, (old, writer.rules)), len(items))
         example = Paragraph(words.example(writer.row_text(change.example, columns)), "note")
-        yield Statement(Item(sentence, items), example if change.example else None)
+        yield Provision(Item(sentence, items), example if change.example else None)
 
 
 def _swaps(writer: Writer, old: Rules, swaps: Swaps) -> Iterator[Block]:

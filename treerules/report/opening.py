@@ -12,7 +12,7 @@ from treerules.ir.document import FORMAT, Column
 from treerules.ir.policy import Rules
 from treerules.ir.values import Value
 from treerules.language.provenance import HASH_KEYS
-from treerules.report.blocks import Block, Cell, Heading, Paragraph, Table
+from treerules.report.blocks import Block, Cell, Heading, Paragraph, TableBlock
 from treerules.report.writer import Writer, texts
 
 IDENTITY_KEYS = ("title", "purpose", "owner", "version")
@@ -68,7 +68,7 @@ def summary(writer: Writer) -> Iterator[Block]:
     yield Paragraph(words.SCOPE, "note")
 
 
-def decisions(writer: Writer) -> Table:
+def decisions(writer: Writer) -> TableBlock:
     rules, words = writer.rules, writer.words
     counts = Counter[Value | None](rule.outcome for rule in rules.written)
     given = {decision: f"{count:,}" for decision, count in counts.items()}
@@ -125,7 +125,7 @@ def dictionary(writer: Writer) -> Iterator[Block]:
         for name, column in rules.inputs.items()
     ]
     *headings, last = words.DICTIONARY
-    yield Table([*map(Cell, headings), Cell(last, "figure")], rows, (2.2, 2.6, 1.4, 3, 1.6, 1))
+    yield TableBlock([*map(Cell, headings), Cell(last, "figure")], rows, (2.2, 2.6, 1.4, 3, 1.6, 1))
     if unread := [wording.field(column) for name, column in rules.columns.items() if name not in rules.inputs]:
         yield Paragraph(words.unread(unread))
     if notes := list(wording.field_notes()):

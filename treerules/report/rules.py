@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from treerules.backends.prose import Item, plain
 from treerules.compiler.grid import Grid
 from treerules.compiler.plan import Program
-from treerules.evaluate.output import Row, records
+from treerules.evaluate.output import FigureRow, records
 from treerules.ir.conditions import And, Condition, comparisons, join, without_not
-from treerules.report.blocks import Block, Cell, Heading, Paragraph, Statement, Table
+from treerules.report.blocks import Block, Cell, Heading, Paragraph, Provision, TableBlock
 from treerules.report.writer import Writer, texts
 
 MOST_FIELDS = 4
@@ -28,11 +28,11 @@ def full_text(writer: Writer) -> Iterator[Block]:
                 words.definitions(writer.outcome and writer.term, "accuracy" in writer.evaluation.rules), "note"
             )
     if unexpected := wording.unexpected():
-        yield Statement(unexpected, notes.pop(0) if len(notes) == len(rules.verdicts) else None)
+        yield Provision(unexpected, notes.pop(0) if len(notes) == len(rules.verdicts) else None)
     for number, (rule, note) in enumerate(zip(rules.written, notes, strict=False), 1):
-        yield Statement(wording.rule(number, rule), note)
+        yield Provision(wording.rule(number, rule), note)
     yield Heading(wording.words.OTHERWISE_HEADING, 2)
-    yield Statement(Item(wording.otherwise()), notes[-1])
+    yield Provision(Item(wording.otherwise()), notes[-1])
     yield Heading(wording.words.BLANKS_HEADING, 2)
     yield from map(Paragraph, wording.blanks())
     yield Heading(words.UNKNOWN_HEADING, 2)
@@ -58,7 +58,7 @@ def reasons(writer: Writer) -> Iterator[Block]:
         ]
         for (decision, text, is_draft), names in given.items()
     ]
-    yield Table(list(map(Cell, words.REASONS)), rows, (0.9, 1.2, 6, 1.1))
+    yield TableBlock(list(map(Cell, words.REASONS)), rows, (0.9, 1.2, 6, 1.1))
 
 
 def _notes(writer: Writer) -> list[Paragraph | None]:
@@ -70,7 +70,7 @@ def _notes(writer: Writer) -> list[Paragraph | None]:
     return [None if rows is None else Paragraph(writer.words.learned(rows), "note") for rows in [*counts, None]]
 
 
-def _note(writer: Writer, row: Row) -> Paragraph:
+def _note(writer: Writer, row: FigureRow) -> Paragraph:
     words = writer.words
     if not row["rows"]:
         return Paragraph(words.NEVER_FIRES, "warning") if row["note"] else Paragraph(words.NO_ROWS, "note")

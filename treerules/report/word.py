@@ -24,9 +24,9 @@ from treerules.report.blocks import (
     Heading,
     Paragraph,
     Picture,
+    Provision,
     Report,
-    Statement,
-    Table,
+    TableBlock,
 )
 
 PIXEL = 9525  # In Word's units.
@@ -92,12 +92,12 @@ class _Writer:
                 self._paragraph(text, f"Heading {level}").paragraph_format.page_break_before = new_page
             case Paragraph(text, tone):
                 self._paragraph(text, "Normal" if tone == "plain" else tone.title())
-            case Statement(item, note):
+            case Provision(item, note):
                 lines = [self._paragraph(item.text, "Rule"), *self._bullets(item.items, 0)]
                 lines += [self._paragraph(note.text, note.tone.title())] if note else []
                 for line in lines[: min(len(lines) - 1, MOST_KEPT_TOGETHER)]:
                     line.paragraph_format.keep_with_next = True
-            case Table():
+            case TableBlock():
                 self.last.paragraph_format.keep_with_next = True
                 self._table(block)
             case Picture(caption=caption, lines=lines) if not has_fonts():
@@ -128,7 +128,7 @@ class _Writer:
             paragraphs += self._bullets(item.items, depth + 1)
         return paragraphs
 
-    def _table(self, block: Table) -> None:
+    def _table(self, block: TableBlock) -> None:
         rows = [block.headings, *block.rows] if block.headings else block.rows
         table = self.docx.add_table(len(rows), len(block.widths))
         self.end._p.addprevious(table._tbl)

@@ -7,11 +7,11 @@ import pandas as pd
 
 from treerules.backends.prose import Wording, plain
 from treerules.backends.rendering import phrases
-from treerules.evaluate.output import Row, figure_text
+from treerules.evaluate.output import FigureRow, figure_text
 from treerules.ir.document import Declaration
 from treerules.ir.values import Value
 from treerules.language.provenance import is_edited
-from treerules.report.blocks import Cell, Table
+from treerules.report.blocks import Cell, TableBlock
 from treerules.report.evidence import Evidence
 
 
@@ -43,12 +43,14 @@ class Writer:
     def rule_name(self, rule: str | None) -> str:
         return plain(rule) if rule else str(self.words.NO_RULE)
 
-    def facts(self, facts: Mapping[str, str | Cell | None]) -> Table:
+    def facts(self, facts: Mapping[str, str | Cell | None]) -> TableBlock:
         """A table of labels and values. A value of None is left for a person to fill in."""
         cells = {name: Cell(each) if isinstance(each, str) else each or self.blank for name, each in facts.items()}
-        return Table((), [[Cell(name, "label"), cell] for name, cell in cells.items()], (1, 3.2))
+        return TableBlock((), [[Cell(name, "label"), cell] for name, cell in cells.items()], (1, 3.2))
 
-    def figures(self, headings: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1, note: str = "") -> Table:
+    def figures(
+        self, headings: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1, note: str = ""
+    ) -> TableBlock:
         """The first `labels` columns are words, and the rest are figures."""
 
         def cells(texts: Sequence[str]) -> list[Cell]:
@@ -56,7 +58,7 @@ class Writer:
 
         is_wide = [at < labels or each == self.headings["rate"] for at, each in enumerate(headings)]
         widths = [1.7 if wide else 1 for wide in is_wide]
-        return Table(cells(headings), list(map(cells, rows)), widths, note)
+        return TableBlock(cells(headings), list(map(cells, rows)), widths, note)
 
     def basis(self) -> str:
         """Which rows the figures beside it come from."""
@@ -74,7 +76,7 @@ class Writer:
         return str(self.words.cells(cells))
 
 
-def texts(row: Row, *columns: str) -> list[str]:
+def texts(row: FigureRow, *columns: str) -> list[str]:
     """A rate comes with its counts, as in 12.5% (3/24), since rows with no outcome are left out of it."""
     figures = {column: figure_text(column, row[column]) or "–" for column in columns}
     if row.get("rate") is not None and "rate" in figures:

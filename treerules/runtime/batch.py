@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from treerules.compiler.formulas import Formula, flagged
+from treerules.compiler.formulas import Formula, column_behind_flag
 from treerules.compiler.plan import Arm, Plan
 from treerules.data.table import Array, Table
 from treerules.ir.policy import Rules
@@ -33,8 +33,8 @@ class Batch:
         """Each row's index into the rules' verdicts."""
         readers = []
         for name in self._columns:
-            values = table.columns[flagged(name) or name]
-            if flagged(name):
+            values = table.columns[column_behind_flag(name) or name]
+            if column_behind_flag(name):
                 readers.append(fraction_reader(values.data))
             elif values.kind.ordered:
                 readers.append(number_reader(values.data))

@@ -54,11 +54,11 @@ def cuts_for(kind: Kind, low: Array, high: Array, cuts: Array) -> Array:
     """The cuts between `low` and `high`, moved to where a column of this kind can be cut."""
     if kind is Kind.INTEGER:
         return np.floor(cuts)
-    if kind is not Kind.FLOAT32:
-        return cuts
-    with np.errstate(over="ignore"):
-        cuts = np.where(cuts.astype(np.float32) < high.astype(np.float32), cuts, low)
-    return np.array([cuts_around(cut, kind)[1] for cut in cuts.tolist()])
+    if kind is Kind.FLOAT32:
+        with np.errstate(over="ignore"):
+            cuts = np.where(cuts.astype(np.float32) < high.astype(np.float32), cuts, low)
+        return np.array([cuts_around(cut, kind)[1] for cut in cuts.tolist()])
+    return cuts
 
 
 def largest_whole(kind: Kind) -> int:

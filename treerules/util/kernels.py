@@ -14,7 +14,7 @@ from treerules.messages import _, notices
 F = TypeVar("F", bound=Callable[..., Any])
 
 # One element of a structured array. Kernels use its fields as attributes.
-Record = Any
+StructuredItem = Any
 
 # Leaving out wrappers that nothing calls shortens compiling.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}

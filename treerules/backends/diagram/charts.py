@@ -29,10 +29,10 @@ WIDTH, CURVE_HEIGHT, MARGIN = 620, 320, 16
 MOST_COLUMNS = 20
 
 # Leaves, training loss and held-out loss.
-Subtree = tuple[int, float, float | None]
+CurvePoint = tuple[int, float, float | None]
 
 
-class Series(NamedTuple):
+class ChartLine(NamedTuple):
     """One column of bars. `mark` is a reference line's value and label."""
 
     heading: str
@@ -49,7 +49,7 @@ class _Curve(NamedTuple):
 
 
 def draw_bars(
-    title: str, labels: Sequence[str], colours: Sequence[str], series: Sequence[Series], width: float
+    title: str, labels: Sequence[str], colours: Sequence[str], series: Sequence[ChartLine], width: float
 ) -> Drawing:
     labels = [wrapped(label, TEXT_SIZE, WIDEST_LABEL)[0] for label in labels]
     indent = 12 + max((text_width(label, TEXT_SIZE) for label in labels), default=0)
@@ -112,7 +112,7 @@ def _round_step(least: float) -> float:
 
 
 def draw_training(
-    wording: Wording, subtrees: Sequence[Subtree], chosen: int, loss: str, importances: Mapping[str, float]
+    wording: Wording, subtrees: Sequence[CurvePoint], chosen: int, loss: str, importances: Mapping[str, float]
 ) -> Drawing:
     words, size = wording.words, subtrees[chosen][0]
     curves = [_Curve(words.TRAINING, BLUE.strong, [(leaves, each) for leaves, each, _ in subtrees])]
@@ -121,7 +121,7 @@ def draw_training(
     parts = [_draw_curves(words.LOSSES[loss], words.LEAVES, curves, (size, words.chosen(size)), WIDTH, CURVE_HEIGHT)]
     if shown := [(name, share) for name, share in Counter(importances).most_common() if share][:MOST_COLUMNS]:
         shares = [share for _, share in shown]
-        series = Series(words.IMPORTANCE, shares, [f"{share:.1%}" for share in shares], shares[0])
+        series = ChartLine(words.IMPORTANCE, shares, [f"{share:.1%}" for share in shares], shares[0])
         parts.append(draw_bars("", [plain(name) for name, _ in shown], [BLUE.strong] * len(shown), [series], WIDTH))
     whole = Drawing(parts[0].title, WIDTH + 2 * MARGIN, MARGIN)
     for part in parts:

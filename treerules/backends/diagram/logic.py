@@ -15,7 +15,7 @@ from treerules.backends.diagram.drawing import (
     text_width,
     wrapped,
 )
-from treerules.backends.diagram.outline import Node, Outline, outline_of
+from treerules.backends.diagram.outline import Outline, OutlineNode, outline_of
 from treerules.backends.prose import Wording
 from treerules.compiler.plan import Program
 
@@ -28,7 +28,7 @@ MOST_LINES = 5
 
 @dataclass
 class _Shape:
-    node: Node
+    node: OutlineNode
     lines: list[tuple[str, float]]  # Each with its size.
     column: int
     children: list["_Shape"] = field(default_factory=list)

@@ -43,7 +43,7 @@ _SCALE = ["#eef5fc", "#d3e5f6", "#b3d1ee", "#8fbae3"]
 
 
 @dataclass
-class Node:
+class OutlineNode:
     """A test or, if it has a colour, a leaf: a decision, or a summary of the rules that were cut off."""
 
     label: str
@@ -59,7 +59,7 @@ class Outline:
     """The nodes are in pre-order."""
 
     title: str
-    nodes: list[Node] = field(default_factory=list)
+    nodes: list[OutlineNode] = field(default_factory=list)
 
     def to_dot(self) -> str:
         return template("logic.dot").render(title=self.title, nodes=self.nodes)
@@ -89,14 +89,14 @@ def outline_of(
     labels = _Labels(program.rules, wording, counted=rows_by_leaf is not None)
     depth = max_depth or _fitting_depth(root, most_leaves, most_depth)
     outline = Outline(plain(program.policy.meta.get("title", wording.words.TITLE)), [labels.root(root)])
-    stack: list[tuple[Node, Sequence[Branch]]] = []
+    stack: list[tuple[OutlineNode, Sequence[Branch]]] = []
 
     def open_branches(parent: Branch, at: int) -> None:
         all_fit = max_depth or len(parent.branches) <= most_leaves
         shown = parent.branches if all_fit else parent.branches[: most_leaves - 1]
         opened = [(labels.test(each, parent), [each]) for each in shown]
         if rest := parent.branches[len(shown) :]:
-            opened.append((Node(wording.words.OTHERWISE, labels.rows(rest)), list(rest)))
+            opened.append((OutlineNode(wording.words.OTHERWISE, labels.rows(rest)), list(rest)))
         for node, branches in reversed(opened):
             node.parent, node.depth = at, outline.nodes[at].depth + 1
             stack.append((node, branches))
@@ -141,25 +141,29 @@ class _Labels:
     def rows(self, branches: Sequence[Branch]) -> str:
         return str(self.words.rows(sum(each.rows for each in branches))) if self.counted else ""
 
-    def root(self, root: Branch) -> Node:
-        return Node(self.words.START, self.rows([root]))
+    def root(self, root: Branch) -> OutlineNode:
+        return OutlineNode(self.words.START, self.rows([root]))
 
-    def test(self, branch: Branch, parent: Branch) -> Node:
+    def test(self, branch: Branch, parent: Branch) -> OutlineNode:
         if branch.is_guard:
-            return Node(self.words.UNEXPECTED, self.rows([branch]))
+            return OutlineNode(self.words.UNEXPECTED, self.rows([branch]))
         if branch.test.always:
-            return Node(self.words.OTHERWISE if len(parent.branches) > 1 else self.words.ALWAYS, self.rows([branch]))
+            return OutlineNode(
+                self.words.OTHERWISE if len(parent.branches) > 1 else self.words.ALWAYS, self.rows([branch])
+            )
         text = self.wording.in_one_line(decompile(branch.test, self.rules.columns), brief=True)
         follows = parent.in_order and branch is not parent.branches[0]
-        return Node(self.words.failing_that(text) if follows else text, self.rows([branch]))
+        return OutlineNode(self.words.failing_that(text) if follows else text, self.rows([branch]))
 
-    def leaf(self, branches: Sequence[Branch]) -> Node:
+    def leaf(self, branches: Sequence[Branch]) -> OutlineNode:
         leaves = list(_leaves_below(branches))
         indices = sorted({leaf.first_verdict for leaf in leaves})
         verdicts = [self.rules.verdicts[index] for index in indices]
         if len(branches) == 1 and not branches[0].branches:
             decision, rule = verdicts[0][:2]
-            return Node(self.wording.outcome(decision, self.rules.decision), plain(rule or ""), self.colours[decision])
+            return OutlineNode(
+                self.wording.outcome(decision, self.rules.decision), plain(rule or ""), self.colours[decision]
+            )
         counts = Counter(each.decision for each in verdicts)
         details = [f"{self.wording.outcome(each, self.rules.decision)}×{count}" for each, count in counts.most_common()]
         details = details if len(counts) <= SHOWN_DECISIONS else []
@@ -167,7 +171,7 @@ class _Labels:
             details.insert(0, f"{self.words.UNDECIDED_LABEL} {self.words.rows(undecided)}")
         is_run = 1 < len(indices) == indices[-1] - indices[0] + 1
         label = plain(f"{verdicts[0].rule} – {verdicts[-1].rule}") if is_run else self.words.more_rules(len(verdicts))
-        return Node(label, ", ".join(details), GREY, is_cut=True)
+        return OutlineNode(label, ", ".join(details), GREY, is_cut=True)
 
 
 def colours_of(rules: Rules) -> dict[Value | None, Colour]:

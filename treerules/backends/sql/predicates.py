@@ -7,7 +7,7 @@ from functools import cache
 from treerules.backends.rendering import Expression, junction, of_condition
 from treerules.backends.sql.dialects import Dialect
 from treerules.compiler.decompiling import decompile_set, raw
-from treerules.compiler.formulas import flagged
+from treerules.compiler.formulas import column_behind_flag
 from treerules.errors import TreeRulesError
 from treerules.ir.conditions import Comparison, Operator
 from treerules.ir.policy import Rules
@@ -54,7 +54,7 @@ class Predicates:
 
     def _test(self, name: str, values: ValueSet, present: bool) -> Expression:
         """With `present`, the value is known not to be missing."""
-        if real := flagged(name):
+        if real := column_behind_flag(name):
             return self._fraction(real)
         values = values.with_missing(False) if present else values
         if present and not values.constants:

@@ -19,13 +19,13 @@ BLOCK_BYTES, LONGEST_ROW_BYTES = 2**22, 2**26
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _ADDRESS = rb"""[^>]*?\br=["']([A-Z]+)(\d+)"""
 
-Cell = tuple[int, int]  # Its row and column, from 0.
+CellAddress = tuple[int, int]  # Its row and column, from 0.
 
 
 @dataclass
 class SheetScan:
-    formats: dict[Cell, str] = field(default_factory=dict)  # Only those that change what a number means.
-    uncalculated: list[Cell] = field(default_factory=list)
+    formats: dict[CellAddress, str] = field(default_factory=dict)  # Only those that change what a number means.
+    uncalculated: list[CellAddress] = field(default_factory=list)
     filled: int = 0
     rows: int = 0
     columns: int = 0
@@ -108,7 +108,7 @@ def _uncalculated(block: bytes, has_placeholders: bool) -> Iterator[tuple[bytes,
             yield (address[1], address[2]) if address else (b"", b"")
 
 
-def _cell(column: bytes, row: bytes, name: str) -> Cell:
+def _cell(column: bytes, row: bytes, name: str) -> CellAddress:
     if not row:
         raise error_at(name, _("its cells have no addresses; open the workbook in a spreadsheet, and save it"))
     return int(row) - 1, _column_number(column) - 1

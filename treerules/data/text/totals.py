@@ -38,7 +38,7 @@ class RowLabel(Enum):
     TOTAL = r"(?i)^(totals?|summe|gesamt)( \(.*\))?:?$|汇总$"
     NOTE = f"(?i){_NOTE}"
     STATISTIC = r"(?i)^(.* )?(totals?|sum|all|average|mean|summe|gesamt):?$|^平均值?$"
-    HEADER = "header"  # The column names again. This one is no pattern.
+    HEADER = "header"  # The column names again. Found by comparing with the header, and by no pattern.
 
 
 _PATTERNS = {label: label.value for label in RowLabel if label is not RowLabel.HEADER}

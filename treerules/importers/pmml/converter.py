@@ -21,8 +21,8 @@ from treerules.ir.sets import Numbers, ValueSet
 from treerules.ir.values import Kind, Value, above
 from treerules.messages import _
 
-Inputs = Formula[ValueSet]
-ALWAYS: Inputs = Formula({})
+InputSet = Formula[ValueSet]
+ALWAYS: InputSet = Formula({})
 
 OPERATORS = {
     "equal": Operator.EQ,
@@ -39,13 +39,13 @@ OPERATORS = {
 class Truth(NamedTuple):
     """Where a predicate is each. It is none of them where evaluating it reads a value that its field rejects."""
 
-    true: Inputs
-    false: Inputs
-    unknown: Inputs
+    true: InputSet
+    false: InputSet
+    unknown: InputSet
     can_fail: bool = False
 
     @property
-    def evaluated(self) -> Inputs:
+    def evaluated(self) -> InputSet:
         return any_of([self.true, self.false, self.unknown]) if self.can_fail else ALWAYS
 
 
@@ -157,21 +157,21 @@ class Converter:
             )
         return columns
 
-    def _segments(self, found: Iterator[tuple[Inputs, Value | None]]) -> Iterator[Segment]:
+    def _segments(self, found: Iterator[tuple[InputSet, Value | None]]) -> Iterator[Segment]:
         for inputs, outcome in found:
             if outcome is not None and not inputs.never:
                 yield Segment(inputs.sets, outcome, choices=inputs.choices)
                 if inputs.always:
                     return
 
-    def _rules(self) -> Iterator[tuple[Inputs, Value | None]]:
+    def _rules(self) -> Iterator[tuple[InputSet, Value | None]]:
         document = self.document
         for rule, predicates in document.rules():
             yield _both(*(self._truth(each).true for each in predicates)), document.outcome(rule)
         for rule_set in document.model.findall("RuleSet"):
             yield ALWAYS, document.outcome(rule_set, "defaultScore")
 
-    def _paths(self) -> Iterator[tuple[Inputs, Value | None]]:
+    def _paths(self) -> Iterator[tuple[InputSet, Value | None]]:
         """An outcome is only looked up if some input gets it, since it may be one that is refused."""
         document, strategy = self.document, self.document.strategy
         [root] = document.model.findall("Node")
@@ -184,8 +184,8 @@ class Converter:
             if not (children := node.findall("Node")):
                 yield reached, document.outcome(node)
                 continue
-            entering: dict[Element, Inputs] = {}
-            passed, stuck = ALWAYS, list[Inputs]()
+            entering: dict[Element, InputSet] = {}
+            passed, stuck = ALWAYS, list[InputSet]()
             for child in children:
                 truth = self._of(child)
                 entering[child] = _both(passed, truth.true)
@@ -229,15 +229,15 @@ class Converter:
         return _COMPOUNDS[operator]([self._truth(each, depth + 1) for each in parts_of(predicate)])
 
 
-def _test(name: str, values: ValueSet) -> Inputs:
+def _test(name: str, values: ValueSet) -> InputSet:
     return never() if not values else Formula({name: values}) if ~values else ALWAYS
 
 
-def _both(*parts: Inputs) -> Inputs:
+def _both(*parts: InputSet) -> InputSet:
     """Their conjunction, with each choice cut down by what is already known."""
     whole = all_of(parts)
     while whole.choices and not whole.never:
-        choices: Inputs = Formula({}, whole.choices)
+        choices: InputSet = Formula({}, whole.choices)
         for name, values in whole.sets.items():
             choices = choices.given(name, values)
         whole, before = all_of([Formula(whole.sets), choices]), whole

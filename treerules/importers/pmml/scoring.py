@@ -13,7 +13,7 @@ from treerules.importers.pmml.document import PmmlDocument, parts_of
 from treerules.importers.pmml.fields import Field
 from treerules.ir.values import Kind, Value, single
 
-Row = Mapping[str, Any]
+FieldValues = Mapping[str, Any]
 
 _COMPARE: dict[str, Callable[[Any, Any], bool]] = {
     "equal": operator.eq,
@@ -75,7 +75,7 @@ def _inside(interval: Element, value: float) -> bool:
     return above and below
 
 
-def _first_hit(document: PmmlDocument, row: Row) -> Value | None:
+def _first_hit(document: PmmlDocument, row: FieldValues) -> Value | None:
     if _REJECTED in row.values():
         raise _InvalidValueError
     for rule, predicates in document.rules():
@@ -84,7 +84,7 @@ def _first_hit(document: PmmlDocument, row: Row) -> Value | None:
     return next((document.outcome(each, "defaultScore") for each in document.model.findall("RuleSet")), None)
 
 
-def _walk(document: PmmlDocument, row: Row) -> Value | None:
+def _walk(document: PmmlDocument, row: FieldValues) -> Value | None:
     node = document.model.findall("Node")[0]
     if not _holds(document, parts_of(node)[0], row):
         return document.null_prediction()
@@ -113,7 +113,7 @@ def _compound(name: str, parts: Iterator[bool | None]) -> bool | None:
     return results.count(True) % 2 == 1 if name == "xor" else name == "and"
 
 
-def _holds(document: PmmlDocument, predicate: Element, row: Row) -> bool | None:
+def _holds(document: PmmlDocument, predicate: Element, row: FieldValues) -> bool | None:
     name = predicate.get("operator") or predicate.get("booleanOperator")
     if name is None:
         return predicate.tag == "True"

@@ -14,7 +14,7 @@ from treerules.errors import DataError
 from treerules.ir.values import Kind, Value, above
 from treerules.messages import N_, _
 from treerules.training.features import Feature, feature_of
-from treerules.training.in_database.source import Bins, Source
+from treerules.training.in_database.source import Bins, TrainingQueries
 from treerules.training.settings import Settings
 from treerules.training.thresholds import cuts_for, short_cuts
 
@@ -67,7 +67,9 @@ class _Field(NamedTuple):
 class BinnedTable:
     """In SQL the features are `c0`, `c1` and so on, the target's code is `y`, and the weight is `w`."""
 
-    def __init__(self, source: Source, codings: Sequence[Coding], classes: Values, rows: int, with_draws: bool) -> None:
+    def __init__(
+        self, source: TrainingQueries, codings: Sequence[Coding], classes: Values, rows: int, with_draws: bool
+    ) -> None:
         """`classes` are the target's values in the engine's order. `with_draws` says that rows will be held out."""
         self.source, self.link, self.rows, self.with_draws = source, source.link, rows, with_draws
         self.names = [f"c{position}" for position in range(len(codings))]

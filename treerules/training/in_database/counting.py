@@ -27,7 +27,7 @@ UNCOUNTED = -1
 MOST_INLINED_RULES = 40
 
 
-class Counts(NamedTuple):
+class Histogram(NamedTuple):
     """A sparse histogram. A place is a node's number, and a cell is a class code, or a column's code with one."""
 
     places: Array
@@ -44,21 +44,21 @@ class Subset:
     labels: Array  # The learned class of each code of the target.
     draws: tuple[str, ...] = ()  # Tests of a row's draw.
     left_out: tuple[int, ...] = ()  # Codes of the target.
-    _answers: dict[str, Counts] = field(default_factory=dict, init=False)
+    _answers: dict[str, Histogram] = field(default_factory=dict, init=False)
 
     @property
     def offsets(self) -> Array:
         """Where each column's codes start, when those of all the columns are numbered in one run."""
         return starts_of(np.array([len(each.data) for each in self.binned.features], np.int64))
 
-    def by_class(self, nodes: Nodes | None = None) -> Counts:
+    def by_class(self, nodes: Nodes | None = None) -> Histogram:
         """For each leaf, or for all the rows as place 0. Kept, so that asking again needs no engine."""
         place = "0" if nodes is None else _node_case(self.binned, nodes, range(len(nodes)))
         if place not in self._answers:
             self._answers[place] = self._counts(place, "y", len(self.labels))
         return self._answers[place]
 
-    def by_value(self, nodes: Nodes, places: Sequence[int]) -> Counts:
+    def by_value(self, nodes: Nodes, places: Sequence[int]) -> Histogram:
         """In one scan, for each leaf whose place is not UNCOUNTED. A cell's low digit is the target's code."""
         engine, classes, offsets = self.binned.link.engine, len(self.labels), self.offsets.tolist()
         codes = engine.array_of(f"{name} + {at}" for name, at in zip(self.binned.names, offsets, strict=False))
@@ -101,7 +101,7 @@ class Subset:
         table, tests = self.binned.table(bool(self.draws)), [*self.draws, *(f"y <> {code}" for code in self.left_out)]
         return f"(SELECT * FROM {table} t WHERE {' AND '.join(tests)})" if tests else table
 
-    def _counts(self, place: str, cell: str, cells: int, spread: str | None = None) -> Counts:
+    def _counts(self, place: str, cell: str, cells: int, spread: str | None = None) -> Histogram:
         """Engines group fastest by a single number, so place and cell are packed into one."""
         engine, weights = self.binned.link.engine, self.binned.weights
         rows = engine.select([f"{place} AS place", *self.binned.names, "y", *weights], self._rows())
@@ -113,7 +113,7 @@ class Subset:
         )
         order = keys.argsort()  # Sums of weights must not depend on the engine's order.
         places, found = np.divmod(keys[order].astype(np.int64), cells)
-        return Counts(places, found, *(each[order].astype(np.float64) for each in (counts, *(sums or [counts]))))
+        return Histogram(places, found, *(each[order].astype(np.float64) for each in (counts, *(sums or [counts]))))
 
 
 def _node_case(binned: BinnedTable, nodes: Nodes, numbers: Sequence[int]) -> str:

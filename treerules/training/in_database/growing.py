@@ -11,7 +11,7 @@ from treerules.errors import DataError, OptionError
 from treerules.messages import _, option
 from treerules.training.dataset import Dataset, Splittable
 from treerules.training.features import Feature
-from treerules.training.in_database.counting import UNCOUNTED, Counts, Subset
+from treerules.training.in_database.counting import UNCOUNTED, Histogram, Subset
 from treerules.training.settings import Settings
 from treerules.training.task import LabelledData, Task
 from treerules.training.trees.grower import Division, Grower, Level, Observer, starts_of
@@ -28,7 +28,7 @@ class CountGrower(Grower):
     ) -> None:
         super().__init__(subset.binned.features, len(subset), totals * class_weights, settings, observer)
         self.subset, self.class_weights, self.offsets = subset, class_weights, subset.offsets
-        self.found: Counts  # Of the latest level, where a place is a position in it.
+        self.found: Histogram  # Of the latest level, where a place is a position in it.
 
     def _open(self, counts: Array, sizes: Array, depth: int) -> Array:
         is_open = super()._open(counts, sizes, depth)
@@ -101,7 +101,7 @@ class CountGrower(Grower):
         return ranks.astype(np.int64)
 
 
-def _summed(*terms: tuple[Counts, Array, int]) -> Counts:
+def _summed(*terms: tuple[Histogram, Array, int]) -> Histogram:
     """Each term has counts, their new places, and a sign. The sum is in order of place and cell, without zeros."""
     parts = []
     for counts, places, sign in terms:
@@ -111,7 +111,7 @@ def _summed(*terms: tuple[Counts, Array, int]) -> Counts:
     width = cells.max() + 1
     keys, groups = np.unique(places * width + cells, return_inverse=True)
     rows, weights = np.bincount(groups, rows), np.bincount(groups, weights)
-    return Counts(keys[rows > 0] // width, keys[rows > 0] % width, rows[rows > 0], weights[rows > 0])
+    return Histogram(keys[rows > 0] // width, keys[rows > 0] % width, rows[rows > 0], weights[rows > 0])
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from treerules.messages import N_, _, notices, option
 from treerules.training.in_database.binning import BinnedTable, Coding
 from treerules.training.in_database.counting import Subset
 from treerules.training.in_database.growing import StoredData
-from treerules.training.in_database.source import Bins, Classes, Source
+from treerules.training.in_database.source import Bins, Classes, TrainingQueries
 from treerules.training.preparing import Roles, require_matches, task_of, warn_of_likely_codes
 from treerules.training.screening import SAMPLE, ids_and_dates
 from treerules.training.settings import Settings
@@ -31,7 +31,7 @@ FEW_VALUES = 100
 def prepare_stored(link: DatabaseSource, target: str, settings: Settings, sample_weight: object = None) -> StoredData:
     weight = _require_countable(settings, sample_weight)
     roles = Roles.of(link.table.names, target, settings, weight)
-    source = Source(link, _usable_kinds(link.table, roles, settings), target, weight, settings.missing)
+    source = TrainingQueries(link, _usable_kinds(link.table, roles, settings), target, weight, settings.missing)
     require_matches(settings.missing, link.table.names, source.kinds, source.holds_any)
     classes = _classes(source)
     task, labels = task_of(target, classes.values, settings)
@@ -90,7 +90,7 @@ def _usable_kinds(table: StoredTable, roles: Roles, settings: Settings) -> dict[
     return kinds
 
 
-def _classes(source: Source) -> Classes:
+def _classes(source: TrainingQueries) -> Classes:
     classes = source.classes(MOST_CLASSES + 2)
     if (~classes.values.missing).sum() > MOST_CLASSES:
         require_few_classes(source.target, source.stats(source.target).distinct)
@@ -103,7 +103,7 @@ def _classes(source: Source) -> Classes:
     return classes
 
 
-def _bins(source: Source, roles: Roles, settings: Settings, rows: int) -> dict[str, Bins]:
+def _bins(source: TrainingQueries, roles: Roles, settings: Settings, rows: int) -> dict[str, Bins]:
     """A sample shows which columns to leave out, and gives quantiles. Only the others need a count of every row."""
     if not (names := [name for name in source.kinds if name not in roles.special]):
         return {}
@@ -128,7 +128,7 @@ def _bins(source: Source, roles: Roles, settings: Settings, rows: int) -> dict[s
     return bins | categories
 
 
-def _narrowed(source: Source, bins: dict[str, Bins]) -> dict[str, Bins]:
+def _narrowed(source: TrainingQueries, bins: dict[str, Bins]) -> dict[str, Bins]:
     """Columns of whole numbers become INTEGER. Only the engine can tell what lies between a bin's ends."""
     whole = {name for name, each in bins.items() if is_whole(each.lows) and is_whole(each.highs)}
     unsure = sorted(name for name in whole if not bins[name].exact and source.kinds[name] is not Kind.INTEGER)
@@ -136,7 +136,7 @@ def _narrowed(source: Source, bins: dict[str, Bins]) -> dict[str, Bins]:
     return {name: each.as_kind(Kind.INTEGER) if name in whole else each for name, each in bins.items()}
 
 
-def _heads(source: Source, sample: str, names: Sequence[str], every: int, rows: int) -> dict[str, Values]:
+def _heads(source: TrainingQueries, sample: str, names: Sequence[str], every: int, rows: int) -> dict[str, Values]:
     """The values that each column has in about a thousand rows. Columns that are known to be blank are left out."""
     again = max(rows // every // SAMPLE, 1)
     found, is_whole = source.bins(source.thinned(sample, names, again, salt=1), names, MOST_CODES), every == again == 1
@@ -150,7 +150,7 @@ def _heads(source: Source, sample: str, names: Sequence[str], every: int, rows: 
     }
 
 
-def _screened(source: Source, heads: dict[str, Values], roles: Roles) -> list[str]:
+def _screened(source: TrainingQueries, heads: dict[str, Values], roles: Roles) -> list[str]:
     for name in [name for name, values in heads.items() if _is_too_long(values)]:
         if name in roles.wanted:
             message = N_("{name} cannot be used: its whole numbers are too long to compare exactly; cast it to text")

@@ -38,7 +38,7 @@ class Classes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class TrainingQueries:
     """In SQL the columns are `v0`, `v1` and so on, in the order of `kinds`. The weight is `w`."""
 
     link: DatabaseSource

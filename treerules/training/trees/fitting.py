@@ -37,7 +37,7 @@ REDUCED_ERROR_SHARE = 1 / 3
 IMPURITY_SHARE = 0.3
 # The smallest tree within this many standard errors of the best is taken.
 STANDARD_ERRORS = 0.5
-# Each further leaf must save, on held-out rows, this share of the errors that are left, or else this many rows.
+# Each further leaf must save, on held-out rows, this share of the errors that are left, or this many rows if fewer.
 LEAST_SAVED_SHARE = 0.005
 ENOUGH_SAVED_ROWS = 3
 # A rate needs rows behind it: by default a leaf has 1% of them, up to this many.

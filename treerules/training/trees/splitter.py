@@ -5,7 +5,7 @@ import numpy as np
 from treerules.data.table import Array
 from treerules.training.trees.criteria import EPSILON, SearchSettings, purity, purity_of_sum, term, x_log_x
 from treerules.training.trees.partitioner import MISSING_RANK, Samples, amount, sample_of
-from treerules.util.kernels import Record, inlined, kernel
+from treerules.util.kernels import StructuredItem, inlined, kernel
 
 # `gain` and `split_info` (the entropy of the branches' weights) are multiplied by the node's weight.
 # `position` counts the entries left of a cut, or the levels parted in two.
@@ -86,7 +86,7 @@ def _cut(
     blank_size: float,
     to_beat: float,
     sides: Array,
-    split: Record,
+    split: StructuredItem,
 ) -> None:
     """The best cut of a number column. Its blanks are tried on each side, and then as a side by themselves."""
     split.gain, least, size = -np.inf, method.min_leaf, 0.0
@@ -136,7 +136,7 @@ def _group(
     tables: Array,
     sizes: Array,
     groups: Array,
-    split: Record,
+    split: StructuredItem,
 ) -> None:
     """The best grouping of a column's levels, from their histogram. Blanks among the entries are one more level."""
     table, merged, levels, rank = tables[0], tables[1], 0, -1
