@@ -110,11 +110,11 @@ def _print_evaluation(evaluation: Evaluation) -> None:
 
 
 def _print_figures(table: pd.DataFrame) -> None:
-    from treerules.evaluate.output import LABELS, heading, texts_of
+    from treerules.evaluate.output import LABELS, headings, texts_of
 
     columns, rows = list(table.columns), texts_of(table)
     for row in rows:
         row[-1] = f"◀ {row[-1]}" if columns[-1] == "note" and row[-1] else row[-1]
     print_table(
-        [heading(each).replace("_", " ") for each in columns], rows, labels=sum(each in LABELS for each in columns)
+        [each.replace("_", " ") for each in headings(table)], rows, labels=sum(each in LABELS for each in columns)
     )

@@ -116,10 +116,9 @@ def compare(data: str, target: str, as_json: bool, **settings: Any) -> None:
         print_json(frame.to_dict("index"))
         return
     formats = {"rules": "{:.1f}".format, "depth": "{:.1f}".format, "root": lambda name: name or ""}
+    labels = {name: figure_label(name) for name in frame.columns} | {"rules": _("number of rules")}
     rows = [
-        [figure_label(name), *map(formats.get(name, _percent), frame[name])]
-        for name in frame.columns
-        if name != "weighted"
+        [labels[name], *map(formats.get(name, _percent), frame[name])] for name in frame.columns if name != "weighted"
     ]
     print_table(["", *frame.index], rows)
     if "weighted" in frame:

@@ -24,7 +24,7 @@ from treerules.evaluate.counting import (
     positive_class,
     require_rows,
 )
-from treerules.evaluate.output import DECIDED, heading, texts_of
+from treerules.evaluate.output import DECIDED, heading, headings, texts_of
 from treerules.evaluate.training_record import are_training_rows, recorded_class, target_of
 from treerules.ir.policy import UNEXPECTED, Rules, Verdict
 from treerules.ir.values import Kind, Value, number_in
@@ -70,9 +70,7 @@ class Evaluation:
 
     def _repr_html_(self) -> str:
         tables = {
-            heading(name): pd.DataFrame(texts_of(table), columns=list(map(heading, table.columns))).to_html(
-                index=False, max_rows=100
-            )
+            heading(name): pd.DataFrame(texts_of(table), columns=headings(table)).to_html(index=False, max_rows=100)
             for name, table in self.tables().items()
         }
         return template("tables.html").render(tables=tables)

@@ -12,7 +12,7 @@ from treerules.data.excel.writing import add_sheet, workbook
 from treerules.data.text.cells import cell_text
 from treerules.data.writing import write_csv
 from treerules.ir.values import Value
-from treerules.messages import N_, _, percent, width
+from treerules.messages import N_, _, language, percent, width
 from treerules.util.files import StrPath, suffix_among, write_file
 
 LABELS = frozenset({"segment", "rule", "decision", "class", "column", "cause"})
@@ -39,6 +39,12 @@ def heading(name: str) -> str:
     if name.startswith(DECIDED):
         return _("decided {decision}", decision=name.removeprefix(DECIDED))
     return _(name) if name in HEADINGS else name
+
+
+def headings(table: pd.DataFrame) -> list[str]:
+    """English has one word for a class's recall and for a rule's share of all bad rows, where Chinese has two."""
+    own = {} if "class" in table or language() == "en" else {"recall": _("share of all positives")}
+    return [own.get(name) or heading(name) for name in table.columns]
 
 
 def shown_cells(table: pd.DataFrame) -> list[list[Value | None]]:
@@ -78,7 +84,7 @@ def save_tables(path: StrPath, tables: Mapping[str, pd.DataFrame], main: str, in
 
 
 def _csv(table: pd.DataFrame) -> bytes:
-    file, names = io.BytesIO(), list(map(heading, table.columns))
+    file, names = io.BytesIO(), headings(table)
     file.write(BOM_UTF8)  # Without the mark, Excel would not read it as UTF-8.
     columns = [list(map(cell_text, cells)) for cells in zip(*shown_cells(table), strict=True)]
     write_csv(names, [pa.table(columns, names)], file)
@@ -92,10 +98,11 @@ def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
         formats = {name: book.add_format({"num_format": pattern}) for name, pattern in patterns.items()}
         formats["note"] = book.add_format({"font_color": "#c2410c", "bold": True})
         for name, table in tables.items():
-            sheet, rows = add_sheet(book, heading(name), list(map(heading, table.columns))), shown_cells(table)
+            sheet, rows = add_sheet(book, heading(name), headings(table)), shown_cells(table)
             for position, column in enumerate(table.columns):
                 widest = max(
-                    width(figure_text(column, cell)) for cell in [heading(column), *(row[position] for row in rows)]
+                    width(figure_text(column, cell))
+                    for cell in [headings(table)[position], *(row[position] for row in rows)]
                 )
                 sheet.set_column(position, position, min(widest + 2, WIDEST_COLUMN), formats.get(column))
             for number, row in enumerate(rows, 1):

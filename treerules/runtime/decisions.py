@@ -64,7 +64,8 @@ class Undecided:
 
     def report(self) -> None:
         if total := self.counts.total():
-            listed = "".join(f"\n  {count:,}: {self._told(*cause)}" for cause, count in self.counts.items() if count)
+            causes = ((count, self._told(*cause)) for cause, count in self.counts.items() if count)
+            listed = "".join("\n  " + _("{count:,}: {cause}", count=count, cause=cause) for count, cause in causes)
             notices.warning(_("no decision for {total:,} of {rows:,} rows", total=total, rows=self.rows) + listed)
 
     def _told(self, name: str, cause: str) -> str:
