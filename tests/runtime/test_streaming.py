@@ -1,6 +1,7 @@
 """A table that is read in many parts gives what it gives in one."""
 
 import csv
+import gc
 import logging
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 import treerules
 from treerules.data import parquet
 from treerules.data.opening import open_table
+from treerules.data.table import Values
 from treerules.data.text import delimited
 from treerules.data.text import records as grids
 from treerules.messages import steps
@@ -108,3 +110,19 @@ def test_any_cells_pass_through_as_they_were(tmp_path_factory, rows, delimiter):
     with (folder / "out.txt").open(encoding="utf-8", newline="") as file:
         written = list(csv.reader(file, delimiter=delimiter))[1:]
     assert [row[:4] for row in written] == [[before, str(x), after, str(int(x > 500))] for before, x, after in rows]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+@pytest.mark.parametrize("job", ["save_decisions", "evaluate", "diff"])
+def test_each_part_is_freed_without_the_garbage_collector(tmp_path, job, name):
+    """The command line seldom collects, so a part in a reference cycle would stay, and memory grow with the table."""
+    path, rules = tmp_path / name, treerules.parse(f"COLUMN x INTEGER\nCOLUMN c TEXT (a, 北京)\n{RULES}")
+    FRAME.to_csv(path, index=False) if name.endswith("csv") else FRAME.to_parquet(path)
+    arguments = {"save_decisions": [path, tmp_path / "out.csv"], "evaluate": [path], "diff": [RULES, path]}[job]
+    gc.collect(), gc.disable()
+    try:
+        before = sum(type(each) is Values for each in gc.get_objects())
+        getattr(rules, job)(*arguments)
+        assert sum(type(each) is Values for each in gc.get_objects()) <= before
+    finally:
+        gc.enable()

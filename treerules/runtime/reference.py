@@ -5,8 +5,9 @@ A set of rows is one integer, with a bit for each row.
 """
 
 import operator
+import weakref
 from collections.abc import Mapping
-from functools import cache, lru_cache, reduce
+from functools import cache, lru_cache, partial, reduce
 
 import numpy as np
 
@@ -46,9 +47,11 @@ class Judge:
         self.columns = columns
         self.table = table
         self.everyone = (1 << table.rows) - 1
-        self._compared = lru_cache(KEPT_COMPARISONS)(self._compare)
-        self._codes = cache(self._code_texts)
-        self._blanks = cache(self._find_blanks)
+        # A cache of bound methods would be a reference cycle, and keep every part of a streamed table in memory.
+        judge, cls = weakref.proxy(self), type(self)
+        self._compared = lru_cache(KEPT_COMPARISONS)(partial(cls._compare, judge))
+        self._codes = cache(partial(cls._code_texts, judge))
+        self._blanks = cache(partial(cls._find_blanks, judge))
 
     def truth(self, condition: Condition) -> tuple[int, int]:
         """The rows where the condition is true, and those where it is false. On the rest it is unknown."""
