@@ -13,7 +13,6 @@ from pandas.api.types import is_numeric_dtype
 from treerules.analysis.boundaries import boundary_rows
 from treerules.analysis.queries import EncodedRules
 from treerules.compiler.lowering import lower, rules_of
-from treerules.compiler.plan import Program
 from treerules.data.arrow import ArrowFile
 from treerules.data.frames import Frame
 from treerules.data.opening import Data, open_table
@@ -26,7 +25,7 @@ from treerules.importers.pmml.converter import Converter
 from treerules.importers.pmml.document import PmmlDocument
 from treerules.importers.sklearn.loading import load_model
 from treerules.ir.document import Column, Decision, TrainingCounts
-from treerules.ir.policy import Policy, Rules
+from treerules.ir.policy import Rules
 from treerules.ir.values import Kind, Value, outcome_kind
 from treerules.language.printer import row_text
 from treerules.language.provenance import with_record
@@ -86,21 +85,17 @@ def from_sklearn(
     # The model is fed odd values on purpose.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), _refusing_oddities(_(_FAILS)):
         imported = ScikitModel(model, inputs, settings, spread, source.booleans if source else [], _dtypes(source))
-        rules = lower(imported.tree(), lambda segment: TrainingCounts(segment.rows))
-        rules = with_record(rejecting(rules, imported.accepted), {"imported_from": type(imported.estimator).__name__})
+        lowered = rejecting(lower(imported.tree(), lambda segment: TrainingCounts(segment.rows)), imported.accepted)
+        rules = RuleSet(with_record(lowered, {"imported_from": type(imported.estimator).__name__}))
         if imported.preprocessing:
-            _require_agreement(
-                Policy.of(rules).main, imported.decide, boundary_rows(Program(Policy.of(rules))), quietly=True
-            )
+            _require_agreement(rules.policy.main, imported.decide, boundary_rows(rules.program), quietly=True)
         if source:
             read = {name: Column(name, imported.kinds[name]) for name in source.names if name in imported.read}
             given = source.frame if isinstance(source, Frame) else None
             _require_agreement(
-                Policy.of(rules).main,
-                partial(imported.decide, given=given),
-                _typed(source, read | Policy.of(rules).inputs),
+                rules.policy.main, partial(imported.decide, given=given), _typed(source, read | rules.policy.inputs)
             )
-    return RuleSet(rules)
+    return rules
 
 
 def from_pmml(path: StrPath, *, data: Data | None = None) -> RuleSet:
@@ -113,16 +108,15 @@ def from_pmml(path: StrPath, *, data: Data | None = None) -> RuleSet:
     if not segments:
         raise ModelError(_("{path}: the model decides no input", path=path))
     decision = Decision(document.target, outcome_kind([each.outcome for each in segments]))
-    rules = rules_of(segments, columns, decision)
-    listed = EncodedRules.of(Program(Policy.of(rules)))
+    listed = EncodedRules.of(RuleSet(rules_of(segments, columns, decision)).program)
     live = [each for index, each in enumerate(segments) if index == listed.last or listed.is_live(index)]
-    rules = rejecting(rules_of(live or segments, columns, decision), converter.accepted())
-    rules = with_record(rules, {"imported_from": f"PMML {document.model.tag}"})
+    lowered = rejecting(rules_of(live or segments, columns, decision), converter.accepted())
+    rules = RuleSet(with_record(lowered, {"imported_from": f"PMML {document.model.tag}"}))
     if data is not None:
         _require_agreement(
-            Policy.of(rules).main, lambda table: pmml_scoring.decide(document, table), _typed(open_table(data), columns)
+            rules.policy.main, lambda table: pmml_scoring.decide(document, table), _typed(open_table(data), columns)
         )
-    return RuleSet(rules)
+    return rules
 
 
 @contextmanager

@@ -98,11 +98,11 @@ def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
         formats = {name: book.add_format({"num_format": pattern}) for name, pattern in patterns.items()}
         formats["note"] = book.add_format({"font_color": "#c2410c", "bold": True})
         for name, table in tables.items():
-            sheet, rows = add_sheet(book, heading(name), headings(table)), shown_cells(table)
+            names, rows = headings(table), shown_cells(table)
+            sheet = add_sheet(book, heading(name), names)
             for position, column in enumerate(table.columns):
                 widest = max(
-                    width(figure_text(column, cell))
-                    for cell in [headings(table)[position], *(row[position] for row in rows)]
+                    width(figure_text(column, cell)) for cell in [names[position], *(row[position] for row in rows)]
                 )
                 sheet.set_column(position, position, min(widest + 2, WIDEST_COLUMN), formats.get(column))
             for number, row in enumerate(rows, 1):
