@@ -201,3 +201,9 @@ def test_a_trained_file_continues_until_its_line_is_deleted(cli, examples):
     rows = [dict.fromkeys(treerules.parse(text).policy.main.inputs)]
     assert reference(treerules.parse(text), rows)[0][1] == "ELSE"
     assert reference(treerules.parse(text.replace("UNEXPECTED CONTINUE\n", "")), rows)[0][1] == "UNEXPECTED"
+
+
+def test_pictures_draw_no_branch_that_only_unexpected_rows_would_take(examples):
+    text = (examples / "loans.rules").read_text(encoding="utf-8")
+    assert "是否学生 NOT IN (是, 否)" in treerules.parse(text + "UNEXPECTED CONTINUE\n").to_tree()
+    assert "NOT IN" not in treerules.parse(text).to_tree()

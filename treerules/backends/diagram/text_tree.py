@@ -38,6 +38,14 @@ def with_numbered_leaves(plan: Plan) -> Plan:
 def tree_of(program: Program, rows_by_leaf: Sequence[int] | None = None) -> Branch:
     """Arms that give no decision are left out, and successive splits of one column become one with more branches."""
     plan, rules = program.plan(), program.rules
+    violations = program.formulas[0].options if rules.guard else []
+    unexpected_values = {name: values for each in violations for name, values in each.sets.items()}
+
+    def is_only_unexpected(branch: Branch) -> bool:
+        """The guard takes all its rows first, so drawing it would show a decision that nobody gets."""
+        tests = ((values, unexpected_values.get(name)) for name, values in branch.test.sets.items())
+        return any(barred is not None and not values - barred for values, barred in tests)
+
     forks: dict[int, Branch] = {}
     for index, numbered in reversed(list(enumerate(with_numbered_leaves(plan).steps))):
         every = [
@@ -47,7 +55,8 @@ def tree_of(program: Program, rows_by_leaf: Sequence[int] | None = None) -> Bran
             for arm, leaf in zip(plan.steps[index], numbered, strict=True)
         ]
         guards = [each for each in every if each.first_verdict < rules.first_written]
-        branches = [each for each in every[len(guards) :] if each.branches or rules.verdicts[each.first_verdict].rule]
+        reached = [each for each in every[len(guards) :] if not is_only_unexpected(each)]
+        branches = [each for each in reached if each.branches or rules.verdicts[each.first_verdict].rule]
         tests = [each.test for each in branches if not each.test.always]
         in_order = len(tests) > MOST_COMPARED or any(not all_of(pair).never for pair in combinations(tests, 2))
         if not in_order:
@@ -56,7 +65,7 @@ def tree_of(program: Program, rows_by_leaf: Sequence[int] | None = None) -> Bran
         if guards and rules.verdicts[0].decision is not None:
             unexpected = any_of(each.test for each in guards)
             branches.insert(0, Branch(unexpected, 0, sum(each.rows for each in guards), is_guard=True))
-        first = min(each.first_verdict for each in every)
+        first = min(each.first_verdict for each in reached or every)
         forks[index] = Branch(Formula({}), first, sum(each.rows for each in every), branches, in_order)
     return forks[0]
 
