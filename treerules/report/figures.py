@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
-from treerules.backends.diagram.charts import ChartLine, draw_bars
+from treerules.backends.diagram.charts import BarSeries, draw_bars
 from treerules.backends.diagram.logic import draw_logic
 from treerules.backends.diagram.outline import colours_of, outline_of
 from treerules.backends.prose import plain
@@ -80,7 +80,7 @@ def _charts(writer: Writer, evaluation: Evaluation) -> Iterator[Block]:
         part = rows[len(rows) * chart // charts : len(rows) * (chart + 1) // charts]
         labels = [f"{writer.rule_name(row['rule'])} → {writer.decision(row['decision'])}" for row in part]
         series = [
-            ChartLine(
+            BarSeries(
                 writer.headings[column],
                 [row[column] for row in part],
                 [texts(row, column)[0] for row in part],
@@ -96,7 +96,7 @@ def _charts(writer: Writer, evaluation: Evaluation) -> Iterator[Block]:
         yield Picture(drawing, caption, _text_bars(labels, series))
 
 
-def _text_bars(labels: Sequence[str], series: Sequence[ChartLine]) -> list[str]:
+def _text_bars(labels: Sequence[str], series: Sequence[BarSeries]) -> list[str]:
     columns = [["", *labels]]
     for heading, values, figures, longest, _ in series:
         bars = ("█" * round(TEXT_BAR * (value or 0) / (longest or 1)) for value in values)

@@ -22,7 +22,7 @@ from treerules.backends.prose import Wording, plain
 
 ROW, BAR = 17, 11
 HEADING = 26
-FIGURE_ROOM = 56
+FIGURE_MARGINS = 24  # Beside the figure that follows a bar.
 WIDEST_LABEL = 190
 MOST_TICKS = 7
 WIDTH, CURVE_HEIGHT, MARGIN = 620, 320, 16
@@ -32,7 +32,7 @@ MOST_COLUMNS = 20
 CurvePoint = tuple[int, float, float | None]
 
 
-class ChartLine(NamedTuple):
+class BarSeries(NamedTuple):
     """One column of bars. `mark` is a reference line's value and label."""
 
     heading: str
@@ -49,7 +49,7 @@ class _Curve(NamedTuple):
 
 
 def draw_bars(
-    title: str, labels: Sequence[str], colours: Sequence[str], series: Sequence[ChartLine], width: float
+    title: str, labels: Sequence[str], colours: Sequence[str], series: Sequence[BarSeries], width: float
 ) -> Drawing:
     labels = [wrapped(label, TEXT_SIZE, WIDEST_LABEL)[0] for label in labels]
     indent = 12 + max((text_width(label, TEXT_SIZE) for label in labels), default=0)
@@ -59,7 +59,8 @@ def draw_bars(
     drawing.texts += [Text(0, middle, label) for middle, label in zip(middles, labels, strict=True)]
     drawing.lines += [Line([(0, middle), (width, middle)], PAPER, ROW) for middle in middles[1::2]]
     for position, (heading, values, texts, longest, mark) in enumerate(series):
-        left, scale = indent + room * position, (room - FIGURE_ROOM) / (longest or 1)
+        figure_room = FIGURE_MARGINS + max((text_width(text, 10) for text in texts), default=0)
+        left, scale = indent + room * position, max(room - figure_room, 0) / (longest or 1)
         drawing.texts.append(Text(left, HEADING / 2, wrapped(heading, TEXT_SIZE, room - 8)[0]))
         drawing.lines.append(Line([(left, HEADING), (left, bottom)]))
         for middle, value, text, colour in zip(middles, values, texts, colours, strict=True):
@@ -121,7 +122,7 @@ def draw_training(
     parts = [_draw_curves(words.LOSSES[loss], words.LEAVES, curves, (size, words.chosen(size)), WIDTH, CURVE_HEIGHT)]
     if shown := [(name, share) for name, share in Counter(importances).most_common() if share][:MOST_COLUMNS]:
         shares = [share for _, share in shown]
-        series = ChartLine(words.IMPORTANCE, shares, [f"{share:.1%}" for share in shares], shares[0])
+        series = BarSeries(words.IMPORTANCE, shares, [f"{share:.1%}" for share in shares], shares[0])
         parts.append(draw_bars("", [plain(name) for name, _ in shown], [BLUE.strong] * len(shown), [series], WIDTH))
     whole = Drawing(parts[0].title, WIDTH + 2 * MARGIN, MARGIN)
     for part in parts:
